@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.25)
+project(ethidx VERSION 0.1.0 LANGUAGES CXX)
+
+option(ETHIDX_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 reports these falsely inside std::string and std::optional.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_package(Boost 1.81 REQUIRED COMPONENTS json program_options)
+find_package(CURL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(PostgreSQL REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(cryptopp REQUIRED IMPORTED_TARGET libcrypto++)
+
+include(cmake/Module.cmake)
+include(cmake/Embed.cmake)
+
+# USES is the one-way rule between modules: scripts/check-includes reads it from here.
+ethidx_module(base LIBRARIES fmt::fmt spdlog::spdlog PkgConfig::cryptopp ZLIB::ZLIB simdjson::simdjson Threads::Threads)
+ethidx_module(model USES base)
+ethidx_module(net USES base LIBRARIES CURL::libcurl)
+ethidx_module(abi USES model LIBRARIES Boost::json)
+ethidx_module(signatures USES abi net)
+ethidx_module(pool USES model)
+ethidx_module(evm USES model net LIBRARIES Boost::json)
+ethidx_module(queue USES model)
+ethidx_module(store USES model LIBRARIES PostgreSQL::PostgreSQL Boost::json)
+ethidx_module(derive USES abi store)
+ethidx_module(pipeline USES signatures pool store derive)
+ethidx_module(app USES pipeline evm queue LIBRARIES Boost::program_options tomlplusplus::tomlplusplus)
+
+ethidx_embed(ethidx_store migration_files "sql/*.sql")
+ethidx_embed(ethidx_signatures library_files "src/signatures/library/*.txt")
+target_compile_definitions(ethidx_app PRIVATE ETHIDX_VERSION="${PROJECT_VERSION}")
+
+add_executable(ethidx src/main.cpp)
+target_link_libraries(ethidx PRIVATE ethidx_app)
+install(TARGETS ethidx)
+
+if(ETHIDX_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

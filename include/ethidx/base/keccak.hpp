@@ -1,0 +1,14 @@
+#pragma once
+
+#include "ethidx/base/bytes.hpp"
+
+namespace ethidx {
+
+/// Keccak-256 with the original padding, which is not SHA3-256.
+Hash32 keccak256(ByteView bytes);
+
+inline Hash32 keccak256(std::string_view text) {
+  return keccak256(as_bytes(text));
+}
+
+}  // namespace ethidx
