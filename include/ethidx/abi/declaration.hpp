@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ethidx/abi/type.hpp"
+#include "ethidx/base/bytes.hpp"
+#include "ethidx/base/errors.hpp"
+
+namespace ethidx::abi {
+
+// Signatures come from strangers. The text limit holds whatever the others allow, so a declaration that was
+// read can always be written and read again.
+constexpr size_t max_declaration_bytes = size_t{1} << 20;
+constexpr size_t max_name_bytes = 512;
+constexpr size_t max_parameters = 1024;  ///< The components of tuples count too.
+constexpr size_t max_nesting = 32;       ///< Tuples and array dimensions together.
+constexpr size_t max_array_length = size_t{1} << 20;
+constexpr size_t max_static_bytes = max_array_length * word_size;  ///< Of one fixed array or tuple.
+
+/// A declaration or an ABI that cannot be read. The message gives the cause.
+class SyntaxError : public Error {
+ public:
+  using Error::Error;
+};
+
+struct Parameter {
+  Type type;
+  std::string name;  ///< Empty if it has none.
+  bool indexed = false;
+};
+
+/// An event's signature with its indexed flags.
+struct Declaration {
+  std::string name;
+  std::vector<Parameter> parameters;
+  bool anonymous = false;
+};
+
+/// Reads `Transfer(address indexed from, ...)` as people write it, or a bare signature. Throws SyntaxError.
+Declaration parse_declaration(std::string_view text);
+
+/// Reads a type alone, such as `uint[2]`. Throws SyntaxError.
+Type parse_type(std::string_view text);
+
+/// True if it tells no more than a text signature does: no parameter has a name or is indexed.
+bool is_bare(const Declaration& declaration);
+
+/// `Transfer(address,address,uint256)`.
+std::string signature_of(const Declaration& declaration);
+Hash32 topic_of(const Declaration& declaration);
+
+/// The one spelling of the whole declaration, without `event`, which `parse_declaration` reads back.
+std::string to_string(const Declaration& declaration);
+
+/// The parameters as the `inputs` array of an ABI: name, type, indexed and components.
+std::string parameters_json(const Declaration& declaration);
+
+}  // namespace ethidx::abi

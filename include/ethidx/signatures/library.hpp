@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ethidx/abi/declaration.hpp"
+
+namespace ethidx::signatures {
+
+struct LibraryEntry {
+  std::string protocol;  ///< Such as `erc20` or `uniswap_v3`.
+  abi::Declaration declaration;
+};
+
+/// The built-in declarations. Of those that share a topic, the first that fits a log decodes it.
+const std::vector<LibraryEntry>& library();
+
+}  // namespace ethidx::signatures

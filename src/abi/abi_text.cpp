@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "abi_sources.hpp"
+#include "ethidx/base/text.hpp"
+#include "scanner.hpp"
+
+namespace ethidx::abi {
+namespace {
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+size_t line_number(std::string_view text, size_t position) {
+  return 1 + std::ranges::count(text.substr(0, position), '\n');
+}
+
+/// Where the comment that starts at `start` ends, which is `start` if none does.
+size_t comment_end(std::string_view text, size_t start) {
+  const std::string_view opening = text.substr(start, 2);
+  if (opening.starts_with('#') || opening == "//") return std::min(text.find('\n', start), text.size());
+  if (opening != "/*") return start;
+  const size_t closing = text.find("*/", start + 2);
+  if (closing == text.npos)
+    throw SyntaxError("line {}: this comment is never closed", line_number(text, start));
+  return closing + 2;
+}
+
+/// Comments become blanks and every line ends in LF, so that positions still give line numbers.
+std::string without_comments(std::string_view content) {
+  std::string text;
+  for (const std::string_view line : lines_of(content)) text.append(line) += '\n';
+  for (size_t i = 0; i < text.size(); ++i) {
+    for (size_t end = comment_end(text, i), j = i; j < end; ++j) text[j] = text[j] == '\n' ? '\n' : ' ';
+  }
+  return text;
+}
+
+/// Whether text after a closed parameter list still belongs to the same statement.
+bool continues_statement(std::string_view rest) {
+  Scanner scanner(rest);
+  const std::string_view word = scanner.take_word();
+  if (is_one_of(word, {"returns", "override"})) return true;
+  return is_one_of(word, {"anonymous", "external", "public", "view", "pure", "payable", "virtual"}) &&
+         !scanner.rest().starts_with('(');
+}
+
+/// A statement ends at a semicolon, or with the line on which its parentheses close.
+size_t statement_length(std::string_view text) {
+  int depth = 0;
+  bool closed = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '(') ++depth;
+    if (text[i] == ')') closed = --depth <= 0;
+    if (text[i] == ';') return i + 1;
+    const bool ends_line = text[i] == '\n' && closed && depth <= 0 && text[i - 1] != '\n';
+    if (ends_line && !continues_statement(text.substr(i))) return i;
+  }
+  return text.size();
+}
+
+/// `error(string)` and `receive(address)` are events' signatures; `error Late()` and `receive()` are not.
+bool is_other_than_event(std::string_view statement) {
+  Scanner scanner(statement);
+  const std::string_view word = scanner.take_word();
+  if (is_one_of(word, {"function", "error"})) return !scanner.next_word().empty();
+  if (is_one_of(word, {"fallback", "receive"})) {
+    return statement.find("external") != statement.npos || (scanner.take('(') && scanner.take(')'));
+  }
+  return word == "constructor" || statement == ";";
+}
+
+}  // namespace
+
+void read_statement(std::string_view statement, Declarations& events) {
+  if (!is_other_than_event(statement)) events.push_back(parse_declaration(statement));
+}
+
+void read_text_abi(std::string_view content, Declarations& events) {
+  const std::string text = without_comments(content);
+  for (std::string_view rest = trim(text); !rest.empty();) {
+    const std::string_view statement = rest.substr(0, statement_length(rest));
+    try {
+      read_statement(statement, events);
+    } catch (const SyntaxError& error) {
+      throw SyntaxError("line {}: {}", line_number(text, rest.data() - text.data()), error.what());
+    }
+    rest = trim(rest.substr(statement.size()));
+  }
+}
+
+}  // namespace ethidx::abi
