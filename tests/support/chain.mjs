@@ -1,0 +1,115 @@
+// A valid chain whose blocks are made when first asked for. A block is {number, header, receipts, logs}.
+import { ZeroHash } from "ethers";
+import { madeUpBlock } from "./made-up-block.mjs";
+import { madeUpHash } from "./random.mjs";
+
+const SPARSE_RUN_BLOCKS = 4;
+
+export class Chain {
+  #blocks = new Map();
+  #blocksByHash = new Map();
+  #forkPoints = [];
+
+  /**
+   * @param logs       A Map from block number to logs, or a function (number, fork) that returns them.
+   * @param finality   How far `finalized` trails the head.
+   * @param absent     Heights that have no block.
+   * @param sparse     For millions of blocks, with `logs` as a Map. Hashing them all would take minutes, so
+   *                   links hold only above finality and within a run that is first asked for upwards.
+   * @param given      Finished blocks to serve in place of made-up ones.
+   */
+  constructor({
+    chainId = 31337,
+    head = 200,
+    logs = new Map(),
+    finality = 64,
+    absent = [],
+    sparse = false,
+    given = [],
+    logTimestamps = true,
+    genesisTime = 1_700_000_000,
+    blockSeconds = 12,
+  } = {}) {
+    Object.assign(this, { chainId, head, logs, finality, sparse, logTimestamps, genesisTime, blockSeconds });
+    this.absent = new Set(absent);
+    for (const block of given) this.#keep(block);
+  }
+
+  get finalized() {
+    return this.#presentAtOrBelow(Math.max(0, this.head - this.finality));
+  }
+
+  get safe() {
+    return this.#presentAtOrBelow(Math.max(0, this.head - (this.finality >> 1)));
+  }
+
+  /** Undefined where the chain has no block. */
+  at(number) {
+    if (!(number >= 0 && number <= this.head) || this.absent.has(number)) return undefined;
+    if (!this.#blocks.has(number)) this.#buildUpTo(number);
+    return this.#blocks.get(number);
+  }
+
+  withHash(hash) {
+    return this.#blocksByHash.get(hash);
+  }
+
+  /** The logs as a node sends them. */
+  logsBetween(from, to) {
+    const numbers = this.sparse
+      ? [...this.logs.keys()].filter((number) => number >= from && number <= to).sort((a, b) => a - b)
+      : Array.from({ length: to - from + 1 }, (_, offset) => from + offset);
+    return numbers.flatMap((number) => this.at(number)?.logs ?? []);
+  }
+
+  /** The logs, each with its block's time whether or not the node sends it: what `events` must hold. */
+  expectedLogs(from, to) {
+    const timeOf = (log) => this.at(Number(log.blockNumber)).header.timestamp;
+    return this.logsBetween(from, to).map((log) => ({ ...log, blockTimestamp: timeOf(log) }));
+  }
+
+  mine(count = 1) {
+    this.head += count;
+  }
+
+  /** Replaces every block from `number` on with that of a new fork. */
+  reorg(number) {
+    this.#forkPoints.push(number);
+    for (const block of [...this.#blocks.values()].filter((kept) => kept.number >= number)) {
+      this.#blocks.delete(block.number);
+      this.#blocksByHash.delete(block.header.hash);
+    }
+  }
+
+  #presentAtOrBelow(number) {
+    while (this.absent.has(number)) number--;
+    return number;
+  }
+
+  #keep(block) {
+    this.#blocks.set(block.number, block);
+    this.#blocksByHash.set(block.header.hash, block);
+  }
+
+  #buildUpTo(last) {
+    const lowest = this.sparse ? Math.max(0, Math.min(last, this.finalized) - SPARSE_RUN_BLOCKS) : 0;
+    let first = last;
+    while (first > lowest && !this.#blocks.has(first - 1)) first--;
+    for (let number = first; number <= last; number++) {
+      if (!this.absent.has(number)) this.#keep(this.#build(number));
+    }
+  }
+
+  #build(number) {
+    const fork = this.#forkPoints.findLastIndex((point) => point <= number) + 1;
+    const parent = this.#blocks.get(this.#presentAtOrBelow(number - 1));
+    return madeUpBlock({
+      number,
+      fork,
+      parentHash: parent?.header.hash ?? (number ? madeUpHash("parent", number) : ZeroHash),
+      timestamp: this.genesisTime + number * this.blockSeconds,
+      logs: (this.logs instanceof Map ? this.logs.get(number) : this.logs(number, fork)) ?? [],
+      logTimestamps: this.logTimestamps,
+    });
+  }
+}

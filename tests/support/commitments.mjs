@@ -1,0 +1,43 @@
+// What a block header commits to: its own hash, the bloom of its logs and the root of its receipts.
+import { bytes, integer, keccak, rlp, toHex } from "./rlp.mjs";
+import { orderedTrieRoot } from "./trie.mjs";
+
+const HEADER_FIELDS = Object.entries({
+  parentHash: bytes, sha3Uncles: bytes, miner: bytes, stateRoot: bytes, transactionsRoot: bytes,
+  receiptsRoot: bytes, logsBloom: bytes, difficulty: integer, number: integer, gasLimit: integer,
+  gasUsed: integer, timestamp: integer, extraData: bytes, mixHash: bytes, nonce: bytes,
+  baseFeePerGas: integer, withdrawalsRoot: bytes, blobGasUsed: integer, excessBlobGas: integer,
+  parentBeaconBlockRoot: bytes, requestsHash: bytes,
+});
+
+export function headerHash(header) {
+  const present = HEADER_FIELDS.filter(([name]) => header[name] != null);
+  return toHex(keccak(rlp(present.map(([name, encode]) => encode(header[name])))));
+}
+
+const hashes = new Map();
+function hashOf(word) {
+  if (!hashes.has(word)) hashes.set(word, keccak(bytes(word)));
+  return hashes.get(word);
+}
+
+export function bloomOf(logs) {
+  const bloom = Buffer.alloc(256);
+  for (const word of logs.flatMap((log) => [log.address, ...log.topics])) {
+    for (const offset of [0, 2, 4]) {
+      const bit = hashOf(word).readUInt16BE(offset) & 2047;
+      bloom[255 - (bit >> 3)] |= 1 << (bit & 7);
+    }
+  }
+  return toHex(bloom);
+}
+
+function encodeReceipt({ type = 0, root, status, cumulativeGasUsed, logsBloom, logs }) {
+  const outcome = status == null ? bytes(root) : integer(status);
+  const entries = logs.map((log) => [bytes(log.address), log.topics.map(bytes), bytes(log.data)]);
+  const body = rlp([outcome, integer(cumulativeGasUsed), bytes(logsBloom), entries]);
+  return Buffer.concat([integer(type), body]);
+}
+
+/** For Ethereum's own receipt types. */
+export const receiptsRoot = (receipts) => orderedTrieRoot(receipts.map(encodeReceipt));

@@ -1,0 +1,23 @@
+import { createServer } from "node:http";
+
+/** An HTTP server on a free loopback port. It never keeps the test process alive. */
+export async function serveHttp(handle) {
+  const server = createServer(handle);
+  server.keepAliveTimeout = 120_000;
+  await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
+  const { port } = server.unref().address();
+  const close = () => new Promise((closed) => server.close(closed).closeAllConnections());
+  return { url: `http://127.0.0.1:${port}`, port, close };
+}
+
+export async function freePort() {
+  const { port, close } = await serveHttp();
+  await close();
+  return port;
+}
+
+export function sendJson(response, value, status = 200) {
+  const text = JSON.stringify(value);
+  const headers = { "content-type": "application/json", "content-length": Buffer.byteLength(text) };
+  response.writeHead(status, headers).end(text);
+}

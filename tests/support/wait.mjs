@@ -1,0 +1,22 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+const PATIENCE_MS = 60_000;
+const POLL_MS = 10;
+
+/** Resolves with the first truthy result of `condition`. */
+export async function waitUntil(what, condition) {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (;;) {
+    const result = await condition();
+    if (result) return result;
+    if (Date.now() > deadline) throw new Error(`gave up waiting until ${what}`);
+    await sleep(POLL_MS);
+  }
+}
+
+/** A hook that awaits `opened` holds its reply until the test calls `open`. */
+export function gate() {
+  let open;
+  const opened = new Promise((resolve) => (open = resolve));
+  return { open, opened };
+}
