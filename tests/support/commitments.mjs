@@ -2,17 +2,14 @@
 import { bytes, integer, keccak, rlp, toHex } from "./rlp.mjs";
 import { orderedTrieRoot } from "./trie.mjs";
 
-const HEADER_FIELDS = Object.entries({
-  parentHash: bytes, sha3Uncles: bytes, miner: bytes, stateRoot: bytes, transactionsRoot: bytes,
-  receiptsRoot: bytes, logsBloom: bytes, difficulty: integer, number: integer, gasLimit: integer,
-  gasUsed: integer, timestamp: integer, extraData: bytes, mixHash: bytes, nonce: bytes,
-  baseFeePerGas: integer, withdrawalsRoot: bytes, blobGasUsed: integer, excessBlobGas: integer,
-  parentBeaconBlockRoot: bytes, requestsHash: bytes,
-});
+const HEADER_FIELDS = `parentHash sha3Uncles miner stateRoot transactionsRoot receiptsRoot logsBloom
+  difficulty number gasLimit gasUsed timestamp extraData mixHash nonce baseFeePerGas withdrawalsRoot
+  blobGasUsed excessBlobGas parentBeaconBlockRoot requestsHash`.split(/\s+/);
+const INTEGER_FIELDS = /difficulty|number|gas|timestamp/i;
 
 export function headerHash(header) {
-  const present = HEADER_FIELDS.filter(([name]) => header[name] != null);
-  return toHex(keccak(rlp(present.map(([name, encode]) => encode(header[name])))));
+  const encode = (name) => (INTEGER_FIELDS.test(name) ? integer(header[name]) : bytes(header[name]));
+  return toHex(keccak(rlp(HEADER_FIELDS.filter((name) => header[name] != null).map(encode))));
 }
 
 const hashes = new Map();

@@ -61,3 +61,11 @@ export function assertStatus(result, expected) {
   assert.ok(status === expected, `${command}\nended with ${signal ?? status}, not ${expected}\n${output}`);
   return result;
 }
+
+/** Asserts that the run ended with `status` and one line on stderr, which matches every pattern. */
+export function assertComplaint(result, status, ...patterns) {
+  const { command, stdout, stderr } = assertStatus(result, status);
+  assert.equal(stdout, "");
+  assert.ok(/^[^\n]+\n$/.test(stderr), `${command}\nwrote other than one line:\n${stderr}`);
+  for (const pattern of patterns) assert.match(stderr, pattern);
+}

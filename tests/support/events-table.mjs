@@ -34,8 +34,14 @@ export async function assertEventsEqual(db, chainId, logs, { schema = "public" }
   const rows = await db.query(`select ${RAW_COLUMNS} from ${schema}.events order by ${KEY}`);
   const stored = new Map(rows.map((row) => [keyOf(row), row]));
   const expected = new Map(logs.map((log) => rawRow(chainId, log)).map((row) => [keyOf(row), row]));
-  assertNone("missing", [...expected.keys()].filter((key) => !stored.has(key)));
-  assertNone("not on the chain", [...stored.keys()].filter((key) => !expected.has(key)));
+  assertNone(
+    "missing",
+    [...expected.keys()].filter((key) => !stored.has(key)),
+  );
+  assertNone(
+    "not on the chain",
+    [...stored.keys()].filter((key) => !expected.has(key)),
+  );
   assert.equal(rows.length, logs.length, "some rows are doubled");
   for (const [key, row] of expected) assert.deepEqual(stored.get(key), row);
 }

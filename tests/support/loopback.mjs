@@ -6,7 +6,11 @@ export async function serveHttp(handle) {
   server.keepAliveTimeout = 120_000;
   await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
   const { port } = server.unref().address();
-  const close = () => new Promise((closed) => server.close(closed).closeAllConnections());
+  const close = () =>
+    new Promise((closed) => {
+      server.close(closed);
+      server.closeAllConnections();
+    });
   return { url: `http://127.0.0.1:${port}`, port, close };
 }
 
