@@ -141,8 +141,11 @@ class Reader {
   }
 
   void read_word() {
+    const auto starts_word = [&](size_t at) {
+      return is_lower(peek(at - 1)) && is_upper(peek(at)) && is_letter(peek(at + 1));
+    };
     size_t size = 1;
-    while (is_alphanumeric(peek(size)) && !(is_lower(peek(size - 1)) && is_upper(peek(size)))) ++size;
+    while (is_alphanumeric(peek(size)) && !starts_word(size)) ++size;
     std::string word = to_lower(rest_.substr(0, size));
     rest_.remove_prefix(size);
     if (word == "cannot" || word == "unable") word = "not";

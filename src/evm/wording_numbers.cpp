@@ -47,7 +47,7 @@ const Pattern& unit_of(RefusalKind kind) {
 }
 
 bool follows_word_of_limit(const Wording& wording, size_t at) {
-  static const Pattern cue("$cap/$over/allow*/under/below/less/fewer/within/only|up to");
+  static const Pattern cue("$cap/$over/allow*/under/below/less/fewer/smaller/within/only|up to");
   constexpr size_t reach = 8;
   for (size_t back = 1; back <= std::min(at, reach) && wording[at - back].text != "."; ++back) {
     if (cue.starts_at(wording, at - back)) return true;
@@ -56,9 +56,9 @@ bool follows_word_of_limit(const Wording& wording, size_t at) {
 }
 
 bool reads_as_limit(const Wording& wording, size_t at, RefusalKind kind) {
-  static const Pattern label("code/id/chain/status/error/http/tier/version/from/got/requested/in/per/at #");
+  static const Pattern label("code/id/chain/status/error/http/tier/version/from/got/requested/in/per #");
   static const Pattern any_unit("blocks/$log/$call/$bytes/$moment/addresses/topics/hours/days|block $span");
-  static const Pattern limit_after("max/maximum/limit/allowed");
+  static const Pattern limit_after("max/maximum/limit/allowed|is the $cap");
   const Word& word = wording[at];
   const bool is_error_code = word.mark == '-' && word.number >= 32'000 && word.number < 32'769;
   if (is_error_code || word.mark == '#' || label.starts_at(wording, at - 1)) return false;
@@ -138,7 +138,7 @@ std::optional<int64_t> narrowest_range(const Wording& wording) {
 
 std::optional<Duration> stated_wait(const Wording& wording) {
   static const Pattern wait(
-      "retry*/again/wait/backoff/reset*/cooldown/resum*/renew* ~ #|back off ~ #|come back ~ #");
+      "retry*/again/wait/backoff/reset*/cool*/resum*/renew* ~ #|back off ~ #|come back ~ #");
   for (const size_t at : wait.ends_in(wording)) {
     const std::optional<double> seconds = seconds_at(wording, at);
     if (seconds)
@@ -151,7 +151,7 @@ std::optional<Duration> stated_wait(const Wording& wording) {
 std::optional<BlockNumber> last_missing_block(const Wording& wording) {
   static const Pattern first_held(
       "earliest/oldest/lowest/base/first/minimum/cutoff/horizon ~ ~ #|before/below/prior ~ #|older than ~ #|"
-      "$kept/history/starts/begins from/since/at/starting ~ #|available range/blocks ~ #|"
+      "$kept/$block/history/starts/begins from/since/at/starting ~ #|available range/blocks ~ #|"
       "prun* up/until/through/to ~ #");
   static const Pattern not_a_height("# blocks/days/hours/$moment");
   static const Pattern echo("requested/got #");

@@ -15,7 +15,7 @@ std::string_view family(std::string_view name) {
   static const std::map<std::string_view, std::string_view> families = {
       {"$over", "exceed*/excess*/surpass*/over/above/beyond/more/greater/larger/bigger/wider/longer/higher"},
       {"$big", "large/big/wide/broad/long/high/great/many/much/huge/heavy"},
-      {"$cap", "limit*/max/maximum/cap/caps/capped/ceiling/threshold/most/restricted/allowed/permitted"},
+      {"$cap", "limit*/max/maximum/cap/caps/capped/ceiling/threshold/most/restricted/allow*/permit*"},
       {"$spent", "exceed*/exhaust*/reached/hit/spent/used/consumed/depleted/insufficient/out/enough/over"},
       {"$less", "reduc*/narrow*/smaller/shorter/shorten/shrink/decreas*/split*/fewer/lower/tighte*/chunk*"},
       {"$span", "range/ranges/blockrange/span*/window/interval/distance/difference/diff/width/gap"},
@@ -29,7 +29,8 @@ std::string_view family(std::string_view name) {
       {"$moment", "s/sec/secs/second/seconds/ms/millisecond*/m/min/mins/minute/minutes"},
       {"$period", "day/daily/month/monthly/week/weekly/today/billing"},
       {"$budget", "quota*/credit/credits/balance/allowance/budget/funds/units/cu/cus/usage"},
-      {"$key", "key/keys/apikey/token/jwt/credential*/secret/password/project/account/subscription/app"},
+      {"$key", "key/keys/apikey/token/jwt/credential*/secret/password/project"},
+      {"$account", "account/subscription/app/plan/trial"},
       {"$bad",
        "invalid/incorrect/wrong/bad/unknown/missing/expired/revoked/disabled/inactive/suspended/"
        "deactivated/blocked/banned/malformed/unrecogni*/deleted"},

@@ -69,15 +69,22 @@ std::optional<RefusalKind> history_cause(const Wording& wording) {
       {pruned,
        "prun*/expunged/purged/retention/ancient/lookback|too old|too far ~ back/past/behind|older than|"
        "$block/history/$log/data/receipts ~ no longer ~ $kept|history ~ expir*/discarded/deleted/removed|"
-       "earliest/oldest/lowest/base ~ $block/$kept|first/minimum/min $kept|missing trie node|"
+       "earliest/oldest/lowest ~ $block/$kept|base height|keep*/retain*/stores/holds # $block|only has ~ "
+       "from/since ~ #|"
+       "old/older ~ ~ deleted/removed/discarded/dropped|first/minimum/min $kept|missing trie node|"
+       "$block/$log/data/history ~ before/prior ~ # ~ not/$off/gone|nothing/no ~ earlier/older|"
        "before/below/predates/precedes ~ earliest/oldest/lowest/horizon/cutoff|"
        "last/latest/recent/past # $block/days/hours|only ~ ~ recent $block/history/data|"
-       "# $block ~ behind/of/from ~ head/tip/latest|failed to get logs for block",
+       "# $block ~ behind ~ $head|# $block of/from $head|# $block of/from the ~ head/tip/latest|"
+       "failed to get logs for block|"
+       "$kept from/since/starting ~ #|history/$log/index ~ starts/begins ~ #",
        "", "$span ~ too large/wide/big/broad|or ~ yet|yet ~ or"},
       {not_yet_known,
-       "future/unfinalized|not ~ ~ yet|still ~ sync*/indexing/catching|is syncing|not ~ synced|"
+       "future/unfinalized|not ~ ~ yet|still ~ sync*/indexing/catching|is syncing|not ~ synced|not reached ~ "
+       "$block|"
        "$over/after/past/ahead ~ ~ head/tip|$over/after/past/ahead ~ $head ~ $block|"
-       "$over/after/past/ahead ~ latest|node/upstream/backend ~ behind/lagging",
+       "less/lower/below ~ ~ $head ~ $block|$over/after/past/ahead ~ latest|node/upstream/backend ~ "
+       "behind/lagging",
        "$block/$span/data/node/head/tip/$log/receipts",
        "$method ~ not ~ $served|current ~ $cap|not ~ supported"},
   };
@@ -88,18 +95,21 @@ std::optional<RefusalKind> history_cause(const Wording& wording) {
 std::optional<RefusalKind> extent_cause(const Wording& wording) {
   static const Rules rules = {
       {size, "batch ~ response/reply ~ $over/too"},
-      {batch, "batch*", "$over/$cap/$off|too $big|not ~ $served|up to #",
+      {batch, "batch*/bulk/multicall|$call ~ ~ together|$call array|array of ~ $call",
+       "$over/$cap/$off|too $big|not ~ $served|up to #",
        "rate limit*|batch* ~ $block/$span|$block $span|timeout|timed out"},
       {filter_size,
-       "too many ~ $value|$over/$cap ~ ~ addresses/topics|# $value|$value list/count/array/limit ~ "
+       "too many ~ $value|$value ~ too many|less/fewer ~ addresses/topics|$over/$cap ~ ~ addresses/topics|# "
+       "$value|$value list/count/array/limit ~ "
        "$over/$cap/too|"
        "$value limit|addresses/topics ~ $over",
-       "", "$span|$log ~ for/per/of ~ $value|many/# $log|fewer $value"},
+       "", "$span|$log ~ for/per/of ~ $value|many/# $log"},
       {results,
        "too many ~ $log|$over/$cap/to ~ ~ # $log|$over/$cap ~ # matching/matched $log|$cap $log|"
-       "$cap/$over ~ number/count/amount of ~ $log|$log ~ count/number/set ~ $over/$cap/too|$log limit/cap|"
+       "$cap/$over ~ number/count/amount of ~ $log|$log ~ count/number/set ~ $over/$cap/too|$log "
+       "limit/cap|$cap ~ # $log|"
        "number/amount of ~ $log ~ $over/too|logs/results/events ~ ~ exceed*|$over ~ max/maximum ~ results",
-       "", "$log ~ $span ~ $over/$cap/too|$log $span|$bytes|$log ~ $over ~ # $block|rate limit*"},
+       "", "log/logs ~ $span ~ $over/$cap/too|log/logs $span|$bytes|$log ~ $over ~ # $block|rate limit*"},
       {size,
        "$reply/$log ~ too large/big/long|$reply/$log ~ size ~ $over/$cap|$over/$cap ~ $reply ~ size/length|"
        "$reply ~ $over|$over/$cap ~ ~ # $bytes|too much data|oversize*",
@@ -107,7 +117,8 @@ std::optional<RefusalKind> extent_cause(const Wording& wording) {
       {range,
        "$span ~ ~ too $big|too $big ~ $span/blocks|$span ~ $over/$cap|$over/$cap ~ ~ $span|"
        "$span ~ ~ exceed*|$over/$cap/only/within ~ ~ # blocks|up to ~ # block*|$cap ~ ~ blocks|"
-       "$span ~ must/should ~ ~ #|blocks ~ exceed*|block limit/count ~ $over/#|too far apart",
+       "from block ~ ~ ~ $over/$cap ~ #|$span ~ ~ ~ must/should ~ ~ ~ #|$span ~ not "
+       "permitted/allowed/accept*|blocks ~ exceed*|block limit/count ~ $over/#|too far apart",
        "", "rate limit*|too many $call|timeout|timed out"},
   };
   return rules.first_for(wording);
@@ -118,35 +129,45 @@ std::optional<RefusalKind> extent_cause(const Wording& wording) {
 std::optional<RefusalKind> access_cause(const Wording& wording) {
   static const Rules rules = {
       {timeout, timed_out},
+      {timeout, "time limit/budget|duration/runtime/execution ~ ~ $over ~ # $moment"},
       {rate,
-       "rate limit*/exceeded|ratelimit*/throttl*|too many ~ $call|slow down|too fast/frequent*/quickly/often|"
-       "$call rate/frequency|concurren* ~ $cap/$call|$cap ~ concurren*|enough cu ps|code 1015"},
+       "rate limit*/exceeded|ratelimit*/throttl*|too many ~ $call|slow/cool down|token/leaky bucket|too "
+       "fast/frequent*/quickly/often|"
+       "$call rate/frequency|excessive ~ $call/traffic|burst*|$call limit ~ ~ wait/retry/again|concurren* ~ "
+       "$cap/$call|$cap ~ concurren*|enough cu ps|code 1015"},
       {pruned, "archiv*/historic*/history|old/older ~ $block/$log/data",
-       "$must/$off/only/upgrade/use|not ~ $served|no", for_now},
+       "$must/$off/only/upgrade/use|not ~ $served|not ~ archiv*|no", for_now},
       {needs_address,
-       "$must ~ ~ address*|address* ~ ~ required/mandatory/must|no ~ "
+       "$must/set/add ~ ~ address*|address* ~ ~ required/mandatory/must/needed|address* ~ not ~ "
+       "empty/null/omitted|no ~ "
        "address*|unfiltered/addressless/wildcard",
-       "", "ip address*|invalid ~ address*|hex/checksum*/wallet/email"},
+       "", "ip address*|invalid ~ address*|hex/checksum*/wallet/email/tcp/dial/memory"},
       {quota,
-       "$spent ~ $budget|$budget ~ ~ $spent|no ~ credits|payment required|top up|"
+       "$budget ~ too low|$spent ~ ~ $call ~ plan/tier/trial|$spent ~ $budget|$budget ~ ~ $spent|no ~ "
+       "credits|payment required|top up|"
        "$spent ~ plan/tier ~ limit*|plan/tier/trial ~ limit* ~ $spent",
        "", "gas/transfer/memory/disk"},
       {method,
        "$method ~ ~ not ~ $served/found/exist|$method ~ $off|$off/unknown/invalid ~ $method|"
-       "not ~ $served ~ $method|no such $method|$method ~ only ~ paid/premium/plan*/dedicated|"
+       "not ~ $served/serve/offer/allow/expose ~ $method|no such $method|no handler ~ $method|log/logs "
+       "$call/filter* ~ not $served|$method ~ only ~ paid/paying/premium/plan*/dedicated|"
        "$method ~ requires ~ paid/premium/plan|no access ~ $method",
-       "", "temporar*/momentar*/maintenance|http method|$block ~ not found|upstream*/backend*"},
+       "",
+       "temporar*/momentar*/maintenance/failed|$span|service/server ~ unavailable/available|http "
+       "method|$block ~ not found|upstream*/backend*"},
       {auth,
        "unauthori*/unauthenticated|not authori*/authenticated|$must ~ authenticat*/authori*|"
        "auth/authenticat*/authori* ~ failed/required/$bad|$bad/$must/no ~ $key|$key ~ $bad/required|"
-       "$key ~ not ~ $served/valid/found/active/exist/access|access/permission ~ denied|"
+       "$account ~ expired/suspended/disabled/deactivated/inactive/banned|"
+       "sign up ~ ~ $key|api/access/auth $key ~ not found/exist|project/account/app ~ not found/exist|"
+       "$key ~ not ~ $served/valid/active/access|access/permission ~ denied|"
        "origin/ip/referer/referrer/domain/country/region ~ ~ $off/banned|"
        "origin/ip/referer/referrer/domain/sender ~ not ~ $served/whitelist/allowlist|"
-       "chain/network ~ not ~ $served ~ ~ plan/tier/app/project",
+       "chain/network/mainnet/testnet ~ not ~ $served ~ ~ plan/tier/app/project|rejected/refused ~ $key",
        "", "temporar*/momentar*|unexpected/json token|trie/database/db/storage/cache"},
       {not_yet_known,
        "unknown ~ $block|$block/# ~ ~ not ~ found/exist/known|not ~ find ~ $block|no such $block|"
-       "$block ~ out of range|invalid block range",
+       "block number/height too high|$block ~ out of range/bounds|invalid block range",
        "", "page/url/404"},
   };
   return rules.first_for(wording);
@@ -165,7 +186,9 @@ std::optional<RefusalKind> hinted_cause(const Wording& wording) {
   static const Rules rules = {
       {batch, "$less ~ batch*"},
       {filter_size, "$less ~ $value"},
-      {range, "$less ~ ~ $span/blocks|$span should work|try/retry ~ $span"},
+      {results, "# $log|$log ~ truncated"},
+      {size, "# $bytes"},
+      {range, "$less ~ ~ $span/blocks|$span should work|try/retry ~ $span|# blocks|query ~ smaller than ~ #"},
       {results, "$less/refine ~ filter/query|query/filter ~ too $big/complex/expensive"},
       {size, "too large/big"},
   };
