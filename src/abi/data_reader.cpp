@@ -7,7 +7,7 @@
 namespace ethidx::abi {
 namespace {
 
-/// Values such as `()` claim no bytes, so a parameter may hold this many of them, and one for each byte.
+/// A log may hold this many empty values, and one more for each byte of its data.
 constexpr size_t spare_empty_values = 256;
 
 size_t heads_size(const Type& type, size_t count) {
@@ -19,15 +19,15 @@ size_t heads_size(const Type& type, size_t count) {
 
 }  // namespace
 
-DataReader::DataReader(ByteView data, Fit fit, std::string* out, size_t start)
-    : data_(data), fit_(fit), out_(out), position_(start), claimed_(fit == Fit::tolerant ? data.size() : 0) {}
+DataReader::DataReader(ByteView data, Fit fit, std::string* out, Cursor cursor)
+    : data_(data), fit_(fit), out_(out), cursor_(cursor), claimed_(fit == Fit::tolerant ? data.size() : 0) {}
 
 bool DataReader::claim(size_t start, size_t size) {
   if (start > data_.size() || size > data_.size() - start) return false;
-  if (fit_ == Fit::canonical && start != position_) return false;
-  position_ = start + size;
+  if (fit_ == Fit::canonical && start != cursor_.position) return false;
+  cursor_.position = start + size;
   if (fit_ == Fit::canonical) return true;
-  for (size_t i = start; i < position_; ++i) {
+  for (size_t i = start; i < cursor_.position; ++i) {
     if (claimed_[i]) return false;
     claimed_[i] = true;
   }
@@ -35,7 +35,7 @@ bool DataReader::claim(size_t start, size_t size) {
 }
 
 bool DataReader::is_all_explained() const {
-  if (fit_ == Fit::canonical) return position_ == data_.size();
+  if (fit_ == Fit::canonical) return cursor_.position == data_.size();
   for (size_t i = 0; i < data_.size(); ++i) {
     if (!claimed_[i] && data_[i] != 0) return false;
   }
@@ -43,12 +43,11 @@ bool DataReader::is_all_explained() const {
 }
 
 bool DataReader::read_parameter(const Type& type, size_t head) {
-  empty_values_left_ = spare_empty_values + data_.size();
   return read_member(type, 0, head, false);
 }
 
 bool DataReader::read_member(const Type& type, size_t base, size_t head, bool in_json) {
-  if (type.head_size == 0 && empty_values_left_-- == 0) return false;
+  if (type.head_size == 0 && ++cursor_.empty_values > spare_empty_values + data_.size()) return false;
   if (!type.dynamic) return read_value(type, head, in_json);
   const auto offset = read_size(word_at(data_, head));
   return offset && read_value(type, base + *offset, in_json);

@@ -6,19 +6,26 @@
 
 namespace ethidx::abi {
 
+/// How far the reading of a log's data has come.
+struct Cursor {
+  size_t position = 0;      ///< Where the latest claim ended, and so where the next canonical one starts.
+  size_t empty_values = 0;  ///< Those such as `()`, which claim no bytes and are limited by count.
+
+  bool operator==(const Cursor&) const = default;
+};
+
 /// Reads values from a log's data. Every byte is claimed before it is read and can be claimed only once, so
 /// offsets that loop or overlap are refused and the work is linear in the size of the data.
 class DataReader {
  public:
-  /// With no `out`, values are only checked. A canonical reader's first claim must be at `start`.
-  DataReader(ByteView data, Fit fit, std::string* out, size_t start = 0);
+  /// With no `out`, values are only checked.
+  DataReader(ByteView data, Fit fit, std::string* out, Cursor cursor = {});
 
   [[nodiscard]] bool claim(size_t start, size_t size);
   /// Appends the parameter whose head, already claimed, is at `head`.
   [[nodiscard]] bool read_parameter(const Type& type, size_t head);
 
-  /// Where the latest claim ended.
-  [[nodiscard]] size_t position() const { return position_; }
+  [[nodiscard]] Cursor cursor() const { return cursor_; }
   [[nodiscard]] bool is_all_explained() const;
 
  private:
@@ -35,9 +42,8 @@ class DataReader {
   ByteView data_;
   Fit fit_;
   std::string* out_;
-  size_t position_;
+  Cursor cursor_;
   std::vector<bool> claimed_;  // Only when tolerant: canonical claims follow one another.
-  size_t empty_values_left_ = 0;
 };
 
 }  // namespace ethidx::abi

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
+#include <tuple>
+#include <utility>
 
 #include "data_reader.hpp"
 #include "plausibility.hpp"
@@ -21,7 +23,7 @@ struct Progress {
   size_t topics_used = 0;
   size_t head = 0;       ///< Where the next parameter in the data starts.
   size_t heads_end = 0;  ///< By the first offset; 0 until there is one.
-  size_t tail = 0;       ///< Where the next dynamic value must start.
+  Cursor tail;           ///< Where the next dynamic value must start.
   Habit habit;
 
   bool operator==(const Progress&) const = default;
@@ -66,7 +68,7 @@ class Search {
         add(next, in_topic(branch, position));
         add(next, in_data(branch, position));
       }
-      if (next.size() > max_branches || bytes_read_ > max_passes_over_data * data_.size())
+      if (next.size() > max_branches || work_ > max_passes_over_data * (data_.size() + word_size))
         return std::nullopt;
       branches = next;
     }
@@ -81,8 +83,7 @@ class Search {
     const Word topic = topics_[progress.topics_used];
     if (type.is_word() && !is_clean(type, topic)) return std::nullopt;
 
-    branch.cost +=
-        value_cost(type, topic) + indexing_cost(type, progress.habit, position + 1 == parameters_.size());
+    branch.cost += cost_in_topic(type, topic, progress.habit);
     branch.indexed[progress.topics_used++] = static_cast<uint16_t>(position);
     progress.habit = progress.topics_used == topics_.size() ? Habit{} : progress.habit.with_indexed();
     return branch;
@@ -95,7 +96,7 @@ class Search {
     if (parameters_.size() - position <= topics_left) return std::nullopt;
     if (progress.head + type.head_size > data_.size() || !read(type, progress)) return std::nullopt;
 
-    if (type.is_word()) branch.cost += value_cost(type, word_at(data_, progress.head));
+    branch.cost += cost_in_data(type, data_.subspan(progress.head, type.head_size));
     progress.head += type.head_size;
     if (topics_left > 0) progress.habit = progress.habit.with_data(type);
     return branch;
@@ -104,20 +105,21 @@ class Search {
   bool read(const Type& type, Progress& progress) {
     if (type.is_word()) return is_clean(type, word_at(data_, progress.head));
     if (type.dynamic && progress.heads_end == 0) {
-      progress.heads_end = progress.tail = read_size(word_at(data_, progress.head)).value_or(0);
+      progress.heads_end = progress.tail.position = read_size(word_at(data_, progress.head)).value_or(0);
       if (progress.heads_end <= progress.head) return false;
     }
     DataReader reader(data_, Fit::canonical, nullptr, progress.tail);
     const bool fits = reader.read_parameter(type, progress.head);
-    bytes_read_ += type.head_size + reader.position() - progress.tail;
-    progress.tail = reader.position();
+    const Cursor before = std::exchange(progress.tail, reader.cursor());
+    work_ += type.head_size + (progress.tail.position - before.position) +
+             (progress.tail.empty_values - before.empty_values);
     return fits;
   }
 
   [[nodiscard]] bool is_complete(const Progress& progress) const {
     if (progress.topics_used != topics_.size()) return false;
     if (progress.heads_end == 0) return progress.head == data_.size();
-    return progress.head == progress.heads_end && progress.tail == data_.size();
+    return progress.head == progress.heads_end && progress.tail.position == data_.size();
   }
 
   [[nodiscard]] std::optional<Branch> best_complete(const Branches& branches) const {
@@ -136,7 +138,7 @@ class Search {
   const std::vector<Parameter>& parameters_;
   std::span<const Hash32> topics_;
   ByteView data_;
-  size_t bytes_read_ = 0;
+  size_t work_ = 0;  // bytes and empty values read
 };
 
 void clear_names(Type& type) {

@@ -19,10 +19,10 @@ struct Habit {
   bool operator==(const Habit&) const = default;
 };
 
-/// How unusual it is for an author to index this parameter.
-int indexing_cost(const Type& type, Habit habit, bool is_last);
+/// How unusual it is for an author to index this parameter, and for its topic to be this word.
+int cost_in_topic(const Type& type, Word topic, Habit habit);
 
-/// How unusual it is for a word to be a value of this type or, if the type is no single word, a hash.
-int value_cost(const Type& type, Word word);
+/// How unusual the value in `head` is. A dynamic one costs nothing: that its offset fits is evidence enough.
+int cost_in_data(const Type& type, ByteView head);
 
 }  // namespace ethidx::abi

@@ -1,0 +1,107 @@
+#include "ethidx/abi/abi_file.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "ethidx/base/text.hpp"
+
+namespace ethidx::abi {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+const std::string paid = "Paid(address indexed to, (uint256 id, bytes memo)[] items)";
+const std::string paid_entry =
+    R"({"type":"event","name":"Paid","anonymous":false,"inputs":[{"name":"to","type":"address","indexed":true},)"
+    R"({"name":"items","type":"tuple[]","components":[{"name":"id","type":"uint256"},{"name":"memo","type":"bytes"}]}]})";
+// A library's function takes types that no event can.
+const std::string abi =
+    R"([{"type":"function","name":"f","inputs":[{"name":"s","type":"Set.Data storage"}]},)" + paid_entry +
+    "]";
+
+std::string as_json_string(std::string_view text) {
+  std::string json;
+  append_json_string(json, text);
+  return json;
+}
+
+Texts events_in(std::string_view content) {
+  Texts texts;
+  for (const Declaration& event : parse_abi_file(content)) texts.push_back(to_string(event));
+  return texts;
+}
+
+TEST_CASE("an ABI is found in what each tool writes") {
+  const std::string deep_tree = std::string(500, '[') + std::string(500, ']');
+  const Texts contents{
+      "\r\n" + abi + "\r\n",
+      paid_entry,
+      as_json_string(abi),
+      "\r\n======= a.sol:A =======\r\nBinary:\r\n6080\r\nContract JSON ABI\r\n[]\r\n\r\n"
+      "======= a.sol:B =======\r\nContract JSON ABI \r\n" +
+          abi + "\r\n",
+      R"({"contracts":{"a.sol:A":{"abi":[]},"a.sol:B":{"abi":)" + abi + R"(,"bin":""}},"version":"0.8"})",
+      R"({"contracts":{"a.sol:A":{"abi":)" + as_json_string(abi) + "}}}",
+      R"({"contracts":{"a.sol":{"A":{"abi":)" + abi + R"(},"abi":{"abi":)" + abi + R"(}}},"sources":{}})",
+      R"({"compiler":{"version":"0.8"},"output":{"abi":)" + abi + "}}",
+      R"({"contractName":"A","abi":)" + abi + R"(,"bytecode":{"object":"0x"},"ast":)" + deep_tree + "}",
+      R"({"status":"1","message":"OK","result":)" + as_json_string(abi) + "}",
+      R"({"status":"1","message":"OK","result":[{"SourceCode":"","ABI":)" + as_json_string(abi) + "}]}",
+      R"json(["constructor(uint a)","function f(S s) view returns (uint)","error Late()","receive() external payable",)json" +
+          as_json_string("event " + paid) + "]",
+  };
+  for (const std::string& content : contents) {
+    CAPTURE(content);
+    CHECK(events_in(content) == Texts{paid});
+  }
+}
+
+TEST_CASE("declarations as text may span lines, among comments and functions") {
+  CHECK(events_in("# one (\r\n"
+                  "A(uint256)\r\n"
+                  "\r\n"
+                  "/* event Old();\r\n"
+                  " */ event B(\r\n"
+                  "  address indexed a, // who; or (what\r\n"
+                  "  bool b\r\n"
+                  ")\r\n"
+                  "  anonymous; event C();\r\n"
+                  "function f(Order memory order)\r\n"
+                  "  external\r\n"
+                  "  returns (uint256);\r\n"
+                  "error Late(Order order)\r\n"
+                  "error(string)\r\n"
+                  "view(bool)") ==
+        Texts{"A(uint256)", "B(address indexed a, bool b) anonymous", "C()", "error(string)", "view(bool)"});
+}
+
+TEST_CASE("an event is listed once, unless its indexed flags differ") {
+  CHECK(events_in("A(bool a)\nA(bool b)\nA(bool indexed c)") == Texts{"A(bool a)", "A(bool indexed c)"});
+}
+
+TEST_CASE("a broken ABI file is refused with the place and the cause") {
+  const std::string event = R"({"type":"event","name":"E","inputs":)";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "no event"},
+      {R"([{"type":"function","name":"f","inputs":[]}])", "no event"},
+      {"[\n  {\"type\": oops}\n]", "line 2, column 12: broken JSON"},
+      {"[{", "line 1, column 3: broken JSON"},
+      {"[] []", "line 1, column 4: broken JSON"},
+      {std::string(100'000, '['), "too deep"},
+      {R"({"name":"a package"})", "has no `abi`"},
+      {R"({"status":"0","message":"NOTOK","result":"Contract source code not verified"})", "not verified"},
+      {R"({"status":"1","result":[{"ABI":"Contract source code not verified"}]})", "not verified"},
+      {"[" + paid_entry + "," + event + R"([{"type":"Side"}]}])", "entry 2: event E: unknown type `Side`"},
+      {event + R"([{"type":"tuple"}]})", "no `components`"},
+      {event + R"([{"type":"bool,bool"}]})", "expected nothing more"},
+      {event + R"([{"type":"bool","name":"a,bool b"}]})", "not a valid name"},
+      {event + R"([{"type":"bool","indexed":"yes"}]})", "`indexed` must be true or false"},
+      {"A()\r\n/*\r\n*/\r\nB(\r\nOrder o)", "line 4: unknown type `Order`"},
+      {"A()\nB(uint\nC()", "line 2: expected `,` or `)`"},
+      {"A()\n/* B()", "line 2: this comment is never closed"},
+  };
+  for (const auto& [content, cause] : cases)
+    CHECK_THROWS_WITH(parse_abi_file(content), Catch::Contains(cause));
+}
+
+}  // namespace
+}  // namespace ethidx::abi
