@@ -58,7 +58,7 @@ bool follows_word_of_limit(const Wording& wording, size_t at) {
 bool reads_as_limit(const Wording& wording, size_t at, RefusalKind kind) {
   static const Pattern label("code/id/chain/status/error/http/tier/version/from/got/requested/in/per #");
   static const Pattern any_unit("blocks/$log/$call/$bytes/$moment/addresses/topics/hours/days|block $span");
-  static const Pattern limit_after("max/maximum/limit/allowed|is the $cap");
+  static const Pattern limit_after("max/maximum/limit/allowed|is the $cap|or fewer/less");
   const Word& word = wording[at];
   const bool is_error_code = word.mark == '-' && word.number >= 32'000 && word.number < 32'769;
   if (is_error_code || word.mark == '#' || label.starts_at(wording, at - 1)) return false;
@@ -138,7 +138,7 @@ std::optional<int64_t> narrowest_range(const Wording& wording) {
 
 std::optional<Duration> stated_wait(const Wording& wording) {
   static const Pattern wait(
-      "retry*/again/wait/backoff/reset*/cool*/resum*/renew* ~ #|back off ~ #|come back ~ #");
+      "retry*/again/wait/backoff/reset*/cool*/resum*/renew*/refill* ~ #|back off ~ #|come back ~ #");
   for (const size_t at : wait.ends_in(wording)) {
     const std::optional<double> seconds = seconds_at(wording, at);
     if (seconds)

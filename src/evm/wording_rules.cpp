@@ -68,7 +68,8 @@ std::optional<RefusalKind> history_cause(const Wording& wording) {
       {no_block, "null round/epoch/tipset|slot/epoch/height ~ skipped|skipped slot/epoch/height"},
       {pruned,
        "prun*/expunged/purged/retention/ancient/lookback|too old|too far ~ back/past/behind|older than|"
-       "$block/history/$log/data/receipts ~ no longer ~ $kept|history ~ expir*/discarded/deleted/removed|"
+       "$block/history/$log/data/receipts ~ no longer ~ $kept|history/$log/receipts ~ ~ "
+       "expir*/discarded/deleted/removed|"
        "earliest/oldest/lowest ~ $block/$kept|base height|keep*/retain*/stores/holds # $block|only has ~ "
        "from/since ~ #|"
        "old/older ~ ~ deleted/removed/discarded/dropped|first/minimum/min $kept|missing trie node|"
@@ -82,8 +83,9 @@ std::optional<RefusalKind> history_cause(const Wording& wording) {
       {not_yet_known,
        "future/unfinalized|not ~ ~ yet|still ~ sync*/indexing/catching|is syncing|not ~ synced|not reached ~ "
        "$block|"
-       "$over/after/past/ahead ~ ~ head/tip|$over/after/past/ahead ~ $head ~ $block|"
-       "less/lower/below ~ ~ $head ~ $block|$over/after/past/ahead ~ latest|node/upstream/backend ~ "
+       "$over/newer/later/after/past/ahead ~ ~ head/tip|$over/after/past/ahead ~ $head ~ $block|"
+       "less/lower/below ~ ~ $head ~ $block|$over/newer/later/after/past/ahead ~ "
+       "latest|node/upstream/backend ~ "
        "behind/lagging",
        "$block/$span/data/node/head/tip/$log/receipts",
        "$method ~ not ~ $served|current ~ $cap|not ~ supported"},
@@ -98,6 +100,8 @@ std::optional<RefusalKind> extent_cause(const Wording& wording) {
       {batch, "batch*/bulk/multicall|$call ~ ~ together|$call array|array of ~ $call",
        "$over/$cap/$off|too $big|not ~ $served|up to #",
        "rate limit*|batch* ~ $block/$span|$block $span|timeout|timed out"},
+      {batch, "calls/requests/methods ~ ~ per/one/single/each request/payload/message", "$over/$cap|too many",
+       "$block/$span/$log/$value/$budget"},
       {filter_size,
        "too many ~ $value|$value ~ too many|less/fewer ~ addresses/topics|$over/$cap ~ ~ addresses/topics|# "
        "$value|$value list/count/array/limit ~ "
@@ -131,7 +135,8 @@ std::optional<RefusalKind> access_cause(const Wording& wording) {
       {timeout, timed_out},
       {timeout, "time limit/budget|duration/runtime/execution ~ ~ $over ~ # $moment"},
       {rate,
-       "rate limit*/exceeded|ratelimit*/throttl*|too many ~ $call|slow/cool down|token/leaky bucket|too "
+       "rate limit*/exceeded|ratelimit*/throttl*|too many ~ $call|slow/cool down|token/leaky bucket|refill* "
+       "in ~ #|too "
        "fast/frequent*/quickly/often|"
        "$call rate/frequency|excessive ~ $call/traffic|burst*|$call limit ~ ~ wait/retry/again|concurren* ~ "
        "$cap/$call|$cap ~ concurren*|enough cu ps|code 1015"},
@@ -144,7 +149,7 @@ std::optional<RefusalKind> access_cause(const Wording& wording) {
        "", "ip address*|invalid ~ address*|hex/checksum*/wallet/email/tcp/dial/memory"},
       {quota,
        "$budget ~ too low|$spent ~ ~ $call ~ plan/tier/trial|$spent ~ $budget|$budget ~ ~ $spent|no ~ "
-       "credits|payment required|top up|"
+       "credits|payment required/method|top up|"
        "$spent ~ plan/tier ~ limit*|plan/tier/trial ~ limit* ~ $spent",
        "", "gas/transfer/memory/disk"},
       {method,

@@ -254,6 +254,14 @@ TEST_CASE("wordings of ranges that are too wide, with the limit in blocks") {
     {"Please keep log queries under 2,501 blocks", 2500},
     {"Your plan allows a block range of 50. Upgrade for more.", 50},
     {"too many blocks requested (200000), limit 10000", 10000},
+    {"This tier is restricted to ranges of 2,000 blocks", 2000},
+    {"eth_getLogs: requested 200000 blocks, allowed 1000", 1000},
+    {"Sorry, that is a lot of blocks. We do 64 blocks max.", 64},
+    {"block range limit exceeded: max 10000, got 200000", 10000},
+    {"Filter block range is greater than the configured maximum of 5000", 5000},
+    {"Archive node: maximum block range is 500", 500},
+    {"Block range from 18000000 to latest exceeds 1000 blocks", 1000},
+    {"scan depth limited to 100 blocks", 100},
   });
 }
 
@@ -277,6 +285,9 @@ TEST_CASE("wordings of too many results, with the limit in logs") {
     {"response would contain too many entries"},
     {"Matches truncated: 2500 is the most we return", 2500},
     {"hit the 20000 log cap", 20000},
+    {"Number of events exceeds 10000, use pagination", 10000},
+    {"The query has too many matches (limit: 1000)", 1000},
+    {"query exceeds limit of 10000 logs, retry with the range 5-9", 10000},
   });
 }
 
@@ -294,6 +305,8 @@ TEST_CASE("wordings of replies that are too large") {
     {"response body is bigger than the gateway allows"},
     {"Output is too large to send"},
     {"encoded response surpasses 8388608 bytes"},
+    {"result is too large: 31457280 bytes"},
+    {"Response length limit exceeded"},
   });
 }
 
@@ -313,6 +326,8 @@ TEST_CASE("wordings of batches that are too large, with the limit in calls") {
     {"batches are capped at 30 entries", 30},
     {"Batch too big"},
     {"up to 8 calls per batch on the free plan", 8},
+    {"Maximum batch size is 50", 50},
+    {"Too many calls: send 10 or fewer per request", 10},
   });
 }
 
@@ -327,6 +342,7 @@ TEST_CASE("wordings of filters that are too long, with the limit in values") {
     {"Up to 9 addresses per filter", 9},
     {"no more than 20 addresses may be given", 20},
     {"topic filter has too many alternatives"},
+    {"Exceeded the maximum number of addresses: 5", 5},
   });
 }
 
@@ -339,6 +355,8 @@ TEST_CASE("wordings of a missing address") {
     {"Open-ended log queries are not permitted: set the address parameter"},
     {"address cannot be empty"},
     {"An address filter is needed for log queries on this plan"},
+    {"getLogs without address is disabled"},
+    {"contract address is required"},
   });
 }
 
@@ -370,6 +388,11 @@ TEST_CASE("wordings of rate limits, with the wait in milliseconds") {
     {"You exceeded 300 calls / 60 s"},
     {"request limit exceeded, please try again later"},
     {"Token bucket is empty"},
+    {"Too many requests. Retry after 1 second.", 1000},
+    {"Limit of 20 requests/second exceeded"},
+    {"You have been throttled"},
+    {"Out of request tokens, refill in 12s", 12000},
+    {"max concurrency reached"},
   });
 }
 
@@ -391,6 +414,9 @@ TEST_CASE("wordings of spent quotas, with the wait in milliseconds") {
     {"Your free credits have run out"},
     {"weekly cap reached for this key"},
     {"Plan limit reached. Upgrade at https://example.org/rate-limits"},
+    {"API credits depleted for this month"},
+    {"You exceeded your current quota, please check your plan and billing details"},
+    {"Free trial is over, add a payment method"},
   });
 }
 
@@ -415,6 +441,9 @@ TEST_CASE("wordings of refused keys") {
     {"This endpoint requires an API key"},
     {"Your IP address is not on the allowlist"},
     {"api-key header is required"},
+    {"Invalid API key provided"},
+    {"Key is not authorized for this network"},
+    {"401 Unauthorized"},
   });
 }
 
@@ -436,6 +465,8 @@ TEST_CASE("wordings of methods that are not served") {
     {"eth_getLogs is not offered here"},
     {"The eth namespace is disabled"},
     {"Method eth_getLogs requires a premium plan"},
+    {"eth_getLogs is not available on the free tier"},
+    {"Requested method is blocked by the administrator"},
   });
 }
 
@@ -465,6 +496,10 @@ TEST_CASE("wordings of pruned history, with the last missing block") {
     {"we keep 90000 blocks of history"},
     {"Requested block is too old for a full node"},
     {"oldest block on this node: 800", 799},
+    {"Block is no longer available on this node"},
+    {"the node has pruned blocks below 100000", 99999},
+    {"Logs for this range have expired"},
+    {"Historical queries need an archive endpoint"},
   });
 }
 
@@ -490,6 +525,9 @@ TEST_CASE("wordings of blocks beyond the head") {
     {"requested height is beyond the latest known block"},
     {"the chain has not reached that block"},
     {"toBlock exceeds current height 18199990"},
+    {"block is in the future"},
+    {"Requested block 18199999 is newer than the node's head"},
+    {"could not find block 18199999"},
   });
 }
 
@@ -509,6 +547,7 @@ TEST_CASE("wordings of timeouts") {
     {"execution exceeded the 10 second time limit"},
     {"Query duration must not exceed 10 seconds"},
     {"deadline reached while scanning"},
+    {"i/o timeout"},
   });
 }
 
@@ -547,6 +586,12 @@ TEST_CASE("wordings of faults that only look like refusals") {
     {"No nodes available for this request"},
     {"upstream responded with an invalid message"},
     {"error while loading history index, please retry"},
+    {"internal server error, request id 5512"},
+    {"Node is unhealthy"},
+    {"please try again later"},
+    {"panic: nil pointer dereference at address 0x0"},
+    {"backend is down for maintenance"},
+    {"invalid opcode: unknown"},
   });
 }
 // clang-format on
