@@ -53,8 +53,10 @@ size_t statement_length(std::string_view text) {
     if (text[i] == '(') ++depth;
     if (text[i] == ')') closed = --depth <= 0;
     if (text[i] == ';') return i + 1;
-    const bool ends_line = text[i] == '\n' && closed && depth <= 0 && text[i - 1] != '\n';
-    if (ends_line && !continues_statement(text.substr(i))) return i;
+    if (text[i] != '\n' || !closed || depth > 0) continue;
+    const std::string_view rest = Scanner(text.substr(i)).rest();
+    if (!continues_statement(rest)) return i;
+    i = text.size() - rest.size();
   }
   return text.size();
 }

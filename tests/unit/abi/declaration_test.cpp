@@ -111,7 +111,8 @@ TEST_CASE("public signatures and declarations are read and written back unchange
   for (const std::string_view line : lines) {
     if (write(parse_declaration(line)) != line) changed.push_back(line);
   }
-  CHECK(changed == std::vector<std::string_view>{});
+  CAPTURE(changed);
+  CHECK(changed.empty());
 }
 
 }  // namespace
