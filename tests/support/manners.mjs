@@ -1,4 +1,4 @@
-// Ready-made manners for the node.
+// Ready-made manners for the node. Aim them at blocks that have logs: an empty one may never be fetched.
 import { RpcError } from "./honest-answers.mjs";
 import { gate } from "./wait.mjs";
 
