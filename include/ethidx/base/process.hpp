@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ethidx {
+
+/// Owns an open file. No child process inherits it unasked.
+class FileDescriptor {
+ public:
+  /// Throws Error, naming the path.
+  FileDescriptor(const std::filesystem::path& path, int flags);
+  ~FileDescriptor();
+  FileDescriptor(const FileDescriptor&) = delete;
+  FileDescriptor& operator=(const FileDescriptor&) = delete;
+
+  [[nodiscard]] int get() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
+struct Account {
+  uid_t user = 0;
+  gid_t group = 0;
+};
+
+struct Command {
+  std::vector<std::string> words;  ///< The first is the program's path.
+  std::map<std::string, std::string> environment;
+  std::optional<Account> account;
+  /// With a file for its output, it runs apart from the terminal and with `environment` alone.
+  const FileDescriptor* output = nullptr;
+  const FileDescriptor* inherited = nullptr;
+};
+
+/// Runs it to its end, with no shell. Returns its exit status, or 128 plus the signal that killed it.
+int run_command(const Command& command);
+
+}  // namespace ethidx

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ethidx/base/bytes.hpp"
+#include "ethidx/model/block_range.hpp"
+
+namespace ethidx {
+
+using ChainId = int64_t;
+
+/// What ethidx knows of a chain. The defaults suit one that it has never heard of.
+struct Chain {
+  ChainId id = 0;
+  std::string name;
+  int64_t partition_blocks = 1'000'000;
+  int64_t finality_depth = 256;  ///< Stands in where no endpoint has the `finalized` tag.
+  /// From this block on the chain follows Ethereum's rules, so a failed proof is the endpoint's fault.
+  BlockNumber standard_from = max_block;
+  /// Below this block, Polygon's state-sync logs lie outside the bloom and the receipts root.
+  BlockNumber loose_state_sync_below = 0;
+};
+
+const std::vector<Chain>& known_chains();
+std::optional<Chain> chain_named(std::string_view name);
+Chain chain_with_id(ChainId id);
+
+/// A block's identity.
+struct BlockRef {
+  BlockNumber number = 0;
+  Hash32 hash{};
+  Hash32 parent_hash{};
+  int64_t timestamp_s = 0;
+};
+
+}  // namespace ethidx

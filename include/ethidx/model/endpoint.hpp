@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ethidx/base/time.hpp"
+#include "ethidx/model/block_range.hpp"
+#include "ethidx/model/verification.hpp"
+
+namespace ethidx {
+
+using RpcId = int64_t;
+
+constexpr int default_slots = 4;
+
+/// An endpoint as the user gave it. `url` and `headers` are secrets.
+struct EndpointConfig {
+  std::string name;
+  std::string url;
+  std::vector<std::string> headers;  ///< Each as "Name: value".
+  bool active = true;
+  int slots = default_slots;
+  std::optional<double> calls_per_second;
+
+  bool operator==(const EndpointConfig&) const = default;
+};
+
+/// What an endpoint has been seen to allow. An empty one has not been met.
+struct Limits {
+  std::optional<int64_t> range;        ///< Blocks in one request for logs.
+  std::optional<int64_t> results;      ///< Logs in one reply.
+  std::optional<int64_t> batch;        ///< Calls in one request.
+  std::optional<int64_t> filter_size;  ///< Values at one position of a filter.
+  std::optional<double> calls_per_second;
+};
+
+/// An endpoint as the database holds it.
+struct StoredEndpoint {
+  RpcId id = 0;
+  EndpointConfig config;
+  Limits limits;
+  std::optional<std::string> quarantined_for;
+};
+
+enum class EndpointState { probing, ready, resting, set_aside, quarantined, off };
+
+std::string_view to_string(EndpointState state);
+
+/// What has happened to an endpoint since the last report, and how it stands.
+struct EndpointReport {
+  RpcId id = 0;
+  std::string label;
+  EndpointState state = EndpointState::probing;
+  std::string reason;
+  Limits limits;
+  std::optional<BlockNumber> head;
+  std::optional<BlockNumber> earliest;
+  std::optional<double> latency_ms;
+  std::string last_error;
+  struct Usage {
+    int64_t calls = 0;
+    int64_t errors = 0;
+    int64_t blocks = 0;
+    int64_t lies = 0;
+  } usage;
+  /// Set after a lie: what it served at this level or below, unconfirmed, is to be fetched again.
+  std::optional<Verification> doubted_up_to;
+};
+
+}  // namespace ethidx

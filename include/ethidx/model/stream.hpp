@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ethidx/model/chain.hpp"
+#include "ethidx/model/filter.hpp"
+
+namespace ethidx {
+
+using StreamId = int64_t;
+
+struct Stream {
+  StreamId id = 0;
+  ChainId chain_id = 0;
+  std::string name;
+  Filter filter;
+};
+
+}  // namespace ethidx

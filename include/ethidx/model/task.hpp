@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ethidx/model/chain.hpp"
+#include "ethidx/model/endpoint.hpp"
+
+namespace ethidx {
+
+enum class TaskCode { events };
+
+inline std::string_view to_string(TaskCode code) {
+  constexpr std::array<std::string_view, 1> names{"events"};
+  return names.at(static_cast<size_t>(code));
+}
+
+struct Task {
+  TaskCode code = TaskCode::events;
+  ChainId chain_id = 0;
+  std::string stream;
+  BlockRange blocks;
+  int attempts = 0;              ///< Those that failed.
+  std::vector<RpcId> failed_on;  ///< Other endpoints are preferred to these.
+
+  [[nodiscard]] Task narrowed_to(BlockRange part) const {
+    Task task = *this;
+    task.blocks = part;
+    return task;
+  }
+};
+
+struct DeadTask {
+  Task task;
+  std::string reason;
+};
+
+}  // namespace ethidx

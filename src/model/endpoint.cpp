@@ -1,0 +1,17 @@
+#include "ethidx/model/endpoint.hpp"
+
+namespace ethidx {
+
+std::string_view to_string(EndpointState state) {
+  switch (state) {
+    case EndpointState::probing: return "probing";
+    case EndpointState::ready: return "ready";
+    case EndpointState::resting: return "resting";
+    case EndpointState::set_aside: return "set aside";
+    case EndpointState::quarantined: return "quarantined";
+    case EndpointState::off: return "off";
+  }
+  return "";
+}
+
+}  // namespace ethidx
