@@ -1,0 +1,26 @@
+#pragma once
+
+#include <set>
+
+#include "ethidx/model/chain.hpp"
+#include "ethidx/model/signature_store.hpp"
+#include "ethidx/store/connection.hpp"
+
+namespace ethidx::store {
+
+/// Stores an ABI in place of the older of its name, and applies it to `addresses`, or with none to the whole
+/// chain. Rows that this may decode differently go on the backlog.
+void register_abi(Connection& db, const std::string& name, const std::vector<DeclarationRecord>& events,
+                  ChainId chain_id, const std::set<Address>& addresses);
+
+struct StoredAbi {
+  std::string name;
+  std::vector<std::string> declarations;
+  std::set<Address> addresses;  ///< Empty if it applies to every contract.
+};
+
+/// Those that name addresses come first.
+std::vector<StoredAbi> load_abis(Connection& db, ChainId chain_id);
+int64_t abi_revision(Connection& db);
+
+}  // namespace ethidx::store

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ethidx/model/chain.hpp"
+#include "ethidx/store/connection.hpp"
+
+namespace ethidx::store {
+
+/// Stands for every topic.
+inline const std::string any_topic = "*";
+
+/// Stored rows that may decode better now.
+struct BacklogEntry {
+  std::string topic;
+  bool awaits_signature = false;
+  BlockRange blocks;
+  int64_t revision = 0;
+};
+
+/// Notes that rows in `blocks` have these topics, whose signatures are unknown.
+void await_signatures(Connection& db, ChainId chain_id, const std::vector<Hash32>& topics, BlockRange blocks);
+void request_redecode(Connection& db, ChainId chain_id, const std::vector<std::string>& topics,
+                      BlockRange blocks);
+
+std::vector<Hash32> awaited_topics(Connection& db, ChainId chain_id);
+/// The entries that were requested, and those whose signature has arrived.
+std::vector<BacklogEntry> due_backlog(Connection& db, ChainId chain_id);
+
+/// Takes the blocks up to `done` off the entries, except those that have grown since they were read.
+void advance_backlog(Connection& db, const std::vector<BacklogEntry>& entries, BlockNumber done);
+
+}  // namespace ethidx::store

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ethidx/model/chain.hpp"
+#include "ethidx/store/connection.hpp"
+
+namespace ethidx::store {
+
+/// Sends `NOTIFY ethidx` when the transaction commits.
+void announce(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks);
+
+/// Records and announces a rewrite of stored rows: a reorg, repair or redecode.
+void record_change(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks);
+
+/// Removes the rows, coverage and hashes of `blocks`, fenced against writers, as a change of `kind`.
+/// Returns the number of blocks that had coverage.
+int64_t remove_blocks(Connection& db, const Chain& chain, BlockRange blocks, std::string_view kind);
+
+}  // namespace ethidx::store

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ethidx/store/coverage.hpp"
+#include "ethidx/store/event_rows.hpp"
+#include "ethidx/store/partitions.hpp"
+
+namespace ethidx::store {
+
+struct WriteResult {
+  enum class Outcome {
+    stored,    ///< The blocks are covered, by this write or an earlier one.
+    forked,    ///< They are on another fork than stored blocks.
+    rejected,  ///< The database would not take the rows.
+  };
+  Outcome outcome = Outcome::stored;
+  int64_t rows = 0;
+  std::string reason;
+};
+
+/// All that a stream has in a range of blocks, verified and decoded.
+struct Chunk {
+  std::shared_ptr<const Stream> stream;
+  TaskCode task = TaskCode::events;
+  BlockRange blocks;
+  Provenance provenance;
+  std::vector<BlockRef> unfinalized;
+  EventRows rows;
+  std::vector<Hash32> unknown_topics;
+  int64_t abi_revision = 0;  ///< Of the ABIs that decoded it.
+  std::function<void(const WriteResult&)> on_done;
+};
+
+/// Does a writer's work on chunks that do not overlap, and gives a result for each.
+using ChunkHandler = std::function<std::vector<WriteResult>(Session&, std::span<const Chunk>)>;
+
+/// Makes the partitions that the chunks have rows for, and returns them.
+std::vector<Partition> ensure_partitions(Session& session, const Chain& chain, std::span<const Chunk> chunks);
+
+/// Stores rows and coverage in one transaction. A stronger result replaces a weaker one, never the reverse.
+std::vector<WriteResult> store_chunks(Session& session, const Chain& chain, std::span<const Chunk> chunks);
+
+}  // namespace ethidx::store

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "ethidx/model/stream.hpp"
+#include "ethidx/model/task.hpp"
+#include "ethidx/model/verification.hpp"
+#include "ethidx/store/connection.hpp"
+
+namespace ethidx::store {
+
+/// How a range was obtained.
+struct Provenance {
+  Verification level = Verification::checked;
+  std::optional<RpcId> rpc_id;
+  bool confirmed = false;
+
+  bool operator==(const Provenance&) const = default;
+};
+
+/// The part of `blocks` that is stored at `least` or higher, by the stream or one that contains it.
+RangeSet covered_blocks(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
+                        Verification least);
+
+struct CoveredRange {
+  StreamId stream_id = 0;
+  BlockRange blocks;
+};
+
+/// The coverage within `blocks`, of any stream of the chain, whose level is above `level`.
+std::vector<CoveredRange> coverage_above(Connection& db, ChainId chain_id, TaskCode task, BlockRange blocks,
+                                         Verification level);
+
+/// Replaces the stream's coverage of `blocks`, and joins it to like neighbours. Needs the bookkeeping lock.
+void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
+                  const Provenance& provenance);
+
+/// Takes `blocks` out of all the chain's coverage. Needs the chain's lock alone.
+void remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks);
+
+/// Withdraws the coverage that rests on the word of endpoints that have lied since, and returns it.
+/// The rows stay until they are replaced.
+std::vector<CoveredRange> withdraw_doubted_coverage(Connection& db, ChainId chain_id);
+
+}  // namespace ethidx::store

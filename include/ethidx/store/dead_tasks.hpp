@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ethidx/model/stream.hpp"
+#include "ethidx/model/task.hpp"
+#include "ethidx/model/verification.hpp"
+#include "ethidx/store/connection.hpp"
+
+namespace ethidx::store {
+
+/// Records it in place of the stream's older dead tasks that lie within it.
+void record_dead_task(Connection& db, StreamId stream_id, const DeadTask& dead, Verification least);
+
+/// Takes the blocks that have been stored since out of the chain's dead tasks.
+void forget_mended_tasks(Connection& db, ChainId chain_id);
+
+void forget_dead_tasks(Connection& db, ChainId chain_id, BlockNumber from);
+
+struct DeadRange {
+  StreamId stream_id = 0;
+  BlockRange blocks;
+  Verification least = Verification::checked;
+};
+
+std::vector<DeadRange> dead_ranges(Connection& db, ChainId chain_id);
+
+}  // namespace ethidx::store

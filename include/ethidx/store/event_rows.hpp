@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+
+#include "ethidx/model/chain.hpp"
+#include "ethidx/model/log.hpp"
+#include "ethidx/store/copy_buffer.hpp"
+
+namespace ethidx::store {
+
+/// Rows of `events`, ready for COPY, in the order added.
+class EventRows {
+ public:
+  /// Sees a row's block, and its body without the data.
+  using Selector = std::function<bool(BlockNumber, const LogBody&)>;
+
+  void reserve(size_t rows);
+  void add(ChainId chain_id, const Log& log, const DecodedLog& decoded);
+
+  /// Appends the rows that `selector` takes to `pieces`, and returns how many they are.
+  int64_t select(const Selector& selector, std::vector<std::string_view>& pieces) const;
+
+  /// The blocks that have rows, ascending.
+  [[nodiscard]] std::vector<BlockNumber> blocks() const;
+  [[nodiscard]] size_t byte_count() const { return buffer_.view().size(); }
+
+  /// The columns in the order of the rows, joined by commas, each after `prefix`.
+  static std::string columns(std::string_view prefix = "");
+  /// Those of them that come from the chain.
+  static std::string raw_columns(std::string_view prefix = "");
+
+ private:
+  struct Mark {
+    size_t end = 0;
+    BlockNumber block = 0;
+    LogBody body;
+  };
+
+  CopyBuffer buffer_;
+  std::vector<Mark> marks_;
+};
+
+}  // namespace ethidx::store

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ethidx/base/time.hpp"
+#include "ethidx/model/chain.hpp"
+#include "ethidx/model/endpoint.hpp"
+#include "ethidx/store/connection.hpp"
+
+namespace ethidx::store {
+
+using RunId = int64_t;
+
+/// A worker's time on one endpoint.
+struct Execution {
+  int64_t number = 0;
+  std::string worker;
+  RpcId rpc_id = 0;
+  int64_t blocks = 0;
+  int64_t events = 0;
+  int64_t retries = 0;
+  Instant started_at;
+  std::optional<Instant> ended_at;
+  std::optional<std::string> error;  ///< Set if it failed.
+};
+
+struct RunTotals {
+  int64_t blocks = 0;
+  int64_t events = 0;
+  int64_t failed_workers = 0;
+  Duration duration{};
+};
+
+/// Adds a row to `system_metrics`, and closes the rows of runs that were killed.
+RunId begin_run(Connection& db, ChainId chain_id);
+/// Shows other processes that the run lives, for as long as this connection does.
+void hold_run(Connection& db, RunId run_id);
+
+void save_run(Connection& db, RunId run_id, const RunTotals& totals, std::string_view status);
+void save_execution(Connection& db, RunId run_id, const Execution& execution);
+
+}  // namespace ethidx::store

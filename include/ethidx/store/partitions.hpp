@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ethidx/model/chain.hpp"
+#include "ethidx/store/database.hpp"
+
+namespace ethidx::store {
+
+/// A leaf of `events`.
+struct Partition {
+  std::string name;
+  BlockRange blocks;
+};
+
+Partition partition_holding(const Chain& chain, BlockNumber block);
+std::vector<Partition> existing_partitions(Connection& db, const Chain& chain);
+
+/// Makes the leaf, with its primary key alone, unless it exists. Neither readers nor writers are held up.
+void ensure_partition(Session& session, const Chain& chain, const Partition& partition);
+
+}  // namespace ethidx::store

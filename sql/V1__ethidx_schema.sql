@@ -1,0 +1,254 @@
+-- Hashes and addresses use the "C" collation, which sorts and indexes them several times faster.
+
+CREATE FUNCTION addr(pasted text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $body$
+DECLARE
+  digits text := substring(lower(pasted) FROM '^\s*(?:0x)?(?:0{24})?([0-9a-f]{40})\s*$');
+BEGIN
+  IF digits IS NULL THEN
+    RAISE invalid_parameter_value USING MESSAGE = format('%L is not an address of 40 hex digits', pasted);
+  END IF;
+  RETURN '0x' || digits;
+END
+$body$;
+
+CREATE TYPE verification_level AS ENUM ('checked', 'bloom', 'receipts');
+
+CREATE TABLE chains (
+  chain_id         bigint PRIMARY KEY,
+  name             text NOT NULL,
+  kind             text NOT NULL CHECK (kind IN ('evm', 'aptos')),
+  head_block       bigint,
+  finalized_block  bigint,
+  partition_blocks bigint NOT NULL CHECK (partition_blocks > 0)
+);
+
+-- A null list allows any value.
+CREATE TABLE streams (
+  id        integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  chain_id  bigint NOT NULL REFERENCES chains,
+  name      text NOT NULL,
+  addresses text[],
+  topics_0  text[],
+  topics_1  text[],
+  topics_2  text[],
+  topics_3  text[],
+  wanted    int8multirange NOT NULL DEFAULT '{}',
+  UNIQUE (chain_id, name)
+);
+
+CREATE TABLE rpcs (
+  id               integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  chain_id         bigint NOT NULL REFERENCES chains,
+  name             text NOT NULL,
+  url              text NOT NULL,  -- masked
+  active           boolean NOT NULL DEFAULT true,
+  listed_in        text,           -- the file that names it
+  listed_active    boolean,        -- what was last configured, so that a toggle outlasts a restart
+  slots            integer NOT NULL CHECK (slots > 0),
+  rate             double precision CHECK (rate > 0),
+  state            text,
+  state_reason     text,
+  last_block       bigint,
+  earliest_block   bigint,
+  max_range        bigint CHECK (max_range > 0),
+  max_results      bigint CHECK (max_results > 0),
+  max_batch        bigint CHECK (max_batch > 0),
+  max_filter_size  bigint CHECK (max_filter_size > 0),
+  max_rate         double precision CHECK (max_rate > 0),
+  calls            bigint NOT NULL DEFAULT 0,
+  blocks           bigint NOT NULL DEFAULT 0,
+  errors           bigint NOT NULL DEFAULT 0,
+  lies             bigint NOT NULL DEFAULT 0,
+  latency_ms       double precision,
+  last_error       text,
+  quarantined_at   timestamptz,
+  doubted_up_to    verification_level,  -- set from a lie until its coverage has been withdrawn
+  updated_at       timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE rpc_secrets (
+  rpc_id  integer PRIMARY KEY REFERENCES rpcs ON DELETE CASCADE,
+  url     text NOT NULL,
+  headers text[] NOT NULL DEFAULT '{}'
+);
+
+CREATE TABLE declarations (
+  id          integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  origin      text NOT NULL CHECK (origin IN ('abi', 'library', 'import', 'signature')),
+  source      text NOT NULL,  -- the ABI's name or the library's protocol
+  topic       text COLLATE "C" NOT NULL,
+  name        text NOT NULL,
+  signature   text NOT NULL,
+  declaration text NOT NULL,
+  parameters  jsonb NOT NULL,
+  anonymous   boolean NOT NULL,
+  fingerprint bytea NOT NULL UNIQUE  -- of origin, source and declaration, which may be too long to index
+);
+
+CREATE TABLE abis (
+  name            text PRIMARY KEY,
+  declaration_ids integer[] NOT NULL
+);
+
+-- Where an ABI applies. A null address stands for every contract of the chain.
+CREATE TABLE abi_scopes (
+  abi      text NOT NULL REFERENCES abis ON DELETE CASCADE,
+  chain_id bigint NOT NULL REFERENCES chains,
+  address  text COLLATE "C"
+);
+CREATE UNIQUE INDEX abi_scopes_key ON abi_scopes (abi, chain_id, coalesce(address, ''));
+
+-- Counts changes to the two tables above, so that a process can tell that it decoded with older ones.
+CREATE TABLE abi_revision (revision bigint NOT NULL);
+INSERT INTO abi_revision VALUES (0);
+
+-- A null signature records that 4byte did not know the topic.
+CREATE TABLE signatures (
+  topic        text COLLATE "C" PRIMARY KEY,
+  signature    text,
+  declarations text[] NOT NULL DEFAULT '{}',
+  origin       text NOT NULL CHECK (origin IN ('4byte', 'import')),
+  checked_at   timestamptz NOT NULL DEFAULT now()
+);
+
+-- The partitions and their secondary indexes are made by ethidx as it writes.
+CREATE TABLE events (
+  chain_id          bigint NOT NULL,
+  block_number      bigint NOT NULL,
+  transaction_index bigint NOT NULL,
+  log_index         bigint NOT NULL,
+  block_timestamp   timestamptz NOT NULL,
+  block_hash        text COLLATE "C" NOT NULL,
+  transaction_hash  text COLLATE "C" NOT NULL,
+  contract_address  text COLLATE "C" NOT NULL,
+  event_signature   text COLLATE "C",
+  topic_1           text COLLATE "C",
+  topic_2           text COLLATE "C",
+  topic_3           text COLLATE "C",
+  data              bytea NOT NULL,
+  event_name        text,
+  declaration_id    integer,
+  decoding          text NOT NULL,
+  param_1  text, param_2  text, param_3  text, param_4  text, param_5  text,
+  param_6  text, param_7  text, param_8  text, param_9  text, param_10 text,
+  param_11 text, param_12 text, param_13 text, param_14 text, param_15 text,
+  param_16 text, param_17 text, param_18 text, param_19 text, param_20 text,
+  extra_params      jsonb,
+  PRIMARY KEY (chain_id, block_number, transaction_index, log_index)
+) PARTITION BY LIST (chain_id);
+
+CREATE TABLE coverage (
+  chain_id     bigint NOT NULL,
+  stream_id    integer NOT NULL REFERENCES streams,
+  task         text NOT NULL,
+  from_block   bigint NOT NULL,
+  to_block     bigint NOT NULL CHECK (to_block >= from_block),
+  verification verification_level NOT NULL,
+  rpc_id       integer REFERENCES rpcs ON DELETE SET NULL,
+  confirmed    boolean NOT NULL DEFAULT false,  -- a second endpoint had the same block hash
+  PRIMARY KEY (stream_id, task, from_block)
+);
+CREATE INDEX coverage_blocks ON coverage USING gist (int8range(from_block, to_block, '[]'));
+
+-- Pairs in which the outer stream selects every log that the inner one does. Each stream contains itself.
+CREATE VIEW stream_containment AS
+SELECT o.id AS outer_id, i.id AS inner_id
+FROM streams o JOIN streams i USING (chain_id)
+WHERE o.id = i.id
+   OR (o.addresses IS NULL OR o.addresses @> i.addresses)
+  AND (o.topics_0 IS NULL OR o.topics_0 @> i.topics_0)
+  AND (o.topics_1 IS NULL OR o.topics_1 @> i.topics_1)
+  AND (o.topics_2 IS NULL OR o.topics_2 @> i.topics_2)
+  AND (o.topics_3 IS NULL OR o.topics_3 @> i.topics_3);
+
+-- The coverage that counts for each stream: its own, and that of the streams that contain it.
+CREATE VIEW stream_coverage AS
+SELECT pairs.inner_id AS stream_id, c.task, int8range(c.from_block, c.to_block, '[]') AS blocks, c.verification
+FROM stream_containment pairs JOIN coverage c ON c.stream_id = pairs.outer_id;
+
+CREATE VIEW gaps AS
+SELECT s.chain_id, s.id AS stream_id, s.name AS stream, 'events'::text AS task,
+       lower(gap) AS from_block, upper(gap) - 1 AS to_block
+FROM streams s,
+     unnest(s.wanted - (SELECT coalesce(range_agg(c.blocks), '{}') FROM stream_coverage c
+                        WHERE c.stream_id = s.id AND c.task = 'events')) AS gap;
+
+-- A row lives only inside a writer's transaction: inserting one waits for every writer that overlaps it.
+CREATE UNLOGGED TABLE range_locks (
+  chain  int8range NOT NULL,
+  blocks int8range NOT NULL,
+  EXCLUDE USING gist (chain WITH &&, blocks WITH &&)
+);
+
+-- The hashes of stored blocks that were not yet final, by which a later run finds a reorg.
+CREATE TABLE unfinalized_blocks (
+  chain_id     bigint NOT NULL REFERENCES chains,
+  block_number bigint NOT NULL,
+  block_hash   text COLLATE "C" NOT NULL,
+  parent_hash  text COLLATE "C" NOT NULL,
+  PRIMARY KEY (chain_id, block_number)
+);
+
+CREATE TABLE changes (
+  id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  chain_id   bigint NOT NULL REFERENCES chains,
+  kind       text NOT NULL CHECK (kind IN ('reorg', 'repair', 'redecode')),
+  from_block bigint NOT NULL,
+  to_block   bigint NOT NULL,
+  created_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- Rows to decode again. The topic '*' stands for all. `revision` shows that an entry grew while it was worked on.
+CREATE TABLE decode_backlog (
+  chain_id         bigint NOT NULL REFERENCES chains,
+  topic            text COLLATE "C" NOT NULL,
+  awaits_signature boolean NOT NULL,
+  from_block       bigint NOT NULL,
+  to_block         bigint NOT NULL,
+  revision         bigint GENERATED BY DEFAULT AS IDENTITY,
+  PRIMARY KEY (chain_id, topic, awaits_signature)
+);
+
+CREATE TABLE dead_tasks (
+  id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  chain_id     bigint NOT NULL REFERENCES chains,
+  stream_id    integer NOT NULL REFERENCES streams,
+  task         text NOT NULL,
+  from_block   bigint NOT NULL,
+  to_block     bigint NOT NULL,
+  verification verification_level NOT NULL,  -- the least that was asked for
+  attempts     integer NOT NULL,
+  error        text NOT NULL,
+  created_at   timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE system_metrics (
+  id                integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  chain_id          bigint NOT NULL REFERENCES chains,
+  status            text NOT NULL DEFAULT 'running'
+                    CHECK (status IN ('running', 'completed', 'incomplete', 'interrupted', 'failed')),
+  blocks            bigint NOT NULL DEFAULT 0,
+  events            bigint NOT NULL DEFAULT 0,
+  failed_workers    bigint NOT NULL DEFAULT 0,
+  blocks_per_second double precision NOT NULL DEFAULT 0,
+  started_at        timestamptz NOT NULL DEFAULT now(),
+  ended_at          timestamptz,
+  duration          interval NOT NULL DEFAULT '0'
+);
+
+CREATE TABLE consumer_metrics (
+  run_id     integer NOT NULL REFERENCES system_metrics ON DELETE CASCADE,
+  execution  bigint NOT NULL,
+  worker     text NOT NULL,
+  rpc_id     integer REFERENCES rpcs ON DELETE SET NULL,
+  status     text NOT NULL CHECK (status IN ('processing', 'completed', 'failed')),
+  blocks     bigint NOT NULL,
+  events     bigint NOT NULL,
+  retries    bigint NOT NULL,
+  started_at timestamptz NOT NULL,
+  ended_at   timestamptz,
+  duration   interval NOT NULL,
+  error      text,
+  PRIMARY KEY (run_id, execution)
+);

@@ -1,0 +1,115 @@
+#include "ethidx/store/audit.hpp"
+
+#include "ethidx/store/backlog.hpp"
+#include "ethidx/store/changes.hpp"
+#include "ethidx/store/locks.hpp"
+#include "ethidx/store/streams.hpp"
+#include "ethidx/store/unfinalized.hpp"
+
+namespace ethidx::store {
+namespace {
+
+constexpr std::string_view key = "block_number, transaction_index, log_index";
+
+// A row that was decoded by another declaration is only older, not altered.
+void find_faults(Connection& db, const Chunk& chunk, Findings& findings) {
+  std::vector<std::string_view> pieces;
+  findings.compared_logs = chunk.rows.select([](BlockNumber, const LogBody&) { return true; }, pieces);
+  db.script("CREATE TEMPORARY TABLE truth (LIKE events) ON COMMIT DROP");
+  db.copy(fmt::format("truth ({})", EventRows::columns()), pieces);
+  db.query(fmt::format(R"(
+      CREATE TEMPORARY TABLE faults ON COMMIT DROP AS
+      SELECT {0}, t.chain_id IS NOT NULL AS is_true, e.chain_id IS NOT NULL AS is_stored
+      FROM truth t FULL JOIN (SELECT * FROM events WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3) e USING ({0})
+      WHERE CASE WHEN t.chain_id IS NULL THEN true
+                 WHEN e.chain_id IS NULL
+                 THEN EXISTS (SELECT FROM streams s WHERE s.chain_id = $1 AND s.wanted @> t.block_number AND {1})
+                 ELSE ({2}) IS DISTINCT FROM ({3}) OR e.declaration_id = t.declaration_id AND ({4}) IS DISTINCT FROM ({5})
+            END)",
+                       key, matches_stream("t", "s"), EventRows::raw_columns("e."),
+                       EventRows::raw_columns("t."), decoded_columns("e."), decoded_columns("t.")),
+           chunk.stream->chain_id, chunk.blocks.from, chunk.blocks.to);
+  for (const Row& row :
+       db.query("SELECT block_number, is_true, is_stored, count(*) FROM faults GROUP BY 1, 2, 3")) {
+    findings.faulty.add(BlockRange{row.integer(0), row.integer(0)});
+    (!row.boolean(1)  ? findings.extra
+     : row.boolean(2) ? findings.altered
+                      : findings.missing) += row.integer(3);
+  }
+}
+
+void mend_rows(Connection& db, const Chunk& chunk) {
+  db.query(fmt::format(R"(DELETE FROM events WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3
+                            AND ({0}) IN (SELECT {0} FROM faults))",
+                       key),
+           chunk.stream->chain_id, chunk.blocks.from, chunk.blocks.to);
+  db.script(
+      fmt::format("INSERT INTO events SELECT * FROM truth WHERE ({0}) IN (SELECT {0} FROM faults)", key));
+}
+
+/// The parts of the chunk that each stream wants.
+std::vector<CoveredRange> wanted_parts(Connection& db, const Chunk& chunk) {
+  std::vector<CoveredRange> parts;
+  for (const Row& row : db.query(R"(SELECT id, lower(part), upper(part) - 1
+                                    FROM streams, unnest(wanted * int8multirange(int8range($2, $3, '[]'))) AS part
+                                    WHERE chain_id = $1)",
+                                 chunk.stream->chain_id, chunk.blocks.from, chunk.blocks.to)) {
+    parts.push_back({row.integer(0), {row.integer(1), row.integer(2)}});
+  }
+  return parts;
+}
+
+void record_repair(Connection& db, const Chunk& chunk, const Findings& findings) {
+  const ChainId chain_id = chunk.stream->chain_id;
+  lock_bookkeeping(db, chain_id);
+  if (!add_unfinalized_blocks(db, chain_id, chunk.unfinalized)) {
+    throw Error("the chain reorganised during the repair, at blocks {}; run it again",
+                to_string(chunk.blocks));
+  }
+  for (const CoveredRange& part : wanted_parts(db, chunk)) {
+    set_coverage(db, load_stream(db, part.stream_id), chunk.task, part.blocks, chunk.provenance);
+  }
+  if (findings.faulty.empty()) return;
+  record_change(db, chain_id, "repair", findings.faulty.span());
+  await_signatures(db, chain_id, chunk.unknown_topics, findings.faulty.span());
+}
+
+RangeSet not_stored(Connection& db, const Chunk& chunk) {
+  RangeSet unwanted{chunk.blocks};
+  RangeSet lacking;
+  for (const CoveredRange& part : wanted_parts(db, chunk)) {
+    unwanted.remove(part.blocks);
+    RangeSet gaps{part.blocks};
+    gaps.remove(covered_blocks(db, part.stream_id, chunk.task, part.blocks, Verification::checked));
+    lacking.add(gaps);
+  }
+  lacking.add(unwanted);
+  return lacking;
+}
+
+}  // namespace
+
+void Findings::add(const Findings& more) {
+  compared_logs += more.compared_logs;
+  missing += more.missing;
+  extra += more.extra;
+  altered += more.altered;
+  faulty.add(more.faulty);
+  compared.add(more.compared);
+  not_stored.add(more.not_stored);
+}
+
+Findings audit_chunk(Session& session, const Chain& chain, const Chunk& chunk, bool repair) {
+  if (repair) ensure_partitions(session, chain, {&chunk, 1});
+  return session.transaction([&](Connection& db) {
+    lock_blocks(db, chain.id, {chunk.blocks});
+    Findings findings{.compared = {chunk.blocks}};
+    find_faults(db, chunk, findings);
+    if (repair && !findings.faulty.empty()) mend_rows(db, chunk);
+    if (repair) record_repair(db, chunk, findings);
+    findings.not_stored = not_stored(db, chunk);
+    return findings;
+  });
+}
+
+}  // namespace ethidx::store

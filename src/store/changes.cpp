@@ -1,0 +1,43 @@
+#include "ethidx/store/changes.hpp"
+
+#include "ethidx/store/coverage.hpp"
+#include "ethidx/store/locks.hpp"
+#include "ethidx/store/partitions.hpp"
+#include "ethidx/store/unfinalized.hpp"
+
+namespace ethidx::store {
+
+void announce(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks) {
+  db.query(R"(SELECT pg_notify('ethidx', json_build_object('schema', current_schema, 'chain_id', $1::bigint,
+                'kind', $2::text, 'from_block', $3::bigint, 'to_block', $4::bigint)::text))",
+           chain_id, kind, blocks.from, blocks.to);
+}
+
+void record_change(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks) {
+  db.query("INSERT INTO changes (chain_id, kind, from_block, to_block) VALUES ($1, $2, $3, $4)", chain_id,
+           kind, blocks.from, blocks.to);
+  announce(db, chain_id, kind, blocks);
+}
+
+int64_t remove_blocks(Connection& db, const Chain& chain, BlockRange blocks, std::string_view kind) {
+  lock_chain_alone(db, chain.id);
+  RangeSet covered;
+  for (const Row& row : db.query("SELECT from_block, to_block FROM coverage WHERE chain_id = $1", chain.id)) {
+    covered.add(blocks.within({row.integer(0), row.integer(1)}));
+  }
+  for (const Partition& partition : existing_partitions(db, chain)) {
+    if (blocks.within(partition.blocks) == partition.blocks) {
+      db.script("TRUNCATE " + partition.name);
+    } else if (blocks.overlaps(partition.blocks)) {
+      db.query(fmt::format("DELETE FROM {} WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3",
+                           partition.name),
+               chain.id, blocks.from, blocks.to);
+    }
+  }
+  remove_coverage(db, chain.id, blocks);
+  forget_unfinalized_blocks(db, chain.id, blocks);
+  if (!covered.empty()) record_change(db, chain.id, kind, covered.span());
+  return covered.block_count();
+}
+
+}  // namespace ethidx::store

@@ -1,0 +1,173 @@
+#include "ethidx/store/connection.hpp"
+
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/base/time.hpp"
+
+namespace ethidx::store {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr int poll_ms = 100;
+constexpr auto connect_time = 10s;
+constexpr size_t copy_message_bytes = 128 << 10;
+constexpr std::string_view copy_header = "PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0"sv;
+constexpr std::string_view copy_trailer = "\xff\xff";
+
+std::string field_of(const PGresult* result, int code) {
+  const char* field = PQresultErrorField(result, code);
+  return field == nullptr ? "" : field;
+}
+
+DatabaseError error_of(const PGresult* result) {
+  const std::string state = field_of(result, PG_DIAG_SQLSTATE);
+  std::string message =
+      state.empty() ? PQresultErrorMessage(result) : field_of(result, PG_DIAG_MESSAGE_PRIMARY);
+  if (const std::string detail = field_of(result, PG_DIAG_MESSAGE_DETAIL); !detail.empty())
+    message += ": " + detail;
+  return {state, printable(message, 400)};
+}
+
+void log_notice(void* /*context*/, const char* message) {
+  log::debug("PostgreSQL: {}", printable(message));
+}
+
+bool becomes_ready(const PGconn* connection, short events) {
+  pollfd socket{.fd = PQsocket(connection), .events = events};
+  return socket.fd < 0 || poll(&socket, 1, poll_ms) > 0;
+}
+
+}  // namespace
+
+bool DatabaseError::passing() const {
+  // Lost connections, deadlocks, a full disk or connection table, shutdowns, idle limits, and a primary that
+  // has become a standby.
+  for (const std::string_view prefix : {"08", "40", "53", "57P", "25P03", "25006"}) {
+    if (state_.starts_with(prefix)) return true;
+  }
+  return state_.empty();
+}
+
+std::string array_literal(const std::vector<Argument>& elements) {
+  std::string literal = "{";
+  for (const Argument& element : elements) {
+    if (literal.size() > 1) literal += ',';
+    if (!element) {
+      literal += "NULL";
+      continue;
+    }
+    literal += '"';
+    for (const char letter : *element) {
+      if (letter == '"' || letter == '\\') literal += '\\';
+      literal += letter;
+    }
+    literal += '"';
+  }
+  return literal + "}";
+}
+
+std::string quote_identifier(std::string_view name) {
+  std::string quoted = "\"";
+  for (const char letter : name) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+Connection::Connection(const std::string& location, std::stop_token stop) : stop_(std::move(stop)) {
+  // What comes before `dbname` is a default that the location may override. The keep-alives find a server
+  // that has vanished within a minute.
+  const std::array keys{"fallback_application_name", "keepalives_idle",   "keepalives_interval",
+                        "keepalives_count",          "tcp_user_timeout",  "dbname",
+                        "client_encoding",           (const char*)nullptr};
+  const std::array values{"ethidx", "20", "10", "3", "60000", location.c_str(), "UTF8", (const char*)nullptr};
+  connection_.reset(PQconnectStartParams(keys.data(), values.data(), 1), PQfinish);
+  require(PQstatus(connection_.get()) != CONNECTION_BAD);
+  PQsetNoticeProcessor(connection_.get(), log_notice, nullptr);
+
+  const Instant deadline = Clock::now() + connect_time;
+  for (auto step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK; step = PQconnectPoll(connection_.get())) {
+    require(step != PGRES_POLLING_FAILED);
+    while (!becomes_ready(connection_.get(), step == PGRES_POLLING_READING ? POLLIN : POLLOUT)) {
+      if (stop_.stop_requested()) throw Cancelled();
+      if (Clock::now() > deadline) {
+        throw DatabaseError("", fmt::format("no answer from {} port {} in {}", PQhost(connection_.get()),
+                                            PQport(connection_.get()), format_duration(connect_time)));
+      }
+    }
+  }
+}
+
+void Connection::require(bool succeeded) const {
+  if (succeeded) return;
+  const std::vector<std::string_view> lines = lines_of(PQerrorMessage(connection_.get()));
+  throw DatabaseError("", lines.empty() ? "the connection was lost" : printable(lines.front(), 400));
+}
+
+Result Connection::execute(const std::string& sql, const std::vector<Argument>& arguments) {
+  std::vector<const char*> values;
+  values.reserve(arguments.size());
+  for (const Argument& argument : arguments) values.push_back(argument ? argument->c_str() : nullptr);
+  require(PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr,
+                            values.data(), nullptr, nullptr, 0) == 1);
+  return await_result();
+}
+
+void Connection::script(const std::string& sql) {
+  require(PQsendQuery(connection_.get(), sql.c_str()) == 1);
+  await_result();
+}
+
+void Connection::copy(const std::string& target, std::span<const std::string_view> pieces) {
+  const auto send = [this](std::string_view bytes) {
+    for (size_t at = 0; at < bytes.size(); at += copy_message_bytes) {
+      const std::string_view message = bytes.substr(at, copy_message_bytes);
+      require(PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) == 1);
+    }
+  };
+  script(fmt::format("COPY {} FROM STDIN (FORMAT binary)", target));
+  send(copy_header);
+  for (const std::string_view piece : pieces) send(piece);
+  send(copy_trailer);
+  require(PQputCopyEnd(connection_.get(), nullptr) == 1);
+  await_result();
+}
+
+Result Connection::await_result() {
+  Result last(nullptr);
+  while (true) {
+    await_input();
+    PGresult* const result = PQgetResult(connection_.get());
+    if (result == nullptr) return last;
+    last = Result(result);
+    if (PQresultStatus(result) == PGRES_FATAL_ERROR) throw error_of(result);
+    if (PQresultStatus(result) == PGRES_COPY_IN) return last;
+  }
+}
+
+void Connection::await_input() {
+  while (PQisBusy(connection_.get()) != 0) {
+    if (becomes_ready(connection_.get(), POLLIN)) {
+      require(PQconsumeInput(connection_.get()) == 1);
+    } else if (stop_.stop_requested()) {
+      const std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> cancel(PQgetCancel(connection_.get()),
+                                                                      PQfreeCancel);
+      std::array<char, 256> ignored{};
+      PQcancel(cancel.get(), ignored.data(), ignored.size());
+      throw Cancelled();
+    }
+  }
+}
+
+int Connection::server_version() const {
+  return PQserverVersion(connection_.get());
+}
+
+std::string Connection::server_encoding() const {
+  const char* encoding = PQparameterStatus(connection_.get(), "server_encoding");
+  return encoding == nullptr ? "" : encoding;
+}
+
+}  // namespace ethidx::store

@@ -1,0 +1,89 @@
+#include "ethidx/store/coverage.hpp"
+
+#include "ethidx/store/locks.hpp"
+
+namespace ethidx::store {
+
+RangeSet covered_blocks(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
+                        Verification least) {
+  RangeSet covered;
+  for (const Row& row : db.query(R"(SELECT lower(blocks), upper(blocks) - 1 FROM stream_coverage
+                                    WHERE stream_id = $1 AND task = $2 AND blocks && int8range($3, $4, '[]')
+                                      AND verification >= $5)",
+                                 stream_id, to_string(task), blocks.from, blocks.to, to_string(least))) {
+    covered.add(blocks.within({row.integer(0), row.integer(1)}));
+  }
+  return covered;
+}
+
+std::vector<CoveredRange> coverage_above(Connection& db, ChainId chain_id, TaskCode task, BlockRange blocks,
+                                         Verification level) {
+  std::vector<CoveredRange> ranges;
+  for (const Row& row : db.query(R"(SELECT stream_id, from_block, to_block FROM coverage
+                                    WHERE chain_id = $1 AND task = $2 AND verification > $5
+                                      AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]'))",
+                                 chain_id, to_string(task), blocks.from, blocks.to, to_string(level))) {
+    ranges.push_back({row.integer(0), blocks.within({row.integer(1), row.integer(2)})});
+  }
+  return ranges;
+}
+
+void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
+                  const Provenance& provenance) {
+  const auto insert = [&](BlockRange range, const Provenance& source) {
+    if (range.empty()) return;
+    db.query(
+        R"(INSERT INTO coverage (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed)
+                VALUES ($1, $2, $3, $4, $5, $6, $7, $8))",
+        stream.chain_id, stream.id, to_string(task), range.from, range.to, to_string(source.level),
+        source.rpc_id, source.confirmed);
+  };
+  BlockRange joined = blocks;
+  for (const Row& row : db.query(R"(DELETE FROM coverage WHERE stream_id = $1 AND task = $2
+                                      AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]')
+                                    RETURNING from_block, to_block, verification, rpc_id, confirmed)",
+                                 stream.id, to_string(task), blocks.from - 1, blocks.to + 1)) {
+    const BlockRange old{row.integer(0), row.integer(1)};
+    const Provenance source{parse_verification(row.view(2)).value(), row.optional_integer(3), row.boolean(4)};
+    if (source == provenance) {
+      joined = {std::min(joined.from, old.from), std::max(joined.to, old.to)};
+    } else {
+      insert(old.within({0, blocks.from - 1}), source);
+      insert(old.within({blocks.to + 1, max_block}), source);
+    }
+  }
+  insert(joined, provenance);
+}
+
+void remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks) {
+  db.query(
+      R"(INSERT INTO coverage (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed)
+              SELECT chain_id, stream_id, task, $2::bigint + 1, to_block, verification, rpc_id, confirmed FROM coverage
+              WHERE chain_id = $1 AND from_block <= $2 AND to_block > $2)",
+      chain_id, blocks.to);
+  db.query("DELETE FROM coverage WHERE chain_id = $1 AND from_block BETWEEN $2 AND $3", chain_id, blocks.from,
+           blocks.to);
+  db.query(
+      "UPDATE coverage SET to_block = $2::bigint - 1 WHERE chain_id = $1 AND from_block < $2 AND to_block >= "
+      "$2",
+      chain_id, blocks.from);
+}
+
+std::vector<CoveredRange> withdraw_doubted_coverage(Connection& db, ChainId chain_id) {
+  std::vector<CoveredRange> withdrawn;
+  if (db.query("SELECT FROM rpcs WHERE chain_id = $1 AND doubted_up_to IS NOT NULL", chain_id).empty())
+    return withdrawn;
+  lock_chain_alone(db, chain_id);
+  for (const Row& row : db.query(R"(
+      WITH liars AS (SELECT id, doubted_up_to FROM rpcs WHERE chain_id = $1 AND doubted_up_to IS NOT NULL FOR NO KEY UPDATE),
+      cleared AS (UPDATE rpcs SET doubted_up_to = NULL WHERE id IN (SELECT id FROM liars))
+      DELETE FROM coverage USING liars
+      WHERE rpc_id = liars.id AND verification <= doubted_up_to AND NOT (confirmed AND verification = 'receipts')
+      RETURNING stream_id, from_block, to_block)",
+                                 chain_id)) {
+    withdrawn.push_back({row.integer(0), {row.integer(1), row.integer(2)}});
+  }
+  return withdrawn;
+}
+
+}  // namespace ethidx::store

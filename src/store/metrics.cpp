@@ -1,0 +1,54 @@
+#include "ethidx/store/metrics.hpp"
+
+#include "ethidx/store/locks.hpp"
+
+namespace ethidx::store {
+
+RunId begin_run(Connection& db, ChainId chain_id) {
+  db.script(fmt::format(R"(
+      WITH running AS MATERIALIZED (SELECT id FROM system_metrics WHERE status = 'running'),
+      killed AS (UPDATE system_metrics SET status = 'failed', ended_at = started_at + duration
+                 WHERE id IN (SELECT id FROM running WHERE pg_try_advisory_xact_lock({})) RETURNING id)
+      UPDATE consumer_metrics SET status = 'failed', ended_at = started_at + duration, error = 'its process was killed'
+      WHERE status = 'processing' AND run_id IN (SELECT id FROM killed))",
+                        advisory_key("'run ' || id")));
+  const RunId id =
+      db.query("INSERT INTO system_metrics (chain_id) VALUES ($1) RETURNING id", chain_id).front().integer(0);
+  hold_run(db, id);
+  return id;
+}
+
+void hold_run(Connection& db, RunId run_id) {
+  db.query(fmt::format("SELECT pg_advisory_lock({})", advisory_key("$1")), fmt::format("run {}", run_id));
+}
+
+void save_run(Connection& db, RunId run_id, const RunTotals& totals, std::string_view status) {
+  const double seconds = to_seconds(totals.duration);
+  db.query(R"(UPDATE system_metrics SET status = $2, blocks = $3, events = $4, failed_workers = $5,
+                blocks_per_second = $6, duration = make_interval(secs => $7),
+                ended_at = CASE WHEN $2 <> 'running' THEN now() END
+              WHERE id = $1)",
+           run_id, status, totals.blocks, totals.events, totals.failed_workers,
+           static_cast<double>(totals.blocks) / seconds, seconds);
+}
+
+void save_execution(Connection& db, RunId run_id, const Execution& execution) {
+  const std::string_view ended_as = execution.error ? "failed" : "completed";
+  const Instant now = Clock::now();
+  db.query(
+      R"(INSERT INTO consumer_metrics AS old (run_id, execution, worker, rpc_id, status, blocks, events, retries,
+                                                   error, started_at, duration, ended_at)
+              SELECT $1, $2, $3, $4, $5::text, $6, $7, $8, $9, started_at, duration,
+                     CASE WHEN $5 <> 'processing' THEN started_at + duration END
+              FROM (SELECT clock_timestamp() - make_interval(secs => $10) AS started_at,
+                           make_interval(secs => $11) AS duration) AS times
+              ON CONFLICT (run_id, execution) DO UPDATE
+              SET status = $5, blocks = $6, events = $7, retries = $8, error = $9, duration = excluded.duration,
+                  ended_at = CASE WHEN $5 <> 'processing' THEN old.started_at + excluded.duration END)",
+      run_id, execution.number, execution.worker, execution.rpc_id,
+      execution.ended_at ? ended_as : "processing", execution.blocks, execution.events, execution.retries,
+      execution.error, to_seconds(now - execution.started_at),
+      to_seconds(execution.ended_at.value_or(now) - execution.started_at));
+}
+
+}  // namespace ethidx::store

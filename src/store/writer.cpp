@@ -1,0 +1,83 @@
+#include "ethidx/store/writer.hpp"
+
+namespace ethidx::store {
+namespace {
+
+constexpr size_t most_waiting_bytes = 8 << 20;
+constexpr size_t most_batch_bytes = 8 << 20;
+constexpr size_t most_batch_chunks = 64;
+
+// COPY keeps one core of the server busy for each connection.
+unsigned connection_count() {
+  return std::clamp(std::thread::hardware_concurrency(), 2U, 4U);
+}
+
+}  // namespace
+
+Writer::Writer(const Database& database, ChunkHandler handler,
+               std::function<void(std::exception_ptr)> on_failure)
+    : handler_(std::move(handler)), on_failure_(std::move(on_failure)) {
+  while (threads_.size() < connection_count()) {
+    threads_.emplace_back([this, database](const std::stop_token& stop) { work(database, stop); });
+  }
+}
+
+bool Writer::submit(Chunk chunk, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (!changed_.wait(lock, stop, [this] { return waiting_bytes_ < most_waiting_bytes; })) return false;
+  waiting_bytes_ += chunk.rows.byte_count();
+  waiting_.push_back(std::move(chunk));
+  changed_.notify_all();
+  return true;
+}
+
+bool Writer::idle() const {
+  const std::scoped_lock lock(mutex_);
+  return waiting_.empty() && batches_in_hand_ == 0;
+}
+
+void Writer::wait_until_idle(Duration patience) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, patience, [this] { return waiting_.empty() && batches_in_hand_ == 0; });
+}
+
+// A batch is whatever has gathered during the last one, so a lone chunk is never kept waiting.
+std::vector<Chunk> Writer::take_batch(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  std::vector<Chunk> batch;
+  if (!changed_.wait(lock, stop, [this] { return !waiting_.empty(); }) || stop.stop_requested()) return batch;
+  RangeSet blocks;
+  size_t bytes = 0;
+  while (!waiting_.empty() && bytes < most_batch_bytes && batch.size() < most_batch_chunks &&
+         !blocks.overlaps(waiting_.front().blocks)) {
+    blocks.add(waiting_.front().blocks);
+    bytes += waiting_.front().rows.byte_count();
+    batch.push_back(std::move(waiting_.front()));
+    waiting_.pop_front();
+  }
+  waiting_bytes_ -= bytes;
+  ++batches_in_hand_;
+  changed_.notify_all();
+  return batch;
+}
+
+void Writer::work(const Database& database, const std::stop_token& stop) {
+  Session session(database, stop);
+  try {
+    while (true) {
+      const std::vector<Chunk> batch = take_batch(stop);
+      if (batch.empty()) return;
+      const std::vector<WriteResult> results = handler_(session, batch);
+      for (size_t i = 0; i < batch.size(); ++i) batch[i].on_done(results[i]);
+      const std::scoped_lock lock(mutex_);
+      --batches_in_hand_;
+      changed_.notify_all();
+    }
+  } catch (const Cancelled&) {
+    // The batch was rolled back.
+  } catch (...) {
+    on_failure_(std::current_exception());
+  }
+}
+
+}  // namespace ethidx::store
