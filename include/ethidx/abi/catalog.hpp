@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "ethidx/abi/declaration.hpp"
+#include "ethidx/model/decoding.hpp"
+#include "ethidx/model/log.hpp"
+#include "ethidx/model/signature_store.hpp"
+
+namespace ethidx::abi {
+
+/// A user's ABI, with the contracts that it applies to.
+struct Abi {
+  std::string name;
+  std::vector<Declaration> events;
+  std::set<Address> addresses;  ///< Empty for every contract, which leaves its anonymous events out.
+};
+
+DeclarationRecord record_of(const Declaration& declaration, std::string origin, std::string source);
+
+/// Everything that may decode the logs of one chain. Any number of threads may use it.
+class Catalog {
+ public:
+  /// `store` gives each declaration its id when it first decodes a log.
+  explicit Catalog(SignatureStore& store);
+  ~Catalog();
+  Catalog(const Catalog&) = delete;
+  Catalog& operator=(const Catalog&) = delete;
+
+  void add_library(const std::string& protocol, const Declaration& declaration);
+  void add_signature(const StoredSignature& stored);
+  /// Replaces the ABIs. Of those that fit a log, the first decodes it.
+  void set_abis(const std::vector<Abi>& abis, int64_t revision);
+  [[nodiscard]] int64_t abi_revision() const;
+
+  /// Whether it has a signature for the log's topic that applies to the log's contract.
+  [[nodiscard]] bool names(const LogBody& log) const;
+
+  /// Tries the ABIs, the library, imported declarations, anonymous events and then each layout of the
+  /// signature.
+  void decode(const LogBody& log, DecodedLog& out) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ethidx::abi

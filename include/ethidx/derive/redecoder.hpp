@@ -1,0 +1,39 @@
+#pragma once
+
+#include "ethidx/abi/catalog.hpp"
+#include "ethidx/store/backlog.hpp"
+#include "ethidx/store/database.hpp"
+
+namespace ethidx::derive {
+
+/// Gives the catalog the chain's stored ABIs, if they have changed.
+void refresh_abis(store::Connection& db, ChainId chain_id, abi::Catalog& catalog);
+
+/// Works off a chain's backlog of rows to decode again, in short transactions, so that it can be cut off and
+/// resumed. It never makes a row's decoding weaker, unless the ABI that decoded it has changed.
+class Redecoder {
+ public:
+  Redecoder(const store::Database& database, Chain chain, abi::Catalog& catalog, SignatureStore& signatures,
+            const std::stop_token& stop);
+
+  /// Returns the number of rows that changed.
+  int64_t run_due();
+
+ private:
+  struct Step {
+    BlockNumber done = 0;
+    int64_t changed_rows = 0;
+  };
+
+  Step step(store::Connection& db, const std::vector<store::BacklogEntry>& entries, BlockRange window);
+  void load_signatures(const store::Result& rows);
+
+  store::Session session_;
+  Chain chain_;
+  abi::Catalog& catalog_;
+  SignatureStore& signatures_;
+  std::stop_token stop_;
+  std::set<Hash32> loaded_;
+};
+
+}  // namespace ethidx::derive

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ethidx/base/bytes.hpp"
+#include "ethidx/net/http_client.hpp"
+
+namespace ethidx::signatures {
+
+inline constexpr std::string_view public_fourbyte_url =
+    "https://www.4byte.directory/api/v1/event-signatures/";
+
+net::HttpRequest lookup_request(const std::string& service_url, const Hash32& topic);
+
+struct Lookup {
+  enum class Outcome {
+    found,
+    unknown,  ///< The service has no signature for the topic.
+    wrong,    ///< It gave only texts that do not hash to the topic.
+    outage,
+  };
+  Outcome outcome = Outcome::outage;
+  std::string text;  ///< The signature, or the cause of the outage.
+};
+
+Lookup read_lookup(const net::HttpReply& reply, const Hash32& topic);
+
+}  // namespace ethidx::signatures

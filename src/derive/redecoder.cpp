@@ -1,0 +1,179 @@
+#include "ethidx/derive/redecoder.hpp"
+
+#include "ethidx/store/abis.hpp"
+#include "ethidx/store/changes.hpp"
+#include "ethidx/store/copy_buffer.hpp"
+#include "ethidx/store/locks.hpp"
+#include "ethidx/store/partitions.hpp"
+
+namespace ethidx::derive {
+namespace {
+
+using store::BacklogEntry;
+using store::Connection;
+using store::Row;
+
+constexpr int64_t rows_per_step = 20'000;
+// A step may scan its whole window for a rare topic.
+constexpr int64_t windows_per_partition = 50;
+
+constexpr std::string_view selected_rows =
+    "FROM events WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3 "
+    "AND ($4::text[] IS NULL OR event_signature = ANY ($4))";
+
+constexpr std::string_view read_columns =
+    "block_number, transaction_index, log_index, decoding, event_name, coalesce(declaration_id, 0), "
+    "contract_address, '0x' || encode(data, 'hex'), event_signature, topic_1, topic_2, topic_3";
+enum Column {
+  block,
+  transaction_index,
+  log_index,
+  decoding,
+  event_name,
+  declaration_id,
+  contract,
+  data,
+  first_topic
+};
+
+/// The topics that the entries want within `window`, or nothing if they want all.
+std::optional<std::vector<std::string>> topics_within(const std::vector<BacklogEntry>& entries,
+                                                      BlockRange window) {
+  std::vector<std::string> topics;
+  for (const BacklogEntry& entry : entries) {
+    if (!entry.blocks.overlaps(window)) continue;
+    if (entry.topic == store::any_topic) return std::nullopt;
+    topics.push_back(entry.topic);
+  }
+  return topics;
+}
+
+LogBody body_of(const Row& row) {
+  LogBody log{.address = row.hex<Address>(contract), .data = parse_hex(row.view(data)).value()};
+  for (; log.topic_count < max_topics && !row.is_null(first_topic + log.topic_count); ++log.topic_count) {
+    log.topic_slots.at(log.topic_count) = row.hex<Hash32>(first_topic + log.topic_count);
+  }
+  return log;
+}
+
+bool replaces(const DecodedLog& decoded, const Row& row) {
+  const auto stored =
+      static_cast<Decoding>(std::ranges::find(decoding_names, row.view(decoding)) - decoding_names.begin());
+  if (decoded.decoding == stored && decoded.declaration_id == row.integer(declaration_id)) {
+    return row.is_null(event_name) && !decoded.event_name.empty();
+  }
+  return stored == Decoding::abi || decoded.decoding >= stored;
+}
+
+void update_rows(Connection& db, ChainId chain_id, BlockRange blocks, const store::CopyBuffer& rows) {
+  db.script(fmt::format(R"(CREATE TEMPORARY TABLE redecoded ON COMMIT DROP AS
+                           SELECT block_number, transaction_index, log_index, {} FROM events WITH NO DATA)",
+                        store::decoded_columns()));
+  db.copy("redecoded", std::array{rows.view()});
+  db.query(fmt::format(R"(UPDATE events e SET ({}) = ({}) FROM redecoded r
+                          WHERE e.chain_id = $1 AND e.block_number BETWEEN $2 AND $3
+                            AND (e.block_number, e.transaction_index, e.log_index)
+                              = (r.block_number, r.transaction_index, r.log_index))",
+                       store::decoded_columns(), store::decoded_columns("r.")),
+           chain_id, blocks.from, blocks.to);
+}
+
+}  // namespace
+
+void refresh_abis(Connection& db, ChainId chain_id, abi::Catalog& catalog) {
+  const int64_t revision = store::abi_revision(db);
+  if (revision == catalog.abi_revision()) return;
+  std::vector<abi::Abi> abis;
+  for (store::StoredAbi& stored : store::load_abis(db, chain_id)) {
+    abi::Abi& abi = abis.emplace_back(abi::Abi{std::move(stored.name), {}, std::move(stored.addresses)});
+    for (const std::string& text : stored.declarations) abi.events.push_back(abi::parse_declaration(text));
+  }
+  catalog.set_abis(abis, revision);
+}
+
+Redecoder::Redecoder(const store::Database& database, Chain chain, abi::Catalog& catalog,
+                     SignatureStore& signatures, const std::stop_token& stop)
+    : session_(database, stop),
+      chain_(std::move(chain)),
+      catalog_(catalog),
+      signatures_(signatures),
+      stop_(stop) {}
+
+int64_t Redecoder::run_due() {
+  std::vector<BacklogEntry> entries;
+  RangeSet unwritten{all_blocks};
+  session_.run([&](Connection& db) {
+    entries = store::due_backlog(db, chain_.id);
+    refresh_abis(db, chain_.id, catalog_);
+    for (const store::Partition& partition : store::existing_partitions(db, chain_))
+      unwritten.remove(partition.blocks);
+  });
+  if (entries.empty()) return 0;
+
+  RangeSet left;
+  for (const BacklogEntry& entry : entries) left.add(entry.blocks);
+  left.remove(unwritten);
+  loaded_.clear();
+  int64_t changed_rows = 0;
+  while (const auto next = left.first_within(all_blocks)) {
+    if (stop_.stop_requested()) throw Cancelled();
+    const BlockRange window = next->first(1 + chain_.partition_blocks / windows_per_partition);
+    const Step taken = session_.transaction([&](Connection& db) { return step(db, entries, window); });
+    changed_rows += taken.changed_rows;
+    left.remove(BlockRange{0, taken.done});
+  }
+  session_.transaction([&](Connection& db) {
+    store::lock_bookkeeping(db, chain_.id);
+    store::advance_backlog(db, entries, max_block);
+  });
+  return changed_rows;
+}
+
+Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>& entries, BlockRange window) {
+  const auto topics = topics_within(entries, window);
+  const store::Result overflow =
+      db.query(fmt::format("SELECT block_number {} ORDER BY 1 OFFSET $5 LIMIT 1", selected_rows), chain_.id,
+               window.from, window.to, topics, rows_per_step);
+  if (!overflow.empty()) window.to = overflow.front().integer(0);
+  store::lock_blocks(db, chain_.id, {window});
+  const store::Result rows = db.query(fmt::format("SELECT {} {}", read_columns, selected_rows), chain_.id,
+                                      window.from, window.to, topics);
+  load_signatures(rows);
+
+  Step taken{window.to};
+  store::CopyBuffer updates;
+  RangeSet changed_blocks;
+  std::vector<Hash32> lost_topics;
+  DecodedLog decoded;
+  for (const Row& row : rows) {
+    const LogBody log = body_of(row);
+    catalog_.decode(log, decoded);
+    if (!replaces(decoded, row)) continue;
+    updates.begin_row(3 + store::decoded_column_count);
+    for (const Column key : {block, transaction_index, log_index}) updates.bigint(row.integer(key));
+    updates.decoded(decoded);
+    changed_blocks.add(BlockRange{row.integer(block), row.integer(block)});
+    if (decoded.event_name.empty() && log.topic_count > 0) lost_topics.push_back(log.topic_slots[0]);
+    ++taken.changed_rows;
+  }
+  if (taken.changed_rows > 0) update_rows(db, chain_.id, changed_blocks.span(), updates);
+
+  store::lock_bookkeeping(db, chain_.id);
+  if (taken.changed_rows > 0) store::record_change(db, chain_.id, "redecode", changed_blocks.span());
+  store::await_signatures(db, chain_.id, lost_topics, window);
+  store::advance_backlog(db, entries, window.to);
+  return taken;
+}
+
+void Redecoder::load_signatures(const store::Result& rows) {
+  std::vector<Hash32> topics;
+  for (const Row& row : rows) {
+    if (row.is_null(first_topic)) continue;
+    if (const auto topic = row.hex<Hash32>(first_topic); loaded_.insert(topic).second)
+      topics.push_back(topic);
+  }
+  if (topics.empty()) return;
+  for (const StoredSignature& stored : signatures_.find(topics)) catalog_.add_signature(stored);
+}
+
+}  // namespace ethidx::derive
