@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+#include <variant>
+
+#include "ethidx/pool/health.hpp"
+#include "ethidx/pool/traffic.hpp"
+
+namespace ethidx::pool {
+
+struct Endpoint {
+  RpcId id = 0;
+  std::string label;
+  EndpointConfig config;
+  std::shared_ptr<Guarded<Traffic>> traffic;
+  Health health;
+  int leases = 0;
+  Instant added_at;
+
+  [[nodiscard]] bool is_up() const { return config.active && health.standing == Health::Standing::up; }
+  [[nodiscard]] bool is_ready() const { return is_up() && !health.examination_due; }
+  /// Its first probe is under way, and has not yet taken long.
+  [[nodiscard]] bool is_arriving(Instant now) const;
+};
+
+/// What a task asks of an endpoint.
+struct Need {
+  BlockRange blocks;
+  LevelBounds levels;
+  bool has_address = false;
+  std::vector<RpcId> avoid;        ///< Unless no other can serve.
+  std::optional<RpcId> preferred;  ///< Among near equals, which keeps its connections in use.
+};
+
+/// An endpoint for the first blocks of a need.
+struct Offer {
+  RpcId id = 0;
+  Verification level = Verification::checked;
+  BlockRange blocks;
+};
+
+/// No endpoint can serve the first blocks of a need.
+struct Hopeless {
+  BlockRange blocks;
+  std::string reasons;
+};
+
+struct Wait {};
+
+/// Picks the strongest level that the pool serves, and among the endpoints that serve it the least shared and
+/// then the fastest.
+std::variant<Offer, Hopeless, Wait> choose(std::span<const Endpoint> endpoints, const Need& need,
+                                           Instant now);
+
+/// Whether a request that the held endpoint has left unanswered for `silence` had better be made again.
+bool is_overtaken(std::span<const Endpoint> endpoints, const Offer& held, const Need& need, Duration silence,
+                  Instant now);
+
+}  // namespace ethidx::pool

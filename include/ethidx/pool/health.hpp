@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+
+#include "ethidx/model/chain_source.hpp"
+
+namespace ethidx::pool {
+
+/// What an endpoint can do and how it has behaved.
+struct Health {
+  enum class Standing {
+    unprobed,
+    up,
+    down,       ///< Until it passes a probe.
+    set_aside,  ///< Waiting will hardly help, so no task waits for it.
+    quarantined,
+  };
+
+  /// Blocks at which it failed to give a level, though it may give a lower one.
+  struct Shortfall {
+    RangeSet blocks;
+    RangeSet failed_proofs;
+    int in_a_row = 0;
+    std::string reason;
+  };
+
+  void probe_passed(const Position& seen, const std::optional<Examination>& examined, Instant now);
+  void probe_failed(const Refusal& refusal, Instant now);
+  void task_succeeded(Verification level);
+
+  /// Others are preferred for a while, and after several failures it must pass a probe.
+  void rest(const Refusal& refusal, Instant now);
+  void take_down(const Refusal& refusal, Instant now);
+  /// It is not used until it has been examined again.
+  void reexamine(const Refusal& refusal, Instant now);
+  void set_aside(std::string why, Instant now);
+  /// It is not asked for the refusal's level, or a higher one, at the refusal's block.
+  void rule_out_level(const Refusal& refusal, Verification level, BlockNumber block);
+  void quarantine(std::string why, Verification doubted);
+
+  void note_error(const Refusal& refusal);
+
+  /// Whether it could give `level` for `block`, as far as is known.
+  [[nodiscard]] bool offers(Verification level, BlockNumber block, bool has_address) const;
+  /// The last block from `block` on for which `offers` and the head stay the same.
+  [[nodiscard]] BlockNumber alike_until(BlockNumber block) const;
+  [[nodiscard]] std::string why_not(Verification least, BlockNumber block, bool has_address) const;
+
+  Standing standing = Standing::unprobed;
+  std::string reason;
+  std::optional<Position> position;
+  std::optional<Examination> examination;
+  bool examination_due = true;
+  bool on_other_chain = false;
+  std::map<Verification, Shortfall> shortfalls;
+
+  int failures = 0;  ///< Tasks in a row.
+  int failed_probes = 0;
+  bool being_probed = false;
+  bool waits_as_told = false;  ///< The next probe is when the endpoint said, or its quota may be back.
+  Instant down_since;
+  Instant resting_until;
+  Instant probed_at;
+  Instant next_probe;
+
+  std::string last_error;
+  EndpointReport::Usage unreported;
+  std::optional<Verification> unreported_doubt;
+};
+
+}  // namespace ethidx::pool

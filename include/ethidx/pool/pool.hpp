@@ -1,0 +1,84 @@
+#pragma once
+
+#include <condition_variable>
+
+#include "ethidx/pool/choice.hpp"
+
+namespace ethidx::pool {
+
+class Pool;
+
+/// A worker's hold on one slot of an endpoint.
+class Lease final : public Contact {
+ public:
+  Lease(Pool& pool, Terms terms, const Offer& offer, std::function<bool(Duration)> should_cancel)
+      : Contact(std::move(terms), std::move(should_cancel)), pool_(pool), offer_(offer) {}
+  ~Lease() override;
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+
+  [[nodiscard]] const Offer& offer() const { return offer_; }
+
+ private:
+  Pool& pool_;
+  Offer offer_;
+};
+
+struct Probe {
+  std::unique_ptr<Contact> contact;
+  std::optional<BlockRange> examine;
+  std::optional<Position> position;  ///< If it was asked for a moment ago.
+};
+
+/// The endpoints of one chain. It decides who is asked what, and does no I/O itself.
+class Pool {
+ public:
+  /// Adds, changes and switches off endpoints. What is known of those that stay is kept.
+  void configure(const std::vector<StoredEndpoint>& endpoints);
+  /// Endpoints are examined for these blocks before they get tasks.
+  void set_blocks(BlockRange blocks);
+
+  /// Waits for a slot. Throws Cancelled if stopped.
+  std::variant<std::unique_ptr<Lease>, Hopeless> acquire(const Need& need, const std::stop_token& stop);
+
+  /// Endpoints that are up and have `block`, the quickest first, for single questions that take no slot.
+  /// If there is none, it waits for those that are just being probed.
+  std::vector<std::unique_ptr<Contact>> contacts(BlockNumber block, std::optional<RpcId> except,
+                                                 Duration patience, const std::stop_token& stop);
+
+  /// Marks them as being probed.
+  std::vector<Probe> take_due_probes(size_t most, const std::stop_token& stop);
+
+  /// Applies a verdict to one endpoint, and logs a change of standing.
+  void judge(RpcId id, const std::function<void(Health&)>& verdict);
+  /// Also quarantines those that failed to prove a block which this endpoint has now proved.
+  void succeeded(const Offer& done);
+  void note_overtaken(const Lease& lease);
+
+  [[nodiscard]] std::vector<Endpoint> snapshot() const;
+  /// Waits for any change.
+  void wait(Duration patience, const std::stop_token& stop);
+  std::vector<EndpointReport> take_reports();
+
+ private:
+  friend class Lease;
+
+  Endpoint& find(RpcId id);
+  void apply(Endpoint& endpoint, const std::function<void(Health&)>& verdict);
+  void announce();
+  void wait(std::unique_lock<std::mutex>& lock, Duration patience, const std::stop_token& stop);
+  [[nodiscard]] bool probe_is_due(const Endpoint& endpoint, Instant now) const;
+  [[nodiscard]] bool lease_should_end(const Offer& offer, const Need& need, Duration silence) const;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  uint64_t version_ = 0;
+  std::vector<Endpoint> endpoints_;
+  std::optional<BlockRange> blocks_;
+};
+
+EndpointState state_of(const Endpoint& endpoint, Instant now);
+/// Its label, and why it is not making progress.
+std::string describe(const Endpoint& endpoint, Instant now);
+
+}  // namespace ethidx::pool

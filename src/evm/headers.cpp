@@ -1,0 +1,114 @@
+#include "headers.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "calls.hpp"
+#include "ethidx/base/hex.hpp"
+#include "replies.hpp"
+
+namespace ethidx::evm {
+namespace {
+
+constexpr int64_t headers_per_request = 50;
+constexpr int64_t longest_run_of_no_blocks = 64;
+// Behind a load balancer, the next node may have what this one lacked.
+constexpr int tries_for_absent = 3;
+
+struct Found {
+  Headers headers;
+  RangeSet absent;
+  RangeSet declared_empty;  ///< The endpoint said that the chain has no block there.
+};
+
+void find_into(Found& found, const Node& node, const RangeSet& heights) {
+  std::vector<BlockNumber> numbers;
+  std::vector<Call> calls;
+  for (const BlockRange range : heights.ranges()) {
+    for (BlockNumber number = range.from; number <= range.to; ++number) {
+      numbers.push_back(number);
+      calls.push_back(header_call(to_quantity(number)));
+    }
+  }
+  const auto on_result = [&](size_t index, Json result) {
+    const BlockNumber number = numbers[index];
+    std::optional<Header> header = result.is_null() ? std::nullopt : std::optional(parse_header(result));
+    if (header && header->ref.number > number) {
+      throw Refused(RefusalKind::passing, fmt::format("it gave block {} for {}", header->ref.number, number));
+    }
+    // At a height with no block, some nodes give the block before.
+    if (!header || header->ref.number < number) return found.absent.add(BlockRange{number, number});
+    found.headers.emplace(number, std::move(*header));
+  };
+  const auto on_refusal = [&](size_t index, Refusal refusal) {
+    const BlockNumber number = numbers[index];
+    if (refusal.kind != RefusalKind::no_block && refusal.kind != RefusalKind::not_yet_known)
+      throw Refused(std::move(refusal));
+    (refusal.kind == RefusalKind::no_block ? found.declared_empty : found.absent)
+        .add(BlockRange{number, number});
+    return OnRefusal::go_on;
+  };
+  node.send(calls, headers_per_request, {on_result, on_refusal});
+}
+
+std::optional<BlockRef> block_after(const Node& node, const Headers& known, BlockNumber height,
+                                    BlockNumber head) {
+  if (const auto next = known.upper_bound(height); next != known.end()) return next->second.ref;
+  for (const int64_t reach : {int64_t{2}, longest_run_of_no_blocks}) {
+    const Headers later = find_headers(node, {{height + 1, std::min(head, height + reach)}});
+    if (!later.empty()) return later.begin()->second.ref;
+  }
+  return std::nullopt;
+}
+
+/// Whether the parent of `next` lies below `height`.
+bool skips(const Node& node, const Headers& known, const BlockRef& next, BlockNumber height) {
+  if (next.parent_hash == Hash32{}) return true;
+  if (const auto after = known.lower_bound(height); after != known.begin()) {
+    return std::prev(after)->second.ref.hash == next.parent_hash;
+  }
+  return node.ask(header_call(next.parent_hash),
+                  [&](Json parent) { return !parent.is_null() && parse_header(parent).ref.number < height; });
+}
+
+/// Throws unless the chain itself has no blocks at `absent`.
+void require_no_blocks(const Node& node, const Headers& known, BlockRange absent) {
+  const BlockNumber head = node.ask(head_call(), parse_number);
+  const std::optional<BlockRef> next = block_after(node, known, absent.to, head);
+  if (next && skips(node, known, *next, absent.from)) return;
+  const bool is_old = next || head - absent.to > node.chain.finality_depth;
+  const bool has_earlier = !known.empty() && known.begin()->first < absent.from;
+  throw Refused(is_old && !has_earlier && absent.from <= node.finalized ? RefusalKind::pruned
+                                                                        : RefusalKind::not_yet_known,
+                fmt::format("it does not have block {}", absent.from), absent.from);
+}
+
+}  // namespace
+
+Headers find_headers(const Node& node, const RangeSet& heights) {
+  Found found;
+  find_into(found, node, heights);
+  return std::move(found.headers);
+}
+
+Headers read_headers(const Node& node, BlockRange heights) {
+  Found found{.absent = {heights}};
+  for (int tries = 0; tries < tries_for_absent && !found.absent.empty(); ++tries) {
+    find_into(found, node, std::exchange(found.absent, {}));
+  }
+  for (const BlockRange absent : found.absent.ranges()) require_no_blocks(node, found.headers, absent);
+
+  const BlockRef* previous = nullptr;
+  for (const auto& [number, header] : found.headers) {
+    if (previous != nullptr && header.ref.parent_hash != previous->hash) {
+      const std::string fault = fmt::format("block {} does not link to block {}", number, previous->number);
+      if (!found.declared_empty.contains(number - 1)) throw node.contradiction(number, fault);
+      throw Refused(RefusalKind::passing, fault, number);
+    }
+    previous = &header.ref;
+  }
+  return std::move(found.headers);
+}
+
+}  // namespace ethidx::evm

@@ -1,0 +1,116 @@
+#include "holdings.hpp"
+
+#include <fmt/core.h>
+
+#include "calls.hpp"
+#include "log_checks.hpp"
+#include "receipts.hpp"
+#include "replies.hpp"
+
+namespace ethidx::evm {
+namespace {
+
+constexpr int64_t near_samples = 4;
+constexpr int64_t spread_samples = 8;
+
+bool is_too_much(RefusalKind kind) {
+  return kind == RefusalKind::results || kind == RefusalKind::size || kind == RefusalKind::range;
+}
+
+/// Nothing if there are more than the endpoint will give, which shows that it has them.
+std::optional<std::vector<Log>> try_logs(const Node& node, BlockRange blocks, const Filter& filter) {
+  try {
+    std::vector<Log> logs = node.ask(logs_call(blocks, filter), parse_logs);
+    tidy_reply(node, logs, blocks, filter);
+    return logs;
+  } catch (const Refused& refused) {
+    // An error is no silent gap, and may be a limit in new words.
+    if (!is_too_much(refused.refusal().kind) && refused.refusal().kind != RefusalKind::passing) throw;
+    return std::nullopt;
+  }
+}
+
+/// The block with logs that is nearest to `edge`, among a sample of `zone`.
+const Header* find_witness(const Node& node, BlockRange zone, BlockNumber edge, Headers& headers) {
+  const int64_t inward = edge == zone.from ? 1 : -1;
+  if (!headers.contains(edge)) headers.merge(read_headers(node, {edge, edge}));
+  if (headers.contains(edge) && !is_empty(headers[edge].bloom)) return &headers[edge];
+
+  std::set<int64_t> distances;
+  for (int64_t step = 1; step <= std::min(near_samples, zone.size() - 1); ++step) distances.insert(step);
+  for (int64_t step = 1; step <= spread_samples; ++step)
+    distances.insert((zone.size() - 1) * step / spread_samples);
+  RangeSet unknown;
+  for (const int64_t distance : distances) {
+    if (const BlockNumber height = edge + inward * distance; !headers.contains(height))
+      unknown.add(BlockRange{height, height});
+  }
+  headers.merge(find_headers(node, unknown));
+  for (const int64_t distance : distances) {
+    const auto header = headers.find(edge + inward * distance);
+    if (header != headers.end() && !is_empty(header->second.bloom)) return &header->second;
+  }
+  return nullptr;
+}
+
+/// On some chains a bloom has bits of logs that were reverted. Logs just before then speak for the block.
+bool has_false_bloom(const Node& node, BlockNumber block) {
+  constexpr int64_t reach = 8;
+  if (block >= node.chain.standard_from || block == 0 || block > node.finalized) return false;
+  const auto has_logs = [&](BlockRange blocks) {
+    const auto logs = try_logs(node, blocks, {});
+    return !logs || !logs->empty();
+  };
+  return has_logs({std::max<BlockNumber>(0, block - reach), block - 1}) &&
+         has_logs({block, std::min(node.finalized, block + reach)});
+}
+
+}  // namespace
+
+std::optional<std::vector<Log>> witness_logs(const Node& node, const Header& witness) {
+  const BlockNumber block = witness.ref.number;
+  const bool by_search = node.abilities.logs && node.abilities.logs_without_address;
+  if (!by_search && !node.abilities.receipts) return std::nullopt;
+  std::optional<std::vector<Log>> logs =
+      by_search ? try_logs(node, {block, block}, {}) : logs_from_receipts(node, witness);
+  if (logs && logs->empty() && !is_empty(witness.bloom) && !(by_search && has_false_bloom(node, block))) {
+    throw Refused(block > node.finalized ? RefusalKind::not_yet_known : RefusalKind::pruned,
+                  fmt::format("it gives no logs for block {}, whose bloom has some", block), block);
+  }
+  return logs;
+}
+
+std::optional<Log> require_holdings(const Node& node, BlockRange blocks, const Filter& filter,
+                                    std::span<const Log> found, Headers& headers) {
+  const BlockRange before{blocks.from, found.empty() ? blocks.to : found.front().key.block_number - 1};
+  const BlockRange after{found.empty() ? blocks.from + 1 : found.back().key.block_number + 1, blocks.to};
+  std::optional<Log> met;
+  for (const auto& [zone, edge] : {std::pair(before, blocks.from), std::pair(after, blocks.to)}) {
+    const Header* const witness = zone.empty() ? nullptr : find_witness(node, zone, edge, headers);
+    if (witness == nullptr) continue;
+    for (Log& log : witness_logs(node, *witness).value_or(std::vector<Log>())) {
+      const BlockNumber block = log.key.block_number;
+      if (filter.matches(log.body)) {
+        // At the upper end, the search may have reached a node that lags.
+        const std::string fault = fmt::format("its search left out a log of block {}", block);
+        throw edge == blocks.from ? node.contradiction(block, fault)
+                                  : Refused(RefusalKind::not_yet_known, fault, block);
+      }
+      if (!met || log.body.topic_count > met->body.topic_count) met = std::move(log);
+    }
+  }
+  return met;
+}
+
+void require_working_search(const Node& node, BlockRange blocks, const Log& known) {
+  Filter filter{.addresses = {known.body.address}};
+  for (size_t position = 0; position < known.body.topic_count; ++position) {
+    filter.topics.at(position) = {known.body.topic_slots.at(position)};
+  }
+  if (const auto logs = try_logs(node, blocks, filter); logs && logs->empty()) {
+    const BlockNumber block = known.key.block_number;
+    throw node.contradiction(block, fmt::format("its search by address misses a log of block {}", block));
+  }
+}
+
+}  // namespace ethidx::evm

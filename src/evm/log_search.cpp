@@ -1,0 +1,238 @@
+#include "log_search.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <utility>
+
+#include "calls.hpp"
+#include "filter_parts.hpp"
+#include "log_checks.hpp"
+#include "receipts.hpp"
+#include "replies.hpp"
+
+namespace ethidx::evm {
+namespace {
+
+constexpr int64_t usual_filter_size = 1000;
+constexpr size_t most_calls_at_once = 256;
+constexpr int64_t most_hashes_per_request = 50;
+constexpr int most_unexplained_blocks = 4;
+
+bool is_round(int64_t count) {
+  return count >= 50 && (count % 50 == 0 || std::has_single_bit(static_cast<uint64_t>(count)));
+}
+
+/// Thrown to start again with shorter lists.
+struct FilterTooLong : std::exception {};
+
+/// The search for a filter that fits in one call.
+class Searcher {
+ public:
+  Searcher(const Node& node, const LogSearch& search, const Filter& filter)
+      : node_(node), search_(search), filter_(filter), width_(search.blocks_per_request) {}
+
+  std::vector<Log> run() {
+    RangeSet recent = search_.blocks;
+    recent.remove(BlockRange{0, node_.abilities.logs_by_hash ? node_.finalized : max_block});
+    RangeSet old = search_.blocks;
+    old.remove(recent);
+    pending_ = old.ranges();
+    while (!pending_.empty()) ask_by_range();
+    ask_by_hash(recent);
+    for (Crowded& block : crowded_) move_into(logs_, read_crowded(block));
+    return std::move(logs_);
+  }
+
+ private:
+  /// A block that may hold more logs than the endpoint puts in a reply.
+  struct Crowded {
+    BlockNumber number = 0;
+    std::optional<Refusal> refusal;
+    std::vector<Log> reply;
+  };
+
+  void ask_by_range() {
+    const int64_t width = std::min(width_, node_.endpoint.limits().range.value_or(INT64_MAX));
+    std::vector<BlockRange> pieces;
+    std::vector<Call> calls;
+    for (BlockRange rest : std::exchange(pending_, {})) {
+      for (; !rest.empty() && pieces.size() < most_calls_at_once; rest.from = pieces.back().to + 1) {
+        pieces.push_back(rest.first(width));
+        calls.push_back(logs_call(pieces.back(), filter_));
+        if (search_.guard) calls.back().guard = knows_block_call(*search_.guard).params;
+      }
+      if (!rest.empty()) pending_.push_back(rest);
+    }
+    std::vector<bool> settled(pieces.size());
+    node_.send(calls, 1,
+               {[&](size_t index, Json result) {
+                  settled[index] = true;
+                  take(pieces[index], parse_logs(result));
+                },
+                [&](size_t index, const Refusal& refusal) {
+                  settled[index] = refused(pieces[index], refusal);
+                  return settled[index] ? OnRefusal::go_on : OnRefusal::send_no_more;
+                }});
+    for (size_t index = 0; index < pieces.size(); ++index) {
+      if (!settled[index]) pending_.push_back(pieces[index]);
+    }
+  }
+
+  void ask_by_hash(const RangeSet& heights) {
+    std::vector<BlockRange> blocks;
+    std::vector<Call> calls;
+    for (const auto& [number, header] : *search_.headers) {
+      if (!heights.contains(number)) continue;
+      blocks.push_back({number, number});
+      calls.push_back(logs_call(header.ref.hash, filter_));
+    }
+    node_.send(calls, std::min(search_.blocks_per_request, most_hashes_per_request),
+               {[&](size_t index, Json result) { take(blocks[index], parse_logs(result)); },
+                [&](size_t index, const Refusal& refusal) {
+                  refused(blocks[index], refusal);
+                  return OnRefusal::go_on;
+                }});
+  }
+
+  /// Returns false if the piece is to be asked for again, more narrowly.
+  bool refused(BlockRange piece, const Refusal& refusal) {
+    using enum RefusalKind;
+    if (refusal.kind == filter_size && longest_list(filter_) > 1) {
+      node_.endpoint.met_limit(refusal, longest_list(filter_));
+      throw FilterTooLong();
+    }
+    if (refusal.kind == no_block && piece.size() == 1) return true;
+    const bool too_much = refusal.kind == range || refusal.kind == results || refusal.kind == size;
+    const bool suspect = (refusal.kind == passing || refusal.kind == timeout) &&
+                         (node_.endpoint.failing() || node_.endpoint.limits().range);
+    if (!too_much && !suspect && refusal.kind != no_block) throw Refused(refusal);
+    if (too_much) node_.endpoint.met_limit(refusal, piece.size());
+    if (piece.size() == 1) {
+      // A few blocks may be too much for an endpoint in words that are new. If all are, it is failing.
+      if (suspect && (refusal.kind == timeout || ++unexplained_blocks_ > most_unexplained_blocks))
+        throw Refused(refusal);
+      crowded_.push_back({piece.from, refusal});
+      return true;
+    }
+    if (suspect) failed_width_ = piece.size();
+    const int64_t stated = refusal.kind == range ? refusal.limit.value_or(0) : 0;
+    width_ = std::min(width_, std::clamp<int64_t>(stated > 0 ? stated : piece.size() / (suspect ? 4 : 2), 1,
+                                                  piece.size() - 1));
+    return false;
+  }
+
+  void take(BlockRange piece, std::vector<Log> reply) {
+    const auto count = static_cast<int64_t>(reply.size());
+    const int64_t largest = node_.endpoint.largest_reply();
+    const bool in_order = tidy_reply(node_, reply, piece, filter_);
+    if (piece.size() < failed_width_)
+      node_.endpoint.met_limit({RefusalKind::range}, std::exchange(failed_width_, 0));
+    node_.endpoint.served_logs(piece.size(), count);
+    learn_cap(piece, count);
+    if (count < 2) return move_into(logs_, std::move(reply));
+
+    // A reply smaller than others from this endpoint was not cut by a cap on the count. Caps that finish the
+    // block, or count bytes, are less exact.
+    const BlockRange seen{reply.front().key.block_number, reply.back().key.block_number};
+    const bool may_be_cut =
+        count >= largest || is_round(count) || (seen.to < piece.to && 2 * count >= largest);
+    if (!may_be_cut) return move_into(logs_, std::move(reply));
+    if (piece.size() == 1) return crowded_.push_back({piece.from, std::nullopt, std::move(reply)});
+
+    // A cap cuts one end, so the blocks between the first and the last seen are whole.
+    const BlockNumber middle = piece.from + (piece.size() - 1) / 2;
+    std::vector<BlockRange> again{{piece.from, middle}, {middle + 1, piece.to}};
+    if (in_order) again = {{piece.from, seen.from}, {seen.to, piece.to}};
+    if (seen.size() == 1) again = {{piece.from, seen.from - 1}, seen, {seen.to + 1, piece.to}};
+    for (const BlockRange part : again) {
+      if (part.empty()) continue;
+      pending_.push_back(part);
+      doubts_[part.from] = {part, static_cast<int64_t>(logs_within(reply, part).size()), count};
+    }
+    std::erase_if(reply, [&](const Log& log) {
+      return std::ranges::any_of(again, [&](BlockRange part) { return part.contains(log.key.block_number); });
+    });
+    move_into(logs_, std::move(reply));
+  }
+
+  /// If a part has more logs than the whole showed there, the size of the whole is the endpoint's cap.
+  void learn_cap(BlockRange piece, int64_t count) {
+    const auto doubt = doubts_.extract(piece.from);
+    if (doubt && piece.to <= doubt.mapped().part.to && count > doubt.mapped().logs_seen) {
+      node_.endpoint.met_limit({.kind = RefusalKind::results, .limit = doubt.mapped().reply_size},
+                               piece.size());
+    }
+  }
+
+  /// Reads the block another way: from its receipts, or by halves of the filter.
+  std::vector<Log> read_crowded(Crowded& block) {
+    const auto count = static_cast<int64_t>(block.reply.size());
+    const bool is_cut = block.refusal || count == node_.endpoint.limits().results;
+    const bool is_likely_cut = is_cut || is_round(count);
+    if (!is_likely_cut && (count < node_.endpoint.largest_reply() || !node_.abilities.receipts))
+      return std::move(block.reply);
+    try {
+      const BlockRange height{block.number, block.number};
+      if (!node_.abilities.receipts && longest_list(filter_) > 1) return read_in_halves(height);
+      const Headers headers = read_headers(node_, height);
+      std::vector<Log> logs =
+          headers.empty() ? std::vector<Log>() : logs_from_receipts(node_, headers.begin()->second);
+      keep_matching(logs, filter_);
+      return logs.size() >= block.reply.size() ? std::move(logs) : std::move(block.reply);
+    } catch (const Refused& refused) {
+      const RefusalKind kind = refused.refusal().kind;
+      if (kind != RefusalKind::method && !refused.refusal().level) throw;
+      if (!is_cut) return std::move(block.reply);
+      if (block.refusal) throw Refused(*block.refusal);
+      throw Refused(RefusalKind::results,
+                    fmt::format("block {} fills its cap of {} logs", block.number, count), block.number);
+    }
+  }
+
+  [[nodiscard]] std::vector<Log> read_in_halves(BlockRange height) const {
+    std::vector<Log> logs;
+    const LogSearch one_block{{height}, {}, 1, search_.headers, search_.guard};
+    for (const Filter& half : split_filter(filter_, (longest_list(filter_) + 1) / 2)) {
+      move_into(logs, Searcher(node_, one_block, half).run());
+    }
+    return logs;
+  }
+
+  struct Doubt {
+    BlockRange part;
+    int64_t logs_seen = 0;
+    int64_t reply_size = 0;
+  };
+
+  const Node& node_;
+  const LogSearch& search_;
+  const Filter& filter_;
+  int64_t width_;
+  int64_t failed_width_ =
+      0;  ///< Of a request that failed for no stated reason: a limit, if a narrower one works.
+  int unexplained_blocks_ = 0;
+  std::vector<BlockRange> pending_;
+  std::map<BlockNumber, Doubt> doubts_;
+  std::vector<Crowded> crowded_;
+  std::vector<Log> logs_;
+};
+
+}  // namespace
+
+std::vector<Log> search_logs(const Node& node, const LogSearch& search) {
+  for (int64_t most = usual_filter_size;;) {
+    most = std::min({most, longest_list(search.filter), node.endpoint.limits().filter_size.value_or(most)});
+    try {
+      std::vector<Log> logs;
+      for (const Filter& part : split_filter(search.filter, most))
+        move_into(logs, Searcher(node, search, part).run());
+      sort_by_key(logs);
+      return logs;
+    } catch (const FilterTooLong&) {
+      --most;
+    }
+  }
+}
+
+}  // namespace ethidx::evm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "headers.hpp"
+
+namespace ethidx::evm {
+
+struct LogSearch {
+  RangeSet blocks;
+  Filter filter;
+  int64_t blocks_per_request = 1;
+  /// Those of the blocks that are above finality must be here, and are asked for by hash.
+  const Headers* headers = nullptr;
+  /// If set, a node's answer is taken only if it knows this block.
+  std::optional<Hash32> guard;
+};
+
+/// The logs that eth_getLogs finds, in chain order. Requests are narrowed to what the endpoint allows, and a
+/// reply that a hidden cap may have cut is asked for again in parts.
+std::vector<Log> search_logs(const Node& node, const LogSearch& search);
+
+}  // namespace ethidx::evm

@@ -1,0 +1,118 @@
+#include "proofs.hpp"
+
+#include <fmt/core.h>
+
+#include "ethidx/base/keccak.hpp"
+#include "ethidx/evm/trie.hpp"
+#include "ethidx/model/refusal.hpp"
+
+namespace ethidx::evm {
+namespace {
+
+bool follows_known_rules(const Chain& chain, const Header& header) {
+  return header.ref.number >= chain.standard_from;
+}
+
+[[noreturn]] void fail(bool is_wrong, const Header& header, Verification level, std::string_view fault) {
+  throw Refused({.kind = is_wrong ? RefusalKind::wrong : RefusalKind::unverifiable,
+                 .message = fmt::format("in block {}, {}", header.ref.number, fault),
+                 .block = header.ref.number,
+                 .level = level});
+}
+
+/// No root covers `logIndex`, but it follows from the order.
+bool is_numbered_in_order(std::span<const Log> logs, bool must_count_from_zero) {
+  // Some nodes underflow, to indexes just below 2^32. Those are stored as they come.
+  constexpr int64_t underflowed = int64_t{1} << 31;
+  if (std::ranges::any_of(logs, [](const Log& log) { return log.key.log_index >= underflowed; })) return true;
+  for (size_t i = 0; i < logs.size(); ++i) {
+    const int64_t index = logs[i].key.log_index;
+    const bool starts_transaction =
+        i == 0 || logs[i - 1].key.transaction_index != logs[i].key.transaction_index;
+    if (must_count_from_zero ? index != static_cast<int64_t>(i)
+                             : !starts_transaction && index != logs[i - 1].key.log_index + 1) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::span<const Log> without_state_sync(const Chain& chain, const Header& header, std::span<const Log> logs) {
+  const std::optional<Hash32> state_sync = state_sync_transaction(chain, header.ref);
+  while (!logs.empty() && logs.back().transaction_hash == state_sync) logs = logs.first(logs.size() - 1);
+  return logs;
+}
+
+bool is_in_place(const Log& log, const Header& header) {
+  const auto index = static_cast<size_t>(log.key.transaction_index);
+  return log.block_hash == header.ref.hash && log.key.block_number == header.ref.number &&
+         (index >= header.transactions.size() || header.transactions[index] == log.transaction_hash);
+}
+
+bool are_in_place(const Receipts& receipts, const Header& header) {
+  auto log = receipts.logs.begin();
+  for (size_t index = 0; index < receipts.log_counts.size(); ++index) {
+    for (size_t left = receipts.log_counts[index]; left > 0; --left, ++log) {
+      if (log->key.transaction_index != static_cast<int64_t>(index) ||
+          log->transaction_hash != receipts.transactions[index] || !is_in_place(*log, header)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void prove_header(const Chain& chain, const Header& header) {
+  if (header.hash_matches) return;
+  fail(follows_known_rules(chain, header) && !header.unknown_fields, header, Verification::bloom,
+       "the header does not hash to its hash");
+}
+
+void prove_by_bloom(const Chain& chain, const Header& header, std::span<const Log> logs) {
+  logs = without_state_sync(chain, header, logs);
+  Bloom bloom{};
+  for (const Log& log : logs) add_to_bloom(bloom, log.body);
+
+  const bool strict = follows_known_rules(chain, header);
+  const auto require = [&](bool holds, std::string_view fault) {
+    if (!holds) fail(strict, header, Verification::bloom, fault);
+  };
+  require(bloom == header.bloom, "the logs do not reproduce the bloom");
+  require(is_numbered_in_order(logs, true), "the log indexes have a gap");
+  require(std::ranges::all_of(logs, [&](const Log& log) { return is_in_place(log, header); }),
+          "a log is not in the transaction that the header lists");
+}
+
+void prove_by_receipts(const Chain& chain, const Header& header, const Receipts& receipts) {
+  const bool strict = follows_known_rules(chain, header);
+  if (receipts.root != header.receipts_root) {
+    fail(strict && !receipts.unknown_types, header, Verification::receipts,
+         "the receipts do not reproduce the receipts root");
+  }
+  const std::span<const Log> logs = without_state_sync(chain, header, receipts.logs);
+  if (!are_in_place(receipts, header) || !is_numbered_in_order(logs, strict)) {
+    fail(strict, header, Verification::receipts, "a log is not labelled with its place in the receipts");
+  }
+}
+
+std::optional<Hash32> state_sync_transaction(const Chain& chain, const BlockRef& block) {
+  // State is synced in the first block of a sprint, which has been 64 blocks long and then 16.
+  constexpr int64_t sprint_blocks = 16;
+  if (block.number >= chain.loose_state_sync_below || block.number % sprint_blocks != 0) return std::nullopt;
+  std::string key = "matic-bor-receipt-";
+  for (int shift = 56; shift >= 0; shift -= 8) key += static_cast<char>(block.number >> shift);
+  return keccak256(key.append(as_text(block.hash)));
+}
+
+bool rules_out(const Chain& chain, const Header& header, const BloomQuery& query) {
+  if (state_sync_transaction(chain, header.ref)) return false;
+  // Other chains may leave the bloom empty although there are logs.
+  if (is_empty(header.bloom) && !follows_known_rules(chain, header)) {
+    return header.transactions.empty() && header.receipts_root == ordered_trie_root({});
+  }
+  return !query.allowed_by(header.bloom);
+}
+
+}  // namespace ethidx::evm

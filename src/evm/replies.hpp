@@ -1,0 +1,20 @@
+#pragma once
+
+#include <simdjson.h>
+
+#include "block_data.hpp"
+
+namespace ethidx::evm {
+
+// Each throws Refused if the reply is malformed.
+
+int64_t parse_number(simdjson::dom::element json);
+std::vector<Log> parse_logs(simdjson::dom::element json);
+Header parse_header(simdjson::dom::element json);
+
+/// The receipts of a block. One whose transaction is `outside_root` is left out of the root.
+Receipts parse_receipts(simdjson::dom::element json, const std::optional<Hash32>& outside_root);
+/// The logs of one receipt, which may be null.
+std::optional<std::vector<Log>> parse_receipt_logs(simdjson::dom::element json);
+
+}  // namespace ethidx::evm

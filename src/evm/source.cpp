@@ -1,0 +1,179 @@
+#include "ethidx/evm/source.hpp"
+
+#include <fmt/core.h>
+
+#include "calls.hpp"
+#include "examine.hpp"
+#include "holdings.hpp"
+#include "log_checks.hpp"
+#include "log_search.hpp"
+#include "measure.hpp"
+#include "proofs.hpp"
+#include "receipts.hpp"
+#include "replies.hpp"
+
+namespace ethidx::evm {
+namespace {
+
+// A load balancer is taken not to keep a node that lags by more than this.
+constexpr int64_t deepest_lag_blocks = 10'000;
+
+std::optional<BlockNumber> finalized_block(const Node& node) {
+  try {
+    return node.ask(header_call("finalized"), [](Json block) {
+      return block.is_null() ? std::nullopt : std::optional(parse_header(block).ref.number);
+    });
+  } catch (const Refused& refused) {
+    // Nodes that lack the tag say so in every kind of words.
+    if (refused.refusal().kind == RefusalKind::rate || refused.refusal().kind == RefusalKind::unreachable)
+      throw;
+    return std::nullopt;
+  }
+}
+
+std::vector<BlockRef> refs_of(const Headers& headers, BlockRange heights) {
+  std::vector<BlockRef> refs;
+  for (const auto& [number, header] : headers) {
+    if (heights.contains(number)) refs.push_back(header.ref);
+  }
+  return refs;
+}
+
+/// Proves the headers, and returns those that may have logs for the filter.
+std::vector<const Header*> proved_candidates(const Node& node, const Headers& headers, const Filter& filter) {
+  const BloomQuery query(filter);
+  std::vector<const Header*> candidates;
+  for (const auto& [number, header] : headers) {
+    prove_header(node.chain, header);
+    if (!rules_out(node.chain, header, query)) candidates.push_back(&header);
+  }
+  return candidates;
+}
+
+std::vector<Log> logs_by_receipts(const Node& node, const FetchRequest& request, const Headers& headers) {
+  std::vector<Log> logs;
+  read_receipts(node, proved_candidates(node, headers, request.filter), request.blocks_per_request,
+                [&](const Header& header, Receipts receipts) {
+                  prove_by_receipts(node.chain, header, receipts);
+                  move_into(logs, std::move(receipts.logs));
+                });
+  tidy_reply(node, logs, request.blocks, {});
+  return logs;
+}
+
+/// Tells a node that lacks the block's logs from one that gives false ones.
+void prove_search_result(const Node& node, const Header& header, std::span<const Log> logs,
+                         bool has_later_logs) {
+  const BlockNumber block = header.ref.number;
+  if (!logs.empty() && logs.front().block_hash != header.ref.hash) {
+    throw node.contradiction(block,
+                             fmt::format("its logs and its header of block {} have different hashes", block));
+  }
+  if (logs.empty() && !is_empty(header.bloom)) {
+    const std::optional<std::vector<Log>> alone = witness_logs(node, header);
+    if (!has_later_logs && (!alone || !alone->empty())) {
+      throw Refused(RefusalKind::not_yet_known, fmt::format("its search stopped before block {}", block),
+                    block);
+    }
+  }
+  prove_by_bloom(node.chain, header, logs);
+}
+
+std::vector<Log> logs_by_bloom(const Node& node, const FetchRequest& request, const Headers& headers) {
+  const std::vector<const Header*> candidates = proved_candidates(node, headers, request.filter);
+  LogSearch search{.blocks_per_request = request.blocks_per_request, .headers = &headers};
+  for (const Header* header : candidates)
+    search.blocks.add(BlockRange{header->ref.number, header->ref.number});
+  if (request.filter.selects_all()) search.blocks = {search.blocks.span()};
+
+  std::vector<Log> logs = search_logs(node, search);
+  for (const auto& [number, header] : headers) {
+    if (!search.blocks.contains(number)) continue;
+    const bool has_later_logs = !logs.empty() && logs.back().key.block_number > number;
+    prove_search_result(node, header, logs_within(logs, {number, number}), has_later_logs);
+  }
+  std::erase_if(logs, [&](const Log& log) { return !headers.contains(log.key.block_number); });
+  return logs;
+}
+
+class Source final : public ChainSource {
+ public:
+  explicit Source(Chain chain) : chain_(std::move(chain)) {}
+
+  ChainId chain_id(EndpointAccess& endpoint) override {
+    return node(endpoint).ask(chain_id_call(), parse_number);
+  }
+
+  Position position(EndpointAccess& endpoint) override {
+    const ChainId id = chain_id(endpoint);
+    const BlockNumber head = node(endpoint).ask(head_call(), parse_number);
+    if (head > max_block) throw Refused(RefusalKind::wrong, fmt::format("it gives {} as its head", head));
+    return {id, head, finalized_block(node(endpoint))};
+  }
+
+  Examination examine(EndpointAccess& endpoint, BlockRange blocks) override {
+    return evm::examine(node(endpoint), blocks);
+  }
+
+  void measure_limits(EndpointAccess& endpoint, BlockRange blocks) override {
+    evm::measure_limits(node(endpoint), blocks);
+  }
+
+  std::vector<BlockRef> blocks(EndpointAccess& endpoint, BlockRange heights) override {
+    return refs_of(read_headers(node(endpoint), heights), heights);
+  }
+
+  Fetched fetch(EndpointAccess& endpoint, const FetchRequest& request) override {
+    const Node asked{chain_, client_, endpoint, endpoint.abilities(), request.finalized};
+    const size_t bytes_before = client_.reply_bytes();
+    const bool proved = request.level != Verification::checked;
+    const BlockRange with_headers = request.blocks.within({proved ? 0 : request.finalized + 1, max_block});
+    Headers headers = read_headers(asked, with_headers);
+
+    Fetched fetched{.blocks = refs_of(headers, with_headers)};
+    if (request.level == Verification::receipts) fetched.logs = logs_by_receipts(asked, request, headers);
+    if (request.level == Verification::bloom) fetched.logs = logs_by_bloom(asked, request, headers);
+    if (request.level == Verification::checked) fetched.logs = checked_logs(asked, request, headers);
+    fetched.logs_read = static_cast<int64_t>(fetched.logs.size());
+    keep_matching(fetched.logs, request.filter);
+    date_logs(asked, fetched.logs, headers);
+    fetched.reply_bytes = client_.reply_bytes() - bytes_before;
+    return fetched;
+  }
+
+ private:
+  Node node(EndpointAccess& endpoint) { return {chain_, client_, endpoint}; }
+
+  std::vector<Log> checked_logs(const Node& node, const FetchRequest& request, Headers& headers) {
+    LogSearch search{{request.blocks}, request.filter, request.blocks_per_request, &headers};
+    const BlockNumber last = request.blocks.to;
+    if (node.abilities.logs_by_hash && request.head - last < deepest_lag_blocks) {
+      if (!headers.contains(last)) headers.merge(read_headers(node, {last, last}));
+      if (headers.contains(last)) search.guard = headers[last].ref.hash;
+    }
+    std::vector<Log> logs = search_logs(node, search);
+
+    const std::optional<Log> met = require_holdings(node, request.blocks, request.filter, logs, headers);
+    const std::string& url = node.endpoint.config().url;
+    if (logs.empty() && met && !searches_shown_to_work_.contains(url)) {
+      const int64_t width =
+          std::min(request.blocks_per_request, node.endpoint.limits().range.value_or(INT64_MAX));
+      const BlockNumber from = std::max(request.blocks.from, met->key.block_number - width + 1);
+      require_working_search(node, request.blocks.within({from, from + width - 1}), *met);
+      searches_shown_to_work_.insert(url);
+    }
+    return logs;
+  }
+
+  Chain chain_;
+  RpcClient client_;
+  std::set<std::string> searches_shown_to_work_;
+};
+
+}  // namespace
+
+std::unique_ptr<ChainSource> make_source(const Chain& chain) {
+  return std::make_unique<Source>(chain);
+}
+
+}  // namespace ethidx::evm

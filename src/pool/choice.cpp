@@ -1,0 +1,166 @@
+#include "ethidx/pool/choice.hpp"
+
+#include <fmt/core.h>
+
+#include "ethidx/base/text.hpp"
+
+namespace ethidx::pool {
+namespace {
+
+using Standing = Health::Standing;
+
+// How long a task waits for an endpoint that might give a stronger level.
+constexpr auto arrival_grace = 3s;
+constexpr auto outage_grace = 10s;
+constexpr auto pause_grace = 30s;
+constexpr int failures_that_forfeit = 3;
+constexpr size_t most_overtakings = 4;
+
+/// A level at or below what the run wants if there is one; otherwise a dearer one that does the job too.
+std::optional<Verification> level_from(const Endpoint& endpoint, const Need& need) {
+  std::optional<Verification> best;
+  for (const Verification level : verification_levels) {
+    if (level < need.levels.least || (best && level > need.levels.most)) continue;
+    if (endpoint.health.offers(level, need.blocks.from, need.has_address)) best = level;
+  }
+  return best;
+}
+
+int merit(Verification level, const Need& need) {
+  return level > need.levels.most ? -1 : static_cast<int>(level);
+}
+
+bool has_block(const Endpoint& endpoint, BlockNumber block) {
+  return endpoint.health.position && endpoint.health.position->head >= block;
+}
+
+bool avoids(const Need& need, const Endpoint& endpoint) {
+  return std::ranges::find(need.avoid, endpoint.id) != need.avoid.end();
+}
+
+/// Whether it is worth waiting for, rather than taking a weaker level from another.
+bool sets_the_level(const Endpoint& endpoint, const Need& need, Instant now) {
+  const Health& health = endpoint.health;
+  if (endpoint.is_arriving(now)) return true;
+  if (!endpoint.config.active || health.failures >= failures_that_forfeit ||
+      !has_block(endpoint, need.blocks.from)) {
+    return false;
+  }
+  if (health.standing == Standing::down)
+    return !health.waits_as_told && now - health.down_since < outage_grace;
+  return health.standing == Standing::up && health.examination &&
+         endpoint.traffic->lock()->rate.paused_until() - now < pause_grace;
+}
+
+/// Whether it may yet serve the need. One that is long down holds up no task that others have ruled on.
+bool gives_hope(const Endpoint& endpoint, const Need& need, bool any_is_ready, Instant now) {
+  const Health& health = endpoint.health;
+  if (health.standing == Standing::set_aside || health.standing == Standing::quarantined) return false;
+  if (!endpoint.config.active) return false;
+  if (health.standing == Standing::down && any_is_ready && now - health.down_since > outage_grace)
+    return false;
+  return health.examination_due || level_from(endpoint, need);
+}
+
+Duration latency_of(const Endpoint& endpoint) {
+  return endpoint.traffic->lock()->latency.value_or(0s);
+}
+
+Hopeless despair(std::span<const Endpoint> endpoints, const Need& need) {
+  Hopeless hopeless{need.blocks};
+  std::vector<std::string> reasons;
+  for (const Endpoint& endpoint : endpoints) {
+    if (!endpoint.config.active) continue;
+    hopeless.blocks.to = std::min(hopeless.blocks.to, endpoint.health.alike_until(need.blocks.from));
+    reasons.push_back(
+        fmt::format("{}: {}", endpoint.label,
+                    endpoint.health.why_not(need.levels.least, need.blocks.from, need.has_address)));
+  }
+  hopeless.reasons = "no endpoint can serve them. " + join(reasons, "; ");
+  return hopeless;
+}
+
+struct Candidate {
+  const Endpoint* endpoint;
+  Verification level;
+  int disfavour;  ///< A favoured endpoint is waited for, even while it is busy.
+};
+
+std::vector<Candidate> candidates_for(std::span<const Endpoint> endpoints, const Need& need, Instant now) {
+  int target = -1;
+  for (const Endpoint& endpoint : endpoints) {
+    const auto level = level_from(endpoint, need);
+    if (level && sets_the_level(endpoint, need, now)) target = std::max(target, merit(*level, need));
+  }
+  std::vector<Candidate> candidates;
+  for (const Endpoint& endpoint : endpoints) {
+    const auto level = level_from(endpoint, need);
+    if (!endpoint.is_ready() || !has_block(endpoint, need.blocks.from) || !level ||
+        merit(*level, need) < target)
+      continue;
+    const bool paused = endpoint.traffic->lock()->rate.paused_until() > now + 1s;
+    const bool resting = endpoint.health.resting_until > now;
+    candidates.push_back(
+        {&endpoint, *level, (paused ? 4 : 0) + (avoids(need, endpoint) ? 2 : 0) + (resting ? 1 : 0)});
+  }
+  if (candidates.empty()) return candidates;
+  const int least = std::ranges::min(candidates, {}, &Candidate::disfavour).disfavour;
+  std::erase_if(candidates,
+                [&](const Candidate& one) { return one.disfavour > least || one.disfavour >= 4; });
+  return candidates;
+}
+
+}  // namespace
+
+bool Endpoint::is_arriving(Instant now) const {
+  const bool unknown =
+      health.standing == Standing::unprobed || (health.standing == Standing::up && !health.examination);
+  return config.active && unknown && now - added_at < arrival_grace;
+}
+
+std::variant<Offer, Hopeless, Wait> choose(std::span<const Endpoint> endpoints, const Need& need,
+                                           Instant now) {
+  std::vector<Candidate> candidates = candidates_for(endpoints, need, now);
+  if (candidates.empty()) {
+    const bool any_is_ready = std::ranges::any_of(endpoints, &Endpoint::is_ready);
+    // With every endpoint switched off, the operator means the run to pause.
+    const bool waits =
+        std::ranges::none_of(endpoints, [](const Endpoint& one) { return one.config.active; }) ||
+        std::ranges::any_of(endpoints, [&](auto& one) { return gives_hope(one, need, any_is_ready, now); });
+    if (waits) return Wait{};
+    return despair(endpoints, need);
+  }
+  std::erase_if(candidates,
+                [](const Candidate& one) { return one.endpoint->leases >= one.endpoint->config.slots; });
+  if (candidates.empty()) return Wait{};
+
+  const Candidate best = std::ranges::min(candidates, {}, [&](const Candidate& one) {
+    return std::pair(one.endpoint->leases,
+                     latency_of(*one.endpoint) / (one.endpoint->id == need.preferred ? 2 : 1));
+  });
+  Offer offer{best.endpoint->id, best.level, need.blocks};
+  for (const Endpoint& endpoint : endpoints) {
+    // A lowered level lasts only as far as its cause.
+    if (&endpoint == best.endpoint || best.level != need.levels.most) {
+      offer.blocks.to = std::min(offer.blocks.to, endpoint.health.alike_until(need.blocks.from));
+    }
+  }
+  return offer;
+}
+
+bool is_overtaken(std::span<const Endpoint> endpoints, const Offer& held, const Need& need, Duration silence,
+                  Instant now) {
+  // The request may be slow anywhere, so each try is given longer than the last.
+  const auto tries = static_cast<int>(need.avoid.size());
+  if (need.avoid.size() >= most_overtakings || silence < backoff(300ms, tries, 1h)) return false;
+  const Duration own_latency = latency_of(*std::ranges::find(endpoints, held.id, &Endpoint::id));
+  if (silence > backoff(std::max<Duration>(4s, 20 * own_latency), tries, 1h)) return true;
+  return std::ranges::any_of(endpoints, [&](const Endpoint& other) {
+    return other.id != held.id && other.is_ready() && other.leases == 0 &&
+           other.health.resting_until <= now && !avoids(need, other) && has_block(other, need.blocks.from) &&
+           level_from(other, need) == held.level && other.traffic->lock()->rate.paused_until() <= now &&
+           silence > backoff(5 * latency_of(other), tries, 1h);
+  });
+}
+
+}  // namespace ethidx::pool

@@ -1,0 +1,139 @@
+#include "ethidx/pool/health.hpp"
+
+#include <fmt/core.h>
+
+namespace ethidx::pool {
+namespace {
+
+constexpr int failures_until_down = 3;
+constexpr auto between_routine_probes = 5min;
+constexpr auto quota_wait = 10min;
+
+bool has_method_for(const Abilities& abilities, Verification level, bool has_address) {
+  if (level == Verification::receipts) return abilities.receipts;
+  return abilities.logs &&
+         (abilities.logs_without_address || (level == Verification::checked && has_address));
+}
+
+}  // namespace
+
+void Health::note_error(const Refusal& refusal) {
+  last_error = describe(refusal);
+  ++unreported.errors;
+}
+
+void Health::probe_passed(const Position& seen, const std::optional<Examination>& examined, Instant now) {
+  if (standing == Standing::quarantined) return;
+  position = seen;
+  if (examined) {
+    examination = examined;
+    examination_due = false;
+  }
+  standing = Standing::up;
+  reason.clear();
+  failed_probes = 0;
+  waits_as_told = false;
+  next_probe = now + between_routine_probes;
+}
+
+void Health::probe_failed(const Refusal& refusal, Instant now) {
+  ++failed_probes;
+  if (refusal.kind == RefusalKind::auth) {
+    note_error(refusal);
+    return set_aside(last_error, now);
+  }
+  take_down(refusal, now);
+}
+
+void Health::task_succeeded(Verification level) {
+  failures = 0;
+  if (shortfalls.contains(level)) shortfalls[level].in_a_row = 0;
+}
+
+void Health::rest(const Refusal& refusal, Instant now) {
+  resting_until = now + backoff(500ms, failures++, 60s);
+  if (failures >= failures_until_down) return take_down(refusal, now);
+  note_error(refusal);
+}
+
+void Health::take_down(const Refusal& refusal, Instant now) {
+  note_error(refusal);
+  if (standing == Standing::quarantined) return;
+  if (standing == Standing::up) down_since = now;
+  standing = Standing::down;
+  reason = last_error;
+  waits_as_told = refusal.kind == RefusalKind::quota || refusal.wait > 0s;
+  const Duration usual = refusal.kind == RefusalKind::quota ? quota_wait : backoff(100ms, failed_probes, 60s);
+  next_probe = now + (refusal.wait > 0s ? *refusal.wait : usual);
+}
+
+void Health::reexamine(const Refusal& refusal, Instant now) {
+  rest(refusal, now);
+  examination_due = true;
+}
+
+void Health::set_aside(std::string why, Instant now) {
+  if (standing == Standing::quarantined) return;
+  standing = Standing::set_aside;
+  reason = std::move(why);
+  next_probe = now + between_routine_probes;
+}
+
+// A run of failures rules out ever more blocks, so that a chain which cannot be proved is soon left alone.
+void Health::rule_out_level(const Refusal& refusal, Verification level, BlockNumber block) {
+  note_error(refusal);
+  for (const Verification affected : verification_levels) {
+    if (affected < level) continue;
+    Shortfall& shortfall = shortfalls[affected];
+    const int64_t reach = (int64_t{1} << (2 * std::min(shortfall.in_a_row++, 20))) - 1;
+    shortfall.blocks.add(BlockRange{block - reach, block + reach});
+    shortfall.reason = last_error;
+  }
+  if (refusal.kind == RefusalKind::unverifiable)
+    shortfalls[level].failed_proofs.add(BlockRange{block, block});
+}
+
+void Health::quarantine(std::string why, Verification doubted) {
+  if (standing == Standing::quarantined) return;
+  standing = Standing::quarantined;
+  last_error = reason = std::move(why);
+  ++unreported.lies;
+  ++unreported.errors;
+  unreported_doubt = doubted;
+}
+
+bool Health::offers(Verification level, BlockNumber block, bool has_address) const {
+  const auto shortfall = shortfalls.find(level);
+  if (shortfall != shortfalls.end() && shortfall->second.blocks.contains(block)) return false;
+  return !examination ||
+         (block >= examination->earliest && has_method_for(examination->abilities, level, has_address));
+}
+
+BlockNumber Health::alike_until(BlockNumber block) const {
+  BlockNumber last = max_block;
+  if (examination && block < examination->earliest) last = examination->earliest - 1;
+  if (position && block <= position->head) last = std::min(last, position->head);
+  for (const auto& [level, shortfall] : shortfalls) {
+    if (const auto next = shortfall.blocks.first_within({block, max_block})) {
+      last = std::min(last, next->from == block ? next->to : next->from - 1);
+    }
+  }
+  return last;
+}
+
+std::string Health::why_not(Verification least, BlockNumber block, bool has_address) const {
+  if (standing != Standing::up) return reason.empty() ? "it has not answered" : reason;
+  if (examination && block < examination->earliest) {
+    return fmt::format("its history is pruned before block {}", examination->earliest);
+  }
+  for (const auto& [level, shortfall] : shortfalls) {
+    if (level >= least && shortfall.blocks.contains(block)) return shortfall.reason;
+  }
+  if (least == Verification::receipts) return "it does not serve eth_getBlockReceipts";
+  if (examination && examination->abilities.logs && (!has_address || least == Verification::bloom)) {
+    return "it serves eth_getLogs only for a given address, and no receipts";
+  }
+  return "it serves neither eth_getLogs nor eth_getBlockReceipts";
+}
+
+}  // namespace ethidx::pool

@@ -1,0 +1,258 @@
+#include "ethidx/pool/pool.hpp"
+
+#include <utility>
+
+#include "ethidx/base/errors.hpp"
+#include "ethidx/base/log.hpp"
+
+namespace ethidx::pool {
+namespace {
+
+using Standing = Health::Standing;
+
+// Rests and graces end without any event.
+constexpr auto recheck_interval = 50ms;
+constexpr auto probe_patience = 12s;
+constexpr auto between_urgent_probes = 1s;
+
+Contact::Terms terms_for(const Endpoint& endpoint) {
+  const Health& health = endpoint.health;
+  return {endpoint.id,         endpoint.label,
+          endpoint.config,     health.examination.value_or(Examination{}).abilities,
+          health.failures > 0, endpoint.traffic};
+}
+
+Endpoint make_endpoint(const StoredEndpoint& stored, bool honour_quarantine) {
+  Endpoint endpoint{.id = stored.id,
+                    .traffic = std::make_shared<Guarded<Traffic>>(Traffic(stored.limits)),
+                    .added_at = Clock::now()};
+  if (stored.quarantined_for && honour_quarantine) {
+    endpoint.health.standing = Standing::quarantined;
+    endpoint.health.reason = *stored.quarantined_for;
+  }
+  return endpoint;
+}
+
+}  // namespace
+
+Lease::~Lease() {
+  const std::scoped_lock lock(pool_.mutex_);
+  --pool_.find(offer_.id).leases;
+  pool_.announce();
+}
+
+void Pool::configure(const std::vector<StoredEndpoint>& endpoints) {
+  // An earlier run's verdict gives way if it would leave nothing to work with.
+  const bool has_others =
+      std::ranges::any_of(endpoints, [](auto& one) { return one.config.active && !one.quarantined_for; });
+  const std::scoped_lock lock(mutex_);
+  for (Endpoint& endpoint : endpoints_) {
+    if (std::ranges::find(endpoints, endpoint.id, &StoredEndpoint::id) == endpoints.end())
+      endpoint.config.active = false;
+  }
+  for (const StoredEndpoint& stored : endpoints) {
+    if (std::ranges::find(endpoints_, stored.id, &Endpoint::id) == endpoints_.end()) {
+      endpoints_.push_back(make_endpoint(stored, has_others));
+    }
+    Endpoint& endpoint = find(stored.id);
+    const bool shares_name =
+        std::ranges::count(endpoints, stored.config.name, [](auto& one) { return one.config.name; }) > 1;
+    endpoint.label = shares_name ? fmt::format("{} #{}", stored.config.name, stored.id) : stored.config.name;
+    if (endpoint.config == stored.config) continue;
+    endpoint.config = stored.config;
+    endpoint.traffic->lock()->rate.configure(stored.config.calls_per_second);
+    endpoint.health.next_probe = {};
+    endpoint.health.waits_as_told = false;
+  }
+  announce();
+}
+
+void Pool::set_blocks(BlockRange blocks) {
+  const std::scoped_lock lock(mutex_);
+  if (blocks_ && blocks_->within(blocks) == blocks) return;
+  for (Endpoint& endpoint : endpoints_) {
+    endpoint.health.examination_due = true;
+    if (!blocks_ && endpoint.is_up()) endpoint.added_at = Clock::now();
+  }
+  blocks_ = blocks;
+  announce();
+}
+
+std::variant<std::unique_ptr<Lease>, Hopeless> Pool::acquire(const Need& need, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  for (; !stop.stop_requested(); wait(lock, recheck_interval, stop)) {
+    auto choice = choose(endpoints_, need, Clock::now());
+    if (auto* hopeless = std::get_if<Hopeless>(&choice)) return std::move(*hopeless);
+    if (const auto* offer = std::get_if<Offer>(&choice)) {
+      Endpoint& endpoint = find(offer->id);
+      ++endpoint.leases;
+      return std::make_unique<Lease>(*this, terms_for(endpoint), *offer,
+                                     [this, need, stop, offer = *offer](Duration silence) {
+                                       return stop.stop_requested() || lease_should_end(offer, need, silence);
+                                     });
+    }
+  }
+  throw Cancelled();
+}
+
+bool Pool::lease_should_end(const Offer& offer, const Need& need, Duration silence) const {
+  const std::scoped_lock lock(mutex_);
+  const Endpoint& endpoint = *std::ranges::find(endpoints_, offer.id, &Endpoint::id);
+  return !endpoint.config.active || endpoint.health.standing == Standing::quarantined ||
+         is_overtaken(endpoints_, offer, need, silence, Clock::now());
+}
+
+std::vector<std::unique_ptr<Contact>> Pool::contacts(BlockNumber block, std::optional<RpcId> except,
+                                                     Duration patience, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  std::multimap<Instant, const Endpoint*> by_answer_time;
+  for (bool arriving = true; by_answer_time.empty() && arriving && !stop.stop_requested();) {
+    const Instant now = Clock::now();
+    arriving = false;
+    for (const Endpoint& endpoint : endpoints_) {
+      if (endpoint.id == except) continue;
+      arriving |= endpoint.health.standing == Standing::unprobed && endpoint.is_arriving(now);
+      if (!endpoint.is_up() || !endpoint.health.position || endpoint.health.position->head < block) continue;
+      const auto traffic = endpoint.traffic->lock();
+      const Instant free_at = std::max({now, traffic->rate.next_turn(), endpoint.health.resting_until});
+      if (traffic->rate.next_turn() < now + patience)
+        by_answer_time.emplace(free_at + traffic->latency.value_or(0s), &endpoint);
+    }
+    if (by_answer_time.empty() && arriving) wait(lock, recheck_interval, stop);
+  }
+  std::vector<std::unique_ptr<Contact>> contacts;
+  for (const auto& [time, endpoint] : by_answer_time) {
+    const Duration allowed = patience + 4 * endpoint->traffic->lock()->latency.value_or(0s);
+    contacts.push_back(std::make_unique<Contact>(terms_for(*endpoint), [stop, allowed](Duration silence) {
+      return stop.stop_requested() || silence > allowed;
+    }));
+  }
+  return contacts;
+}
+
+bool Pool::probe_is_due(const Endpoint& endpoint, Instant now) const {
+  const Health& health = endpoint.health;
+  if (!endpoint.config.active || health.being_probed || health.standing == Standing::quarantined)
+    return false;
+  if (now >= health.next_probe || (endpoint.is_up() && blocks_ && health.examination_due)) return true;
+  if (now - health.probed_at < between_urgent_probes || health.waits_as_told) return false;
+  if (endpoint.is_up()) return blocks_ && health.position && health.position->head < blocks_->to;
+  return health.standing == Standing::down && std::ranges::none_of(endpoints_, &Endpoint::is_up);
+}
+
+std::vector<Probe> Pool::take_due_probes(size_t most, const std::stop_token& stop) {
+  const std::scoped_lock lock(mutex_);
+  const Instant now = Clock::now();
+  std::vector<Probe> probes;
+  for (Endpoint& endpoint : endpoints_) {
+    if (probes.size() == most || !probe_is_due(endpoint, now)) continue;
+    Health& health = endpoint.health;
+    const bool examines = health.examination_due || (endpoint.is_up() && now >= health.next_probe);
+    const bool just_seen = endpoint.is_up() && !health.examination && now - health.probed_at < 5s;
+    health.being_probed = true;
+    health.probed_at = now;
+    probes.push_back(
+        {std::make_unique<Contact>(
+             terms_for(endpoint),
+             [stop](Duration silence) { return stop.stop_requested() || silence > probe_patience; }),
+         examines ? blocks_ : std::nullopt, just_seen && blocks_ ? health.position : std::nullopt});
+  }
+  return probes;
+}
+
+void Pool::judge(RpcId id, const std::function<void(Health&)>& verdict) {
+  const std::scoped_lock lock(mutex_);
+  apply(find(id), verdict);
+}
+
+void Pool::apply(Endpoint& endpoint, const std::function<void(Health&)>& verdict) {
+  const Health& health = endpoint.health;
+  const Standing before = health.standing;
+  verdict(endpoint.health);
+  announce();
+  if (health.standing == before) return;
+  if (health.standing == Standing::quarantined)
+    log::error("{} is quarantined: {}", endpoint.label, health.reason);
+  if (health.standing == Standing::set_aside)
+    log::warning("{} is set aside: {}", endpoint.label, health.reason);
+  // One that fails now and then would fill the log.
+  if (health.standing == Standing::down && health.failures <= 3)
+    log::warning("{} is resting: {}", endpoint.label, health.reason);
+}
+
+void Pool::succeeded(const Offer& done) {
+  const std::scoped_lock lock(mutex_);
+  Endpoint& prover = find(done.id);
+  prover.health.task_succeeded(done.level);
+  prover.health.unreported.blocks += done.blocks.size();
+  for (Endpoint& other : endpoints_) {
+    for (const auto& [level, shortfall] : other.health.shortfalls) {
+      const auto block = level <= done.level && other.id != done.id
+                             ? shortfall.failed_proofs.first_within(done.blocks)
+                             : std::nullopt;
+      if (!block) continue;
+      const std::string why = fmt::format("wrong reply: it failed the proof of block {}, which {} passed",
+                                          block->from, prover.label);
+      apply(other, [&](Health& health) { health.quarantine(why, Verification::bloom); });
+    }
+  }
+}
+
+void Pool::note_overtaken(const Lease& lease) {
+  const std::scoped_lock lock(mutex_);
+  Endpoint& endpoint = find(lease.id());
+  if (!endpoint.is_up()) return;
+  endpoint.traffic->lock()->note_latency(lease.silence());
+  const Refusal late{RefusalKind::timeout,
+                     "it left a request unanswered for " + format_duration(lease.silence())};
+  apply(endpoint, [&](Health& health) { health.rest(late, Clock::now()); });
+}
+
+std::vector<Endpoint> Pool::snapshot() const {
+  const std::scoped_lock lock(mutex_);
+  return endpoints_;
+}
+
+std::vector<EndpointReport> Pool::take_reports() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<EndpointReport> reports;
+  for (Endpoint& endpoint : endpoints_) {
+    Health& health = endpoint.health;
+    EndpointReport& report = reports.emplace_back();
+    report = {.id = endpoint.id,
+              .label = endpoint.label,
+              .state = state_of(endpoint, Clock::now()),
+              .reason = health.reason,
+              .last_error = health.last_error,
+              .usage = std::exchange(health.unreported, {}),
+              .doubted_up_to = std::exchange(health.unreported_doubt, std::nullopt)};
+    if (health.position) report.head = health.position->head;
+    if (health.examination && health.examination->earliest > 0)
+      report.earliest = health.examination->earliest;
+    const auto traffic = endpoint.traffic->lock();
+    report.limits = traffic->learned();
+    report.usage.calls = std::exchange(traffic->unreported_calls, 0);
+    if (traffic->latency) report.latency_ms = 1000 * to_seconds(*traffic->latency);
+  }
+  return reports;
+}
+
+void Pool::wait(Duration patience, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  wait(lock, patience, stop);
+}
+
+void Pool::wait(std::unique_lock<std::mutex>& lock, Duration patience, const std::stop_token& stop) {
+  changed_.wait_for(lock, stop, patience, [this, seen = version_] { return version_ != seen; });
+}
+
+Endpoint& Pool::find(RpcId id) {
+  return *std::ranges::find(endpoints_, id, &Endpoint::id);
+}
+
+void Pool::announce() {
+  ++version_;
+  changed_.notify_all();
+}
+
+}  // namespace ethidx::pool
