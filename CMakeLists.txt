@@ -49,6 +49,7 @@ ethidx_module(app USES pipeline evm queue LIBRARIES Boost::program_options tomlp
 
 ethidx_embed(ethidx_store migration_files "sql/*.sql")
 ethidx_embed(ethidx_signatures library_files "src/signatures/library/*.txt")
+ethidx_embed(ethidx_app endpoint_files "src/app/endpoints/*.txt")
 target_compile_definitions(ethidx_app PRIVATE ETHIDX_VERSION="${PROJECT_VERSION}")
 
 add_executable(ethidx src/main.cpp)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ethidx/abi/catalog.hpp"
+#include "ethidx/app/block_expression.hpp"
+#include "ethidx/model/filter.hpp"
+
+namespace ethidx::app {
+
+/// What the user asks of one stream, checked as far as it can be without the chain.
+struct StreamRequest {
+  std::string name;
+  Filter filter;
+  std::vector<abi::Abi> abis;
+  std::vector<abi::Declaration> signatures;  ///< Bare ones, from `--event`.
+  std::optional<Verification> verify;
+};
+
+StreamRequest read_stream_request(const Settings& settings);
+
+/// In any letter case, but one in mixed case must carry its checksum.
+Address parse_address(const Value& value);
+
+bool uses_library(const Settings& settings);
+
+}  // namespace ethidx::app

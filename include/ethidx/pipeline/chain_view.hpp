@@ -1,0 +1,36 @@
+#pragma once
+
+#include "ethidx/pipeline/endpoint_service.hpp"
+
+namespace ethidx::pipeline {
+
+struct Tip {
+  BlockNumber head = 0;
+  BlockNumber finalized = -1;
+};
+
+/// Single questions about the chain, put to whichever endpoint can answer.
+class ChainView {
+ public:
+  ChainView(EndpointService& endpoints, const StopGroup& group)
+      : endpoints_(endpoints), source_(endpoints.make_source()), group_(group) {}
+
+  /// Returns as soon as an endpoint has `needed`. With none named, it gives the others a moment to answer.
+  Tip tip(std::optional<BlockNumber> needed);
+
+  /// Nothing if no endpoint holds them.
+  std::optional<std::vector<BlockRef>> blocks(BlockRange heights);
+
+  /// The height after `head` if there is no such block yet.
+  BlockNumber first_block_since(int64_t unix_seconds, BlockNumber head);
+
+ private:
+  std::vector<Position> await_positions(std::optional<BlockNumber> needed);
+  [[noreturn]] void fail_for_lack_of_endpoints() const;
+
+  EndpointService& endpoints_;
+  std::unique_ptr<ChainSource> source_;
+  const StopGroup& group_;
+};
+
+}  // namespace ethidx::pipeline

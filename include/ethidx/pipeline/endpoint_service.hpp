@@ -1,0 +1,49 @@
+#pragma once
+
+#include "ethidx/base/threads.hpp"
+#include "ethidx/pool/pool.hpp"
+#include "ethidx/store/database.hpp"
+#include "ethidx/store/endpoints.hpp"
+
+namespace ethidx::pipeline {
+
+/// The endpoints that the user names now. With none, those that are active in the database serve.
+using EndpointLists = std::function<std::vector<store::EndpointList>()>;
+
+/// Keeps a chain's pool probed, and in step with the user's lists and the table `rpcs`.
+class EndpointService {
+ public:
+  EndpointService(const store::Database& database, Chain chain, EndpointLists lists,
+                  SourceFactory make_source, StopGroup& group);
+  ~EndpointService();
+  EndpointService(const EndpointService&) = delete;
+  EndpointService& operator=(const EndpointService&) = delete;
+
+  pool::Pool& pool() { return pool_; }
+  [[nodiscard]] const Chain& chain() const { return chain_; }
+  [[nodiscard]] std::unique_ptr<ChainSource> make_source() const { return make_source_(chain_); }
+
+  /// Stores what has happened to the endpoints since the last time.
+  void save_reports(store::Session& session);
+
+ private:
+  void load(store::Session& session);
+
+  Chain chain_;
+  EndpointLists lists_;
+  SourceFactory make_source_;
+  store::Database database_;
+  pool::Pool pool_;
+  std::vector<store::EndpointList> registered_;
+  std::vector<RpcId> ids_;
+  std::mutex saving_;
+  std::deque<EndpointReport> unsaved_;
+  std::map<RpcId, EndpointState> saved_states_;
+  std::jthread keeper_;
+  std::jthread prober_;
+};
+
+/// One line for each endpoint, saying what holds it up.
+std::vector<std::string> describe_endpoints(const pool::Pool& pool);
+
+}  // namespace ethidx::pipeline

@@ -1,0 +1,145 @@
+#include "chain_run.hpp"
+
+#include <utility>
+
+#include "ethidx/app/stream_request.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/evm/source.hpp"
+#include "ethidx/pipeline/prober.hpp"
+#include "ethidx/queue/local_transport.hpp"
+#include "ethidx/signatures/fourbyte.hpp"
+#include "ethidx/store/streams.hpp"
+#include "progress.hpp"
+
+namespace ethidx::app {
+namespace {
+
+constexpr int64_t default_patience_s = 45;
+constexpr int64_t most_workers = 512;
+
+/// Reads the pool's files again each time. A broken edit is reported once, and the last good pool is kept.
+class PoolReloader {
+ public:
+  PoolReloader(const Invocation& invocation, NamedEndpoints first)
+      : line_(invocation.line), good_(std::move(first)) {
+    // A pipe can be read only once.
+    for (const char* name : {"config", "rpcs"}) {
+      if (const auto file = invocation.settings.find(name))
+        is_fixed_ |= !std::filesystem::is_regular_file(file->path());
+    }
+  }
+
+  std::vector<store::EndpointList> operator()() {
+    try {
+      if (!is_fixed_) accept(named_endpoints(read_invocation(line_).settings));
+      last_problem_.clear();
+    } catch (const UsageError& error) {
+      if (std::exchange(last_problem_, error.what()) != error.what())
+        log::warning("keeping the pool as it is: {}", error.what());
+    }
+    return good_.lists;
+  }
+
+ private:
+  void accept(NamedEndpoints fresh) {
+    if (fresh.lists.empty()) throw UsageError("the config file no longer names an endpoint");
+    if (fresh.warnings != good_.warnings) {
+      for (const std::string& warning : fresh.warnings) log::warning("{}", warning);
+    }
+    good_ = std::move(fresh);
+  }
+
+  CommandLine line_;
+  NamedEndpoints good_;
+  bool is_fixed_ = false;
+  std::string last_problem_;
+};
+
+pipeline::EndpointLists lists_for(const Invocation& invocation, const NamedEndpoints& named,
+                                  const Chain& chain, ChainRun::Unnamed unnamed) {
+  if (!named.lists.empty()) return PoolReloader(invocation, named);
+  std::vector<store::EndpointList> lists;
+  if (unnamed == ChainRun::Unnamed::built_in) {
+    lists.push_back({"built-in", built_in_endpoints(chain.id, invocation.settings)});
+    if (lists[0].endpoints.empty())
+      throw UsageError("there is no built-in endpoint list for {}; name one with --rpc", chain.name);
+  }
+  return [lists] { return lists; };
+}
+
+}  // namespace
+
+pipeline::DecodingOptions decoding_options(const Settings& settings) {
+  pipeline::DecodingOptions options{uses_library(settings), std::string(signatures::public_fourbyte_url)};
+  const auto service = settings.find("fourbyte");
+  if (!service) return options;
+  options.fourbyte_url = service->text == "off" ? std::nullopt : std::optional(service->text);
+  if (const auto problem = options.fourbyte_url ? net::http_url_problem(service->text) : std::nullopt) {
+    throw service->wrong("give a URL or off: {}", *problem);
+  }
+  return options;
+}
+
+FetchSettings::FetchSettings(const Settings& settings)
+    : named(named_endpoints(settings)),
+      decoding(decoding_options(settings)),
+      workers(settings.number("workers", 1, most_workers)),
+      patience(std::chrono::seconds(
+          settings.number("give-up-after", 1, 365 * 86400).value_or(default_patience_s))) {
+  if (const auto listen = settings.find("listen"); listen && listen->text != "off") {
+    throw listen->wrong("this ethidx has no dashboard to serve; leave it out, or give off");
+  }
+  for (const std::string& warning : named.warnings) log::warning("{}", warning);
+}
+
+Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
+                 const std::stop_token& stop) {
+  if (const auto chosen = chosen_chain(settings, stored)) return *chosen;
+  if (named.lists.empty()) return chain_named("ethereum").value();
+  std::vector<EndpointConfig> usable = named.all();
+  std::erase_if(usable,
+                [](const EndpointConfig& one) { return !one.active || !pipeline::takes_calls(one.url); });
+  if (usable.empty()) throw UsageError("no endpoint is both active and http or https; name one with --rpc");
+  return chain_with_id(pipeline::detect_chain(usable, evm::make_source, stop));
+}
+
+ChainRun::ChainRun(const Invocation& invocation, FetchSettings settings, Storage& storage, const Chain& chain,
+                   Unnamed unnamed, const std::stop_token& stop)
+    : settings_(std::move(settings)),
+      storage_(storage),
+      unnamed_(unnamed),
+      group_(stop),
+      endpoints_(storage.database(), storage.session().run([&](store::Connection& db) {
+        return store::register_chain(db, chain);
+      }),
+                 lists_for(invocation, settings_.named, chain, unnamed), evm::make_source, group_),
+      view_(endpoints_, group_) {}
+
+void ChainRun::execute(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work) {
+  const auto count = static_cast<int64_t>(endpoints_.pool().snapshot().size());
+  const char* const unnamed = unnamed_ == Unnamed::built_in ? "built-in public endpoint" : "stored endpoint";
+  log::info("{} (chain {}) is at block {}; using {}", chain().name, chain().id, tip.head,
+            counted(count, settings_.named.lists.empty() ? unnamed : "named endpoint"));
+  storage_.session().run(
+      [&](store::Connection& db) { store::record_head(db, chain().id, tip.head, tip.finalized); });
+
+  ProgressDisplay display;
+  pipeline::Decoder decoder(storage_.database(), chain(), settings_.decoding, group_.token());
+  pipeline::Run run{storage_.database(),
+                    endpoints_,
+                    decoder,
+                    ledger_,
+                    group_,
+                    tip,
+                    {settings_.workers, settings_.patience, queue::make_local_transport,
+                     [&](const pipeline::Progress& progress) { display.show(progress); }}};
+  try {
+    work(run);
+  } catch (const Cancelled&) {
+    group_.rethrow_failure();
+    throw;
+  }
+}
+
+}  // namespace ethidx::app

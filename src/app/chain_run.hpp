@@ -1,0 +1,52 @@
+#pragma once
+
+#include "ethidx/app/endpoint_lists.hpp"
+#include "ethidx/app/invocation.hpp"
+#include "ethidx/pipeline/run.hpp"
+#include "storage.hpp"
+
+namespace ethidx::app {
+
+/// The settings of a command that fetches, checked before anything is started.
+struct FetchSettings {
+  explicit FetchSettings(const Settings& settings);
+
+  NamedEndpoints named;
+  pipeline::DecodingOptions decoding;
+  std::optional<int> workers;
+  Duration patience;
+};
+
+pipeline::DecodingOptions decoding_options(const Settings& settings);
+
+/// The chain that is named, else the one that most named endpoints report, else Ethereum.
+Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
+                 const std::stop_token& stop);
+
+/// The pool and the other parts that fetch one chain, wired together.
+class ChainRun {
+ public:
+  /// What serves when the user names no endpoint.
+  enum class Unnamed { built_in, stored };
+
+  ChainRun(const Invocation& invocation, FetchSettings settings, Storage& storage, const Chain& chain,
+           Unnamed unnamed, const std::stop_token& stop);
+
+  [[nodiscard]] const Chain& chain() const { return endpoints_.chain(); }
+  pipeline::ChainView& view() { return view_; }
+  [[nodiscard]] const pipeline::Ledger& ledger() const { return ledger_; }
+
+  /// Calls `work` with a run up to `tip`. A failure of any thread is thrown from here.
+  void execute(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work);
+
+ private:
+  FetchSettings settings_;
+  Storage& storage_;
+  Unnamed unnamed_;
+  StopGroup group_;
+  pipeline::EndpointService endpoints_;
+  pipeline::ChainView view_;
+  pipeline::Ledger ledger_;
+};
+
+}  // namespace ethidx::app

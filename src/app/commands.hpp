@@ -1,0 +1,28 @@
+#pragma once
+
+#include <stop_token>
+
+#include "ethidx/app/invocation.hpp"
+
+namespace ethidx::app {
+
+constexpr int exit_done = 0;
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+constexpr int exit_incomplete = 3;
+
+// Each returns the exit status.
+using CommandFunction = int(const Invocation& invocation, const std::stop_token& stop);
+
+CommandFunction index_command;
+CommandFunction retry_command;
+CommandFunction verify_command;
+CommandFunction doctor_command;
+CommandFunction status_command;
+CommandFunction sql_command;
+CommandFunction drop_command;
+CommandFunction migrate_command;
+CommandFunction redecode_command;
+CommandFunction signatures_command;
+
+}  // namespace ethidx::app

@@ -1,0 +1,160 @@
+#include "ethidx/app/config_file.hpp"
+
+#include <toml++/toml.h>
+
+#include <sstream>
+
+#include "ethidx/app/command_line.hpp"
+#include "ethidx/app/endpoint_entry.hpp"
+#include "ethidx/base/files.hpp"
+#include "ethidx/base/text.hpp"
+
+namespace ethidx::app {
+namespace {
+
+constexpr size_t most_config_bytes = 16 << 20;
+
+std::string key_of(std::string_view flag) {
+  std::string key(flag);
+  std::ranges::replace(key, '-', '_');
+  return key;
+}
+
+std::string with_variables(std::string_view text, const Value& place) {
+  std::string expanded;
+  for (size_t start = 0; (start = text.find("${")) != std::string_view::npos;) {
+    const size_t end = text.find('}', start);
+    if (end == std::string_view::npos) throw place.wrong("a ${{ is not closed");
+    const std::string name(text.substr(start + 2, end - start - 2));
+    const char* const value = std::getenv(name.c_str());
+    if (value == nullptr) throw place.wrong("the variable {} is not set", printable(name));
+    expanded.append(text.substr(0, start)).append(value);
+    text.remove_prefix(end + 1);
+  }
+  return expanded.append(text);
+}
+
+void expand_strings(toml::table& table, const Value& place) {
+  for (auto&& [key, node] : table) {
+    if (auto* text = node.as_string()) *text = with_variables(text->get(), place);
+    if (auto* inner = node.as_table()) expand_strings(*inner, place);
+  }
+}
+
+EndpointConfig endpoint_in(toml::table table, const Value& place) {
+  const std::vector<std::string> keys{"url", "name", "active", "headers", "slots", "rate"};
+  for (const auto& [key, node] : table) {
+    if (std::ranges::find(keys, key.str()) == keys.end()) {
+      throw place.wrong("an entry has no key '{}'; it may have {}", printable(key.str()), join(keys, ", "));
+    }
+  }
+  expand_strings(table, place);
+  std::ostringstream json;
+  json << toml::json_formatter(table);
+  try {
+    return parse_endpoint_entry(json.str());
+  } catch (const UsageError& error) {
+    throw place.wrong("{}", error.what());
+  }
+}
+
+class Reader {
+ public:
+  explicit Reader(std::filesystem::path path) : path_(std::move(path)) {}
+
+  [[nodiscard]] Layer layer(const toml::table& table, Flag::Scope scope) const {
+    Layer values;
+    for (const auto& [key, node] : table) {
+      const bool is_section = scope == Flag::Scope::process && (key == "chains" || key == "streams");
+      if (is_section) continue;
+      const Flag flag = flag_for(key, scope);
+      std::vector<Value>& list = values[std::string(flag.name)];
+      const toml::array* const items = node.as_array();
+      if (items == nullptr) {
+        list.push_back(value(key, node));
+        continue;
+      }
+      if (flag.arity != Flag::Arity::many && flag.name != "tasks")
+        throw place(key, node).wrong("it takes one value, not a list");
+      if (items->empty()) throw place(key, node).wrong("the list is empty; fill it or leave the key out");
+      for (const toml::node& item : *items) list.push_back(value(key, item));
+    }
+    return values;
+  }
+
+  [[nodiscard]] std::map<std::string, Layer> sections(const toml::table& file, std::string_view name,
+                                                      Flag::Scope scope) const {
+    std::map<std::string, Layer> layers;
+    const auto found = file.find(name);
+    if (found == file.end()) return layers;
+    const auto misshapen = place(found->first, found->second).wrong("write each as a table, [{}.NAME]", name);
+    if (!found->second.is_table()) throw UsageError(misshapen);
+    for (const auto& [key, node] : *found->second.as_table()) {
+      if (!node.is_table()) throw UsageError(misshapen);
+      Layer& section = layers[std::string(key.str())] = layer(*node.as_table(), scope);
+      Value own_name = place(key, node);
+      own_name.text = key.str();
+      section[scope == Flag::Scope::chain ? "chain" : "stream"] = {own_name};
+    }
+    return layers;
+  }
+
+ private:
+  [[nodiscard]] Value place(const toml::key& key, const toml::node& node) const {
+    return {
+        .origin = fmt::format("{}:{}: {}", path_.string(), node.source().begin.line, printable(key.str())),
+        .folder = path_.parent_path()};
+  }
+
+  [[nodiscard]] Flag flag_for(const toml::key& key, Flag::Scope scope) const {
+    if (scope == Flag::Scope::chain && key == "id") return {"id", scope, Flag::Arity::one};
+    std::vector<std::string> allowed;
+    if (scope == Flag::Scope::process) allowed = {"chains", "streams"};
+    for (const Flag& flag : known_flags()) {
+      if (flag.scope < scope) continue;
+      if (key_of(flag.name) == key.str()) return flag;
+      allowed.push_back(key_of(flag.name));
+    }
+    const auto nearest = nearest_word(key.str(), allowed);
+    throw UsageError(
+        "{}:{}: there is no key '{}' here; {}", path_.string(), key.source().begin.line, printable(key.str()),
+        nearest ? fmt::format("did you mean '{}'?", *nearest) : "it may be one of " + join(allowed, ", "));
+  }
+
+  [[nodiscard]] Value value(const toml::key& key, const toml::node& node) const {
+    Value read = place(key, node);
+    if (const auto* text = node.as_string()) {
+      read.text = with_variables(text->get(), read);
+    } else if (const auto* number = node.as_integer()) {
+      read.text = std::to_string(number->get());
+    } else if (const auto* truth = node.as_boolean()) {
+      read.text = truth->get() ? "on" : "off";
+    } else if (const auto* date = node.as_date()) {
+      read.text = fmt::format("{:04}-{:02}-{:02}", date->get().year, date->get().month, date->get().day);
+    } else if (node.is_table() && key == "rpc") {
+      read.endpoint = endpoint_in(*node.as_table(), read);
+    } else {
+      throw read.wrong("give it as a string or a whole number");
+    }
+    return read;
+  }
+
+  std::filesystem::path path_;
+};
+
+}  // namespace
+
+ConfigFile read_config_file(const std::filesystem::path& path) {
+  toml::table file;
+  try {
+    file = toml::parse(read_text_file(path, most_config_bytes));
+  } catch (const toml::parse_error& error) {
+    throw UsageError("{}:{}: this is not valid TOML: {}", path.string(), error.source().begin.line,
+                     printable(error.description()));
+  }
+  const Reader reader(path);
+  return {reader.layer(file, Flag::Scope::process), reader.sections(file, "chains", Flag::Scope::chain),
+          reader.sections(file, "streams", Flag::Scope::stream)};
+}
+
+}  // namespace ethidx::app

@@ -1,0 +1,66 @@
+#include "decoding_inputs.hpp"
+
+#include "ethidx/store/abis.hpp"
+#include "ethidx/store/signature_tables.hpp"
+
+namespace ethidx::app {
+namespace {
+
+constexpr size_t imported_per_statement = 10'000;
+
+std::vector<std::string> texts_of(const std::vector<abi::Declaration>& events) {
+  std::vector<std::string> texts;
+  texts.reserve(events.size());
+  for (const abi::Declaration& event : events) texts.push_back(abi::to_string(event));
+  return texts;
+}
+
+}  // namespace
+
+std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& streams) {
+  std::vector<StreamRequest> requests;
+  std::map<std::string, std::vector<std::string>> contents;
+  for (const Settings& settings : streams) {
+    for (const abi::Abi& abi : requests.emplace_back(read_stream_request(settings)).abis) {
+      if (contents.try_emplace(abi.name, texts_of(abi.events)).first->second == texts_of(abi.events))
+        continue;
+      throw UsageError(
+          "two different ABI files are named '{}', and one would supersede the other; rename one", abi.name);
+    }
+  }
+  return requests;
+}
+
+void register_decoding(store::Session& session, ChainId chain_id, const StreamRequest& request) {
+  import_declarations(session, request.signatures);
+  for (const abi::Abi& abi : request.abis) {
+    std::vector<DeclarationRecord> records;
+    records.reserve(abi.events.size());
+    for (const abi::Declaration& event : abi.events)
+      records.push_back(abi::record_of(event, "abi", abi.name));
+    session.transaction(
+        [&](store::Connection& db) { store::register_abi(db, abi.name, records, chain_id, abi.addresses); });
+  }
+}
+
+int64_t import_declarations(store::Session& session, const std::vector<abi::Declaration>& declarations) {
+  std::map<Hash32, StoredSignature> by_topic;
+  for (const abi::Declaration& declaration : declarations) {
+    const Hash32 topic = abi::topic_of(declaration);
+    auto& known = by_topic.try_emplace(topic, StoredSignature{topic, abi::signature_of(declaration)})
+                      .first->second.declarations;
+    if (abi::is_bare(declaration)) continue;
+    std::string text = abi::to_string(declaration);
+    if (std::ranges::find(known, text) == known.end()) known.push_back(std::move(text));
+  }
+  int64_t news = 0;
+  while (!by_topic.empty()) {
+    std::vector<StoredSignature> part;
+    while (!by_topic.empty() && part.size() < imported_per_statement)
+      part.push_back(std::move(by_topic.extract(by_topic.begin()).mapped()));
+    news += session.run([&](store::Connection& db) { return store::import_signatures(db, part); });
+  }
+  return news;
+}
+
+}  // namespace ethidx::app

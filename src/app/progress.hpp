@@ -1,0 +1,26 @@
+#pragma once
+
+#include <deque>
+
+#include "ethidx/pipeline/ledger.hpp"
+
+namespace ethidx::app {
+
+/// A bar on a terminal, and otherwise a plain line now and then.
+class ProgressDisplay {
+ public:
+  ProgressDisplay();
+  ~ProgressDisplay() { clear(); }
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+
+  void show(const pipeline::Progress& progress);
+  void clear() const;
+
+ private:
+  bool on_terminal_;
+  std::deque<store::RunTotals> recent_;
+  Duration next_line_ = 1s;
+};
+
+}  // namespace ethidx::app

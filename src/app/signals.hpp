@@ -1,0 +1,23 @@
+#pragma once
+
+#include <stop_token>
+
+namespace ethidx::app {
+
+/// From now on SIGINT and SIGTERM request a stop, and a second one ends the process at once.
+/// Call it before any thread is started.
+std::stop_token watch_signals();
+
+/// The signal that requested the stop, or 0.
+int stopping_signal();
+
+/// While one exists, Ctrl-C is meant for a child that has the terminal.
+class ChildHasTerminal {
+ public:
+  ChildHasTerminal();
+  ~ChildHasTerminal();
+  ChildHasTerminal(const ChildHasTerminal&) = delete;
+  ChildHasTerminal& operator=(const ChildHasTerminal&) = delete;
+};
+
+}  // namespace ethidx::app

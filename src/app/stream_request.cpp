@@ -1,0 +1,172 @@
+#include "ethidx/app/stream_request.hpp"
+
+#include "ethidx/abi/abi_file.hpp"
+#include "ethidx/base/files.hpp"
+#include "ethidx/base/hex.hpp"
+#include "ethidx/base/keccak.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/signatures/library.hpp"
+
+namespace ethidx::app {
+namespace {
+
+constexpr size_t most_abi_bytes = 128 << 20;
+constexpr size_t longest_stream_name = 200;
+
+std::string with_checksum(const Address& address) {
+  std::string text = to_hex(address);
+  const std::string hash = to_hex(keccak256(std::string_view(text).substr(2)));
+  for (size_t i = 2; i < text.size(); ++i) {
+    if (hash[i] >= '8') text[i] = static_cast<char>(std::toupper(text[i]));
+  }
+  return text;
+}
+
+std::string with_prefix(std::string_view text) {
+  return to_lower(text.substr(0, 2)) == "0x" ? "0x" + std::string(text.substr(2)) : "0x" + std::string(text);
+}
+
+Hash32 parse_topic(const Value& value) {
+  const std::string text = with_prefix(trim(value.text));
+  if (const auto topic = parse_hex_as<Hash32>(text)) return *topic;
+  if (!parse_hex_as<Address>(text)) {
+    throw value.wrong("'{}' is not a topic; give 0x and 64 hex digits, or an address",
+                      printable(value.text, 80));
+  }
+  Hash32 topic{};
+  std::ranges::copy(parse_address(value), topic.end() - sizeof(Address));
+  return topic;
+}
+
+abi::Abi read_abi(const Value& file, const std::set<Address>& addresses) {
+  std::filesystem::path name = file.path().filename();
+  for (const char* ending : {".gz", ".json", ".txt", ".sol", ".abi"}) {
+    if (to_lower(name.extension().string()) == ending) name = name.stem();
+  }
+  try {
+    abi::Abi abi{printable(name.string()), abi::parse_abi_file(read_text_file(file.path(), most_abi_bytes)),
+                 addresses};
+    if (addresses.empty() && std::ranges::any_of(abi.events, &abi::Declaration::anonymous)) {
+      log::warning("{} has anonymous events, which are decoded only for a contract named with --address",
+                   file.text);
+    }
+    return abi;
+  } catch (const abi::SyntaxError& error) {
+    throw file.wrong("{}: {}", file.path().string(), error.what());
+  }
+}
+
+/// The events of that name in the ABIs, or else in the library.
+std::vector<abi::Declaration> events_named(const Value& value, const StreamRequest& request,
+                                           bool use_library) {
+  std::vector<abi::Declaration> found;
+  std::vector<std::string> other_names;
+  const auto consider = [&](const abi::Declaration& event) {
+    event.name == trim(value.text) ? found.push_back(event) : other_names.push_back(event.name);
+  };
+  for (const abi::Abi& abi : request.abis) std::ranges::for_each(abi.events, consider);
+  if (found.empty() && use_library)
+    std::ranges::for_each(signatures::library(), consider, &signatures::LibraryEntry::declaration);
+  if (!found.empty()) return found;
+  const auto nearest = nearest_word(trim(value.text), other_names);
+  throw value.wrong("no event in --abi or the library is named '{}'; {}", printable(value.text, 80),
+                    nearest ? fmt::format("did you mean {}?", *nearest)
+                            : "give its signature, such as 'Sync(uint112,uint112)'");
+}
+
+void select_event(const Value& value, const abi::Declaration& event, StreamRequest& request) {
+  if (event.anonymous) {
+    throw value.wrong(
+        "{} is anonymous and has no topic to select; give its contract with --address and --abi", event.name);
+  }
+  request.filter.topics[0].insert(abi::topic_of(event));
+}
+
+/// An event that is written out also tells how to decode it.
+void add_written_event(const Value& value, StreamRequest& request) {
+  try {
+    abi::Declaration event = abi::parse_declaration(value.text);
+    select_event(value, event, request);
+    if (abi::is_bare(event)) return request.signatures.push_back(std::move(event));
+    const std::string name = fmt::format("event_{}", to_hex(keccak256(abi::to_string(event))).substr(2, 8));
+    request.abis.push_back({name, {std::move(event)}, request.filter.addresses});
+  } catch (const abi::SyntaxError& error) {
+    throw value.wrong("{}", error.what());
+  }
+}
+
+void add_event(const Value& value, StreamRequest& request, bool use_library) {
+  const std::string_view text = trim(value.text);
+  if (text.find('(') != std::string_view::npos) return add_written_event(value, request);
+  if (const auto topic = parse_hex_as<Hash32>(with_prefix(text))) {
+    request.filter.topics[0].insert(*topic);
+    return;
+  }
+  if (text.starts_with("0x"))
+    throw value.wrong("'{}' is not a topic; give 0x and 64 hex digits", printable(text, 80));
+  for (const abi::Declaration& event : events_named(value, request, use_library))
+    select_event(value, event, request);
+}
+
+std::optional<Verification> read_verify(const Settings& settings) {
+  const auto value = settings.find("verify");
+  if (!value || value->text == "auto") return std::nullopt;
+  if (const auto level = parse_verification(value->text)) return level;
+  throw value->wrong("'{}' is no level; give auto, checked, bloom or receipts", printable(value->text));
+}
+
+std::string read_name(const Settings& settings, const Filter& filter) {
+  const auto value = settings.find("stream");
+  if (!value) return default_stream_name(filter);
+  if (value->text.empty() || value->text != printable(value->text, longest_stream_name)) {
+    throw value->wrong("a stream's name must be one line of at most {} bytes", longest_stream_name);
+  }
+  if (value->text == "all" && !filter.selects_all())
+    throw value->wrong("'all' is the unfiltered stream; choose another name");
+  return value->text;
+}
+
+}  // namespace
+
+Address parse_address(const Value& value) {
+  const std::string text = with_prefix(trim(value.text));
+  const auto address = parse_hex_as<Address>(text);
+  if (!address)
+    throw value.wrong("'{}' is not an address; give 0x and 40 hex digits", printable(value.text, 80));
+  const bool is_mixed =
+      text.find_first_of("abcdef") != std::string::npos && text.find_first_of("ABCDEF") != std::string::npos;
+  if (is_mixed && text != with_checksum(*address)) {
+    throw value.wrong(
+        "{} has a wrong checksum, so it may be mistyped; copy it again, or write it in lower case", text);
+  }
+  return *address;
+}
+
+bool uses_library(const Settings& settings) {
+  const auto value = settings.find("library");
+  if (value && value->text != "on" && value->text != "off") throw value->wrong("give on or off");
+  return !value || value->text == "on";
+}
+
+StreamRequest read_stream_request(const Settings& settings) {
+  StreamRequest request{.verify = read_verify(settings)};
+  for (const Value& task : settings.all("tasks")) {
+    if (task.text != "events")
+      throw task.wrong("'{}' is not a task that ethidx runs; give events", printable(task.text));
+  }
+  for (const Value& address : settings.all("address"))
+    request.filter.addresses.insert(parse_address(address));
+  for (size_t position = 1; position < max_topics; ++position) {
+    for (const Value& topic : settings.all(fmt::format("topic{}", position))) {
+      request.filter.topics.at(position).insert(parse_topic(topic));
+    }
+  }
+  for (const Value& file : settings.all("abi"))
+    request.abis.push_back(read_abi(file, request.filter.addresses));
+  for (const Value& event : settings.all("event")) add_event(event, request, uses_library(settings));
+  request.name = read_name(settings, request.filter);
+  return request;
+}
+
+}  // namespace ethidx::app

@@ -1,0 +1,91 @@
+#include "summary.hpp"
+
+#include "commands.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "table.hpp"
+
+namespace ethidx::app {
+namespace {
+
+constexpr size_t commonest_shown = 5;
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("/._-").find(letter) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+/// Returns the commonest name.
+std::string print_commonest(pipeline::EventCounts counts) {
+  const auto unknown = counts.extract("");
+  std::vector<std::pair<std::string, int64_t>> ranked(counts.begin(), counts.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  ranked.resize(std::min(ranked.size(), commonest_shown));
+  std::string commonest = ranked.empty() ? "" : ranked.front().first;
+  if (unknown) ranked.emplace_back("(signature unknown)", unknown.mapped());
+  if (ranked.empty()) return commonest;
+
+  std::vector<TableRow> rows;
+  rows.reserve(ranked.size());
+  for (const auto& [name, count] : ranked)
+    rows.push_back({fmt::format("{:>11}", with_commas(count)), printable(name, 60)});
+  fmt::print("\nCommonest events:\n");
+  print_table(rows);
+  return commonest;
+}
+
+void print_query(const Invocation& invocation, const Chain& chain, BlockRange blocks,
+                 const std::string& event) {
+  std::string flags;
+  for (const char* name : {"config", "data-dir", "schema"}) {
+    if (invocation.line.flags.contains(name))
+      flags += fmt::format(" --{} {}", name, shell_word(invocation.settings.find(name).value().text));
+  }
+  // A $ is the one character of a name that means something to the shell.
+  const bool by_name = !event.empty() && event.find('$') == std::string::npos;
+  fmt::print(
+      "\nTry{}:\n  ethidx sql{} \"select block_number, contract_address, event_name, param_1, param_2, "
+      "param_3 from events "
+      "where chain_id = {} and block_number between {} and {}{} order by block_number desc limit 10\"\n",
+      invocation.line.flags.contains("db") ? ", with the same --db" : "", flags, chain.id, blocks.from,
+      blocks.to, by_name ? fmt::format(" and event_name = '{}'", event) : "");
+}
+
+}  // namespace
+
+int report_backfill(const Invocation& invocation, const Chain& chain,
+                    const std::vector<pipeline::StreamResult>& results, const pipeline::Ledger& ledger) {
+  const store::RunTotals totals = ledger.progress().totals;
+  const bool whole = std::ranges::all_of(results, [](const auto& result) { return result.missing.empty(); });
+  if (totals.blocks == 0 && whole) {
+    fmt::print("Nothing to fetch: those blocks of {} are stored already.\n", chain.name);
+  } else {
+    fmt::print(
+        "Stored {} from {} of {} in {} ({} events/s).\n", counted(totals.events, "event"),
+        counted(totals.blocks, "block"), chain.name, format_duration(totals.duration),
+        with_commas(static_cast<int64_t>(static_cast<double>(totals.events) / to_seconds(totals.duration))));
+  }
+  for (const pipeline::StreamResult& result : results) {
+    const std::string& stream = result.job.stream->name;
+    fmt::print("Stream {}, blocks {}: {}. Verification: {}.\n", stream, to_string(result.job.blocks, 3),
+               result.missing.empty() ? "complete" : "missing " + to_string(result.missing),
+               level_shares(result.blocks_at));
+  }
+  const std::string commonest = print_commonest(ledger.event_counts());
+  if (whole) print_query(invocation, chain, results.front().job.blocks.span(), commonest);
+
+  for (const pipeline::StreamResult& result : results) {
+    if (result.missing.empty()) continue;
+    log::error("stream {} is missing blocks {}; run the same command again, or with other endpoints",
+               result.job.stream->name, to_string(result.missing));
+  }
+  return whole ? exit_done : exit_incomplete;
+}
+
+}  // namespace ethidx::app

@@ -1,0 +1,39 @@
+#include "ethidx/pipeline/audit.hpp"
+
+#include "ethidx/store/dead_tasks.hpp"
+#include "ethidx/store/indexes.hpp"
+#include "reorg.hpp"
+
+namespace ethidx::pipeline {
+
+store::Findings audit(Run& run, BlockRange blocks, bool repair) {
+  const Chain& chain = run.endpoints.chain();
+  store::Session session(run.database, run.group.token());
+  if (repair) {
+    ChainView view(run.endpoints, run.group);
+    remove_orphans(session, chain, view, run.tip);
+  }
+
+  Guarded<store::Findings> findings;
+  const auto compare = [&](store::Session& own, std::span<const store::Chunk> chunks) {
+    std::vector<store::WriteResult> results;
+    for (const store::Chunk& chunk : chunks) {
+      const store::Findings found = store::audit_chunk(own, chain, chunk, repair);
+      findings.lock()->add(found);
+      results.push_back({.rows = found.compared_logs});
+    }
+    return results;
+  };
+  const auto everything = std::make_shared<Stream>(Stream{.chain_id = chain.id, .name = "all"});
+  run.ledger.set_remaining(everything->name, {blocks});
+  run_tasks(run, {{everything, {blocks}, {Verification::receipts, Verification::receipts}}}, compare);
+
+  if (repair) {
+    session.run([&](store::Connection& db) { store::forget_mended_tasks(db, chain.id); });
+    run.decoder.finish();
+    store::IndexKeeper(run.database, chain, run.group.token()).build_due({});
+  }
+  return findings.copy();
+}
+
+}  // namespace ethidx::pipeline

@@ -1,0 +1,138 @@
+#include "ethidx/pipeline/chain_view.hpp"
+
+#include <utility>
+
+#include "ethidx/base/errors.hpp"
+#include "ethidx/base/text.hpp"
+
+namespace ethidx::pipeline {
+namespace {
+
+using Standing = pool::Health::Standing;
+
+constexpr auto first_answer_patience = 15s;
+constexpr auto wait_for_higher_heads = 500ms;
+constexpr auto wait_for_needed_block = 5s;
+constexpr auto question_patience = 10s;
+constexpr int rounds_of_asking = 6;
+constexpr int64_t believable_lead = 64;
+
+}  // namespace
+
+std::vector<Position> ChainView::await_positions(std::optional<BlockNumber> needed) {
+  Instant deadline = Clock::now() + first_answer_patience;
+  for (bool heard_one = false;; endpoints_.pool().wait(20ms, group_.token())) {
+    group_.check();
+    std::vector<Position> positions;
+    bool unprobed = false;
+    bool may_come_up = false;
+    for (const pool::Endpoint& endpoint : endpoints_.pool().snapshot()) {
+      if (endpoint.is_up() && endpoint.health.position) positions.push_back(*endpoint.health.position);
+      unprobed |= endpoint.config.active && endpoint.health.standing == Standing::unprobed;
+      may_come_up |= endpoint.config.active && endpoint.health.standing == Standing::down;
+    }
+    if (positions.empty()) {
+      if (Clock::now() > deadline || (!unprobed && !may_come_up)) fail_for_lack_of_endpoints();
+      continue;
+    }
+    std::ranges::sort(positions, std::greater(), &Position::head);
+    if (!std::exchange(heard_one, true))
+      deadline = Clock::now() + (needed ? wait_for_needed_block : wait_for_higher_heads);
+    if (!unprobed || Clock::now() > deadline || positions.front().head >= needed.value_or(INT64_MAX))
+      return positions;
+  }
+}
+
+void ChainView::fail_for_lack_of_endpoints() const {
+  const std::vector<pool::Endpoint> endpoints = endpoints_.pool().snapshot();
+  const std::string reasons = join(describe_endpoints(endpoints_.pool()), "; ");
+  if (std::ranges::none_of(endpoints, [](const auto& one) { return one.config.active; })) {
+    throw UsageError(
+        "no endpoint is active ({}); set `active` in the file or in the table rpcs, or name one with --rpc",
+        reasons.empty() ? "the pool is empty" : reasons);
+  }
+  if (std::ranges::all_of(endpoints,
+                          [](const auto& one) { return !one.config.active || one.health.on_other_chain; })) {
+    throw UsageError("no endpoint is on {} ({}); check --chain and --rpc", endpoints_.chain().name, reasons);
+  }
+  throw Error("no endpoint can be used ({}); check the URLs, or name others with --rpc", reasons);
+}
+
+Tip ChainView::tip(std::optional<BlockNumber> needed) {
+  std::vector<Position> positions = await_positions(needed);
+  // A head far above the others counts only if its block can be read.
+  const auto is_false = [&](BlockNumber head, BlockNumber next) {
+    if (head - next <= believable_lead) return false;
+    const auto found = blocks({head, head});
+    return !found || found->empty();
+  };
+  while (positions.size() > 1 && is_false(positions[0].head, positions[1].head))
+    positions.erase(positions.begin());
+
+  const int64_t depth = endpoints_.chain().finality_depth;
+  Tip tip{positions.front().head, positions.front().head - depth};
+  std::vector<BlockNumber> tags;
+  for (const Position& position : positions) {
+    if (position.finalized && position.head >= tip.head - depth)
+      tags.push_back(std::min(*position.finalized, tip.head));
+  }
+  std::ranges::sort(tags);
+  if (!tags.empty()) tip.finalized = tags[(tags.size() - 1) / 2];
+  return tip;
+}
+
+std::optional<std::vector<BlockRef>> ChainView::blocks(BlockRange heights) {
+  std::string failure;
+  for (int round = 0; round < rounds_of_asking; ++round) {
+    failure.clear();
+    const auto contacts =
+        endpoints_.pool().contacts(heights.to, std::nullopt, question_patience, group_.token());
+    for (const auto& contact : contacts) {
+      try {
+        return source_->blocks(*contact, heights);
+      } catch (const Refused& refused) {
+        const RefusalKind kind = refused.refusal().kind;
+        if (kind != RefusalKind::pruned && kind != RefusalKind::not_yet_known)
+          failure = contact->label() + ": " + refused.what();
+      } catch (const Cancelled&) {
+        failure = contact->label() + ": no answer";
+      }
+    }
+    group_.check();
+    if (failure.empty()) return std::nullopt;
+    sleep_for(backoff(200ms, round, 5s), group_.token());
+  }
+  throw Error("cannot read block {} ({}); try again, or name other endpoints with --rpc", to_string(heights),
+              failure);
+}
+
+BlockNumber ChainView::first_block_since(int64_t unix_seconds, BlockNumber head) {
+  BlockNumber early = -1;  // The highest height known to be before the time, or not to be held.
+  BlockNumber late = head + 1;
+  bool early_is_held = true;
+  bool late_is_first = false;
+  const auto try_height = [&](BlockNumber height) {
+    BlockNumber reached = height;
+    auto found = blocks({reached, reached});
+    while (found && found->empty() && ++reached < late) found = blocks({reached, reached});
+    if (found && (found->empty() || found->front().timestamp_s >= unix_seconds)) {
+      late = height;
+      if (!found->empty()) late_is_first = found->front().parent_hash == Hash32{};
+    } else {
+      early = reached;
+      early_is_held = found.has_value();
+    }
+  };
+  // Backwards from the head first, which keeps to the history that pruned nodes have.
+  for (int64_t step = 1; early < 0 && late > 0; step *= 4) try_height(std::max<BlockNumber>(0, late - step));
+  while (late - early > 1) try_height(early + (late - early) / 2);
+  if (!early_is_held && !late_is_first) {
+    throw Error(
+        "no endpoint has blocks as old as that date (the oldest is {}); give a block number, or name an "
+        "archive node",
+        late);
+  }
+  return late;
+}
+
+}  // namespace ethidx::pipeline

@@ -1,0 +1,52 @@
+#include "ethidx/pipeline/decoder.hpp"
+
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/signatures/library.hpp"
+
+namespace ethidx::pipeline {
+
+Decoder::Decoder(const store::Database& database, const Chain& chain, const DecodingOptions& options,
+                 const std::stop_token& stop)
+    : chain_id_(chain.id),
+      stop_(stop),
+      tables_(database, stop),
+      catalog_(tables_),
+      cache_(catalog_, tables_, options.fourbyte_url),
+      redecoder_(database, chain, catalog_, tables_, stop) {
+  if (options.use_library) {
+    for (const auto& entry : signatures::library()) catalog_.add_library(entry.protocol, entry.declaration);
+  }
+  // What an earlier run could not look up, or found unknown long ago, is asked for again.
+  cache_.request(store::Session(database, stop).run([&](store::Connection& db) {
+    derive::refresh_abis(db, chain_id_, catalog_);
+    return store::awaited_topics(db, chain_id_);
+  }));
+}
+
+EventCounts Decoder::encode(const std::vector<Log>& logs, store::Chunk& chunk, const std::stop_token& stop) {
+  cache_.prepare(logs, stop);
+  chunk.abi_revision = catalog_.abi_revision();
+  chunk.rows.reserve(logs.size());
+  EventCounts counts;
+  std::set<Hash32> unknown;
+  DecodedLog decoded;
+  for (const Log& log : logs) {
+    catalog_.decode(log.body, decoded);
+    chunk.rows.add(chain_id_, log, decoded);
+    ++counts[decoded.event_name];
+    if (decoded.event_name.empty() && log.body.topic_count > 0) unknown.insert(log.body.topic_slots[0]);
+  }
+  std::ranges::copy_if(unknown, std::back_inserter(chunk.unknown_topics), signatures::may_be_signature);
+  return counts;
+}
+
+int64_t Decoder::finish() {
+  if (const size_t left = cache_.finish(stop_); left > 0 && !stop_.stop_requested()) {
+    log::warning("{} could not be looked up; the next run, or `ethidx redecode`, decodes their rows",
+                 counted(static_cast<int64_t>(left), "signature"));
+  }
+  return catch_up();
+}
+
+}  // namespace ethidx::pipeline

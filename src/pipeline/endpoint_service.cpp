@@ -1,0 +1,84 @@
+#include "ethidx/pipeline/endpoint_service.hpp"
+
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/pipeline/prober.hpp"
+
+namespace ethidx::pipeline {
+namespace {
+
+constexpr auto sync_interval = 500ms;
+
+}  // namespace
+
+EndpointService::EndpointService(const store::Database& database, Chain chain, EndpointLists lists,
+                                 SourceFactory make_source, StopGroup& group)
+    : chain_(std::move(chain)),
+      lists_(std::move(lists)),
+      make_source_(std::move(make_source)),
+      database_(database) {
+  store::Session session(database, group.token());
+  load(session);
+  keeper_ = group.spawn([this](const std::stop_token& stop) {
+    store::Session own(database_, stop);
+    while (sleep_for(sync_interval, stop)) {
+      load(own);
+      save_reports(own);
+    }
+  });
+  prober_ = start_prober(pool_, chain_, make_source_, group);
+}
+
+EndpointService::~EndpointService() {
+  prober_ = {};
+  keeper_ = {};
+  try {
+    const Deadline briefly(2s);
+    store::Session session(database_, briefly.token());
+    save_reports(session);
+  } catch (const std::exception& failure) {
+    log::debug("the endpoints' last figures were not stored: {}", failure.what());
+  }
+}
+
+void EndpointService::load(store::Session& session) {
+  const std::vector<store::EndpointList> lists = lists_();
+  if (lists.empty() && ids_.empty()) {
+    ids_ = session.run([&](store::Connection& db) { return store::active_endpoint_ids(db, chain_.id); });
+  } else if (lists != registered_) {
+    ids_ = session.transaction(
+        [&](store::Connection& db) { return store::register_endpoints(db, chain_.id, lists); });
+    if (!registered_.empty())
+      log::info("the pool now has {}", counted(static_cast<int64_t>(ids_.size()), "endpoint"));
+    registered_ = lists;
+  }
+  pool_.configure(session.run([&](store::Connection& db) { return store::load_endpoints(db, ids_); }));
+}
+
+void EndpointService::save_reports(store::Session& session) {
+  const std::scoped_lock lock(saving_);
+  // They are kept until they are stored, so that a lie is not forgotten in an outage.
+  std::ranges::move(pool_.take_reports(), std::back_inserter(unsaved_));
+  for (; !unsaved_.empty(); unsaved_.pop_front()) {
+    const EndpointReport& report = unsaved_.front();
+    const auto saved = saved_states_.find(report.id);
+    const bool is_news = saved == saved_states_.end() || saved->second != report.state ||
+                         report.usage.calls > 0 || report.usage.errors > 0 || report.usage.blocks > 0;
+    if (!is_news) continue;
+    session.run([&](store::Connection& db) { store::save_endpoint_report(db, report); });
+    saved_states_[report.id] = report.state;
+  }
+}
+
+std::vector<std::string> describe_endpoints(const pool::Pool& pool) {
+  const std::vector<pool::Endpoint> endpoints = pool.snapshot();
+  const bool any_is_active =
+      std::ranges::any_of(endpoints, [](const auto& one) { return one.config.active; });
+  std::vector<std::string> lines;
+  for (const pool::Endpoint& endpoint : endpoints) {
+    if (endpoint.config.active || !any_is_active) lines.push_back(pool::describe(endpoint, Clock::now()));
+  }
+  return lines;
+}
+
+}  // namespace ethidx::pipeline

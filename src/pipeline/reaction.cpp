@@ -1,0 +1,57 @@
+#include "ethidx/pipeline/reaction.hpp"
+
+namespace ethidx::pipeline {
+namespace {
+
+using enum RefusalKind;
+
+constexpr int most_attempts = 6;
+constexpr size_t most_remembered_endpoints = 16;
+
+/// Whether the fault is the endpoint's for now, and says nothing of the task.
+bool spares_the_task(const Refusal& refusal) {
+  const RefusalKind kind = refusal.kind;
+  return kind == rate || kind == quota || kind == unreachable || kind == wrong || refusal.level;
+}
+
+std::vector<Task> halves(const Task& task) {
+  const BlockRange first = task.blocks.first((task.blocks.size() + 1) / 2);
+  if (first == task.blocks) return {task};
+  return {task.narrowed_to(first), task.narrowed_to({first.to + 1, task.blocks.to})};
+}
+
+}  // namespace
+
+void judge_endpoint(pool::Health& health, const Refusal& refusal, Instant now) {
+  if (refusal.kind != wrong && refusal.level && refusal.block) {
+    return health.rule_out_level(refusal, *refusal.level, *refusal.block);
+  }
+  switch (refusal.kind) {
+    case rate: return health.note_error(refusal);
+    case quota:
+    case unreachable: return health.take_down(refusal, now);
+    case auth:
+    case method:
+    case needs_address:
+    case pruned: return health.reexamine(refusal, now);
+    case wrong: return health.quarantine(describe(refusal), Verification::bloom);
+    default: return health.rest(refusal, now);
+  }
+}
+
+Retry plan_retry(Task task, RpcId endpoint, const Refusal& refusal) {
+  if (spares_the_task(refusal)) return {{task}};
+  if (task.failed_on.size() == most_remembered_endpoints) task.failed_on.erase(task.failed_on.begin());
+  task.failed_on.push_back(endpoint);
+  const Duration stated = refusal.wait.value_or(0s);
+
+  // The blocks will come. Until then, the half that is there need not wait.
+  if (refusal.kind == not_yet_known) return {halves(task), std::max<Duration>(stated, 300ms)};
+
+  // A range that fails twice is halved, down to the blocks that are at fault, so that only those die.
+  if (task.attempts > 0 && task.blocks.size() > 1) return {halves(task), std::max<Duration>(stated, 50ms)};
+  if (++task.attempts == most_attempts) return {};
+  return {{task}, std::max(stated, backoff(250ms, task.attempts - 1, 30s))};
+}
+
+}  // namespace ethidx::pipeline
