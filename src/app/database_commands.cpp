@@ -66,6 +66,10 @@ int sql_command(const Invocation& invocation, const std::stop_token& stop) {
   if (!settings.has("url") && !settings.has("stop"))
     return run_psql(storage, words.size() > 1 ? std::optional(words[1]) : std::nullopt);
 
+  if (settings.has("url") && storage.cluster() != nullptr && !storage.cluster()->has_lasting_url()) {
+    throw UsageError(
+        "other tools cannot reach a socket whose path is that long, or has a comma; move the --data-dir");
+  }
   if (storage.cluster() != nullptr) storage.cluster()->keep_running(settings.has("url"));
   if (settings.has("url")) fmt::print("{}\n", store::to_url(store::client_options(storage.database())));
   if (settings.has("url") && storage.cluster() != nullptr)

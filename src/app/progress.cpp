@@ -12,6 +12,7 @@ namespace ethidx::app {
 namespace {
 
 constexpr auto rate_window = 20s;
+constexpr auto longest_still = 5s;
 constexpr auto longest_between_lines = 30s;
 constexpr size_t widest_bar = 30;
 constexpr size_t narrowest_bar = 8;
@@ -54,8 +55,10 @@ void ProgressDisplay::show(const pipeline::Progress& progress) {
   const int64_t total = now.blocks + progress.blocks_left;
   const double share = static_cast<double>(now.blocks) / static_cast<double>(std::max<int64_t>(total, 1));
   const double seconds_left = std::min(1e9, static_cast<double>(progress.blocks_left) / block_rate);
+  if (recent_.size() < 2 || recent_[recent_.size() - 2].blocks != now.blocks) moved_at_ = now.duration;
+  const bool is_moving = block_rate > 0 && now.duration - moved_at_ < longest_still;
   const std::string left =
-      block_rate > 0 ? format_duration(from_seconds(seconds_left)) + " left" : "time left unknown";
+      is_moving ? format_duration(from_seconds(seconds_left)) + " left" : "time left unknown";
   const auto percent = static_cast<int>(100 * share);
   if (on_terminal_) {
     log::set_footer(with_bar(fmt::format("{}%  {} blocks/s  {} events/s  {}", percent, rate_text(block_rate),

@@ -21,6 +21,7 @@ class ProgressDisplay {
   bool on_terminal_;
   std::deque<store::RunTotals> recent_;
   Duration next_line_ = 1s;
+  Duration moved_at_{};
 };
 
 }  // namespace ethidx::app

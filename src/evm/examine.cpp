@@ -53,7 +53,9 @@ class Examiner {
       refusal_of([&] { sample = sample_at(node_, height, blocks_.to); });
       if (sample && try_methods(*sample)) break;
     }
+    // A method that failed at every sample while the other worked is not served.
     if (logs_work_ && !receipts_work_) node_.abilities.receipts = false;
+    if (receipts_served_ && !logs_work_) node_.abilities.logs = false;
     return {node_.abilities, earliest_held()};
   }
 
@@ -81,6 +83,7 @@ class Examiner {
     if (!receipts_work_ && abilities.receipts) {
       const auto refusal = refusal_of([&] { read_receipts(node_, {&sample}, 1, [](auto&&...) {}); });
       abilities.receipts = !is_one_of(refusal, {method, auth});
+      receipts_served_ = !refusal;
       // A refusal that is about this block shows that the method is there.
       receipts_work_ = !refusal || refusal->level || refusal->kind == not_yet_known;
     }
@@ -124,6 +127,7 @@ class Examiner {
   BlockRange blocks_;
   bool logs_work_ = false;
   bool receipts_work_ = false;
+  bool receipts_served_ = false;
 };
 
 }  // namespace

@@ -19,7 +19,6 @@ constexpr int tries_for_absent = 3;
 struct Found {
   Headers headers;
   RangeSet absent;
-  RangeSet declared_empty;  ///< The endpoint said that the chain has no block there.
 };
 
 void find_into(Found& found, const Node& node, const RangeSet& heights) {
@@ -45,37 +44,42 @@ void find_into(Found& found, const Node& node, const RangeSet& heights) {
     const BlockNumber number = numbers[index];
     if (refusal.kind != RefusalKind::no_block && refusal.kind != RefusalKind::not_yet_known)
       throw Refused(std::move(refusal));
-    (refusal.kind == RefusalKind::no_block ? found.declared_empty : found.absent)
-        .add(BlockRange{number, number});
+    found.absent.add(BlockRange{number, number});
     return OnRefusal::go_on;
   };
   node.send(calls, headers_per_request, {on_result, on_refusal});
 }
 
-std::optional<BlockRef> block_after(const Node& node, const Headers& known, BlockNumber height,
-                                    BlockNumber head) {
-  if (const auto next = known.upper_bound(height); next != known.end()) return next->second.ref;
+std::optional<Header> block_after(const Node& node, const Headers& known, BlockNumber height,
+                                  BlockNumber head) {
+  if (const auto next = known.upper_bound(height); next != known.end()) return next->second;
   for (const int64_t reach : {int64_t{2}, longest_run_of_no_blocks}) {
     const Headers later = find_headers(node, {{height + 1, std::min(head, height + reach)}});
-    if (!later.empty()) return later.begin()->second.ref;
+    if (!later.empty()) return later.begin()->second;
   }
   return std::nullopt;
 }
 
 /// Whether the parent of `next` lies below `height`.
-bool skips(const Node& node, const Headers& known, const BlockRef& next, BlockNumber height) {
-  if (next.parent_hash == Hash32{}) return true;
-  if (const auto after = known.lower_bound(height); after != known.begin()) {
-    return std::prev(after)->second.ref.hash == next.parent_hash;
-  }
-  return node.ask(header_call(next.parent_hash),
-                  [&](Json parent) { return !parent.is_null() && parse_header(parent).ref.number < height; });
+bool skips(const Node& node, const Headers& known, const Header& next, BlockNumber height) {
+  const auto is_credible = [&](const Header& header) {
+    return header.hash_matches || height < node.chain.standard_from;
+  };
+  const Hash32& parent_hash = next.ref.parent_hash;
+  if (!is_credible(next)) return false;
+  if (const auto after = known.lower_bound(height); after != known.begin())
+    return std::prev(after)->second.ref.hash == parent_hash;
+  return parent_hash == Hash32{} || node.ask(header_call(parent_hash), [&](Json json) {
+    if (json.is_null()) return false;
+    const Header parent = parse_header(json);
+    return is_credible(parent) && parent.ref.hash == parent_hash && parent.ref.number < height;
+  });
 }
 
 /// Throws unless the chain itself has no blocks at `absent`.
 void require_no_blocks(const Node& node, const Headers& known, BlockRange absent) {
   const BlockNumber head = node.ask(head_call(), parse_number);
-  const std::optional<BlockRef> next = block_after(node, known, absent.to, head);
+  const std::optional<Header> next = block_after(node, known, absent.to, head);
   if (next && skips(node, known, *next, absent.from)) return;
   const bool is_old = next || head - absent.to > node.chain.finality_depth;
   const bool has_earlier = !known.empty() && known.begin()->first < absent.from;
@@ -102,9 +106,8 @@ Headers read_headers(const Node& node, BlockRange heights) {
   const BlockRef* previous = nullptr;
   for (const auto& [number, header] : found.headers) {
     if (previous != nullptr && header.ref.parent_hash != previous->hash) {
-      const std::string fault = fmt::format("block {} does not link to block {}", number, previous->number);
-      if (!found.declared_empty.contains(number - 1)) throw node.contradiction(number, fault);
-      throw Refused(RefusalKind::passing, fault, number);
+      throw node.contradiction(number,
+                               fmt::format("block {} does not link to block {}", number, previous->number));
     }
     previous = &header.ref;
   }

@@ -10,8 +10,8 @@
 namespace ethidx::evm {
 namespace {
 
-constexpr int64_t near_samples = 4;
-constexpr int64_t spread_samples = 8;
+constexpr int64_t near_samples = 2;
+constexpr int64_t spread_samples = 4;
 
 bool is_too_much(RefusalKind kind) {
   return kind == RefusalKind::results || kind == RefusalKind::size || kind == RefusalKind::range;

@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t usual_filter_size = 1000;
 constexpr size_t most_calls_at_once = 256;
 constexpr int64_t most_hashes_per_request = 50;
-constexpr int most_unexplained_blocks = 4;
+constexpr int most_unexplained_blocks = 8;
 
 bool is_round(int64_t count) {
   return count >= 50 && (count % 50 == 0 || std::has_single_bit(static_cast<uint64_t>(count)));
@@ -38,9 +38,12 @@ class Searcher {
     RangeSet old = search_.blocks;
     old.remove(recent);
     pending_ = old.ranges();
-    while (!pending_.empty()) ask_by_range();
+    while (!pending_.empty()) {
+      ask_by_range();
+      read_crowded_blocks();
+    }
     ask_by_hash(recent);
-    for (Crowded& block : crowded_) move_into(logs_, read_crowded(block));
+    read_crowded_blocks();
     return std::move(logs_);
   }
 
@@ -72,7 +75,7 @@ class Searcher {
                 },
                 [&](size_t index, const Refusal& refusal) {
                   settled[index] = refused(pieces[index], refusal);
-                  return settled[index] ? OnRefusal::go_on : OnRefusal::send_no_more;
+                  return OnRefusal::send_no_more;
                 }});
     for (size_t index = 0; index < pieces.size(); ++index) {
       if (!settled[index]) pending_.push_back(pieces[index]);
@@ -163,6 +166,30 @@ class Searcher {
       node_.endpoint.met_limit({.kind = RefusalKind::results, .limit = doubt.mapped().reply_size},
                                piece.size());
     }
+  }
+
+  void read_crowded_blocks() {
+    for (Crowded& block : std::exchange(crowded_, {})) {
+      if (block.refusal && block.refusal->kind == RefusalKind::passing && is_list_too_long(block.number)) {
+        node_.endpoint.met_limit({RefusalKind::filter_size}, longest_list(filter_));
+        throw FilterTooLong();
+      }
+      move_into(logs_, read_crowded(block));
+    }
+  }
+
+  /// It is if the filter fails even when it can match nothing, while a short one is served.
+  [[nodiscard]] bool is_list_too_long(BlockNumber block) const {
+    const auto is_served = [&](const Filter& filter) {
+      bool served = false;
+      node_.send({logs_call(BlockRange{block, block}, filter)}, 1,
+                 {[&](size_t /*index*/, Json /*logs*/) { served = true; },
+                  [](size_t /*index*/, const Refusal& /*refusal*/) { return OnRefusal::go_on; }});
+      return served;
+    };
+    Filter fruitless = filter_;
+    if (fruitless.topics.back().empty()) fruitless.topics.back() = {Hash32{1}};
+    return longest_list(filter_) > 1 && is_served(matching_nothing()) && !is_served(fruitless);
   }
 
   /// Reads the block another way: from its receipts, or by halves of the filter.

@@ -22,15 +22,21 @@ bool follows_known_rules(const Chain& chain, const Header& header) {
 
 /// No root covers `logIndex`, but it follows from the order.
 bool is_numbered_in_order(std::span<const Log> logs, bool must_count_from_zero) {
-  // Some nodes underflow, to indexes just below 2^32. Those are stored as they come.
-  constexpr int64_t underflowed = int64_t{1} << 31;
-  if (std::ranges::any_of(logs, [](const Log& log) { return log.key.log_index >= underflowed; })) return true;
+  // Some nodes underflow, to indexes just below 2^32. Those are stored as they come, if they ascend.
+  int64_t last_underflowed = int64_t{1} << 31;
   for (size_t i = 0; i < logs.size(); ++i) {
     const int64_t index = logs[i].key.log_index;
+    if (index > last_underflowed) {
+      last_underflowed = index;
+      continue;
+    }
     const bool starts_transaction =
         i == 0 || logs[i - 1].key.transaction_index != logs[i].key.transaction_index;
-    if (must_count_from_zero ? index != static_cast<int64_t>(i)
-                             : !starts_transaction && index != logs[i - 1].key.log_index + 1) {
+    const bool follows_underflow =
+        i > 0 && logs[i - 1].key.log_index == last_underflowed && index < last_underflowed / 2;
+    if (must_count_from_zero
+            ? index != static_cast<int64_t>(i)
+            : !starts_transaction && !follows_underflow && index != logs[i - 1].key.log_index + 1) {
       return false;
     }
   }

@@ -18,17 +18,23 @@ namespace {
 // A load balancer is taken not to keep a node that lags by more than this.
 constexpr int64_t deepest_lag_blocks = 10'000;
 
-std::optional<BlockNumber> finalized_block(const Node& node) {
-  try {
-    return node.ask(header_call("finalized"), [](Json block) {
-      return block.is_null() ? std::nullopt : std::optional(parse_header(block).ref.number);
-    });
-  } catch (const Refused& refused) {
+Position read_position(const Node& node) {
+  enum Question : size_t { chain_id, head, finalized };
+  Position position;
+  const auto on_result = [&](size_t question, Json result) {
+    if (question == chain_id) position.chain_id = parse_number(result);
+    if (question == head) position.head = parse_number(result);
+    if (question == finalized && result.is_object()) position.finalized = parse_header(result).ref.number;
+  };
+  const auto on_refusal = [](size_t question, const Refusal& refusal) {
     // Nodes that lack the tag say so in every kind of words.
-    if (refused.refusal().kind == RefusalKind::rate || refused.refusal().kind == RefusalKind::unreachable)
-      throw;
-    return std::nullopt;
-  }
+    if (question != finalized) throw Refused(refusal);
+    return OnRefusal::go_on;
+  };
+  node.send({chain_id_call(), head_call(), header_call("finalized")}, 1, {on_result, on_refusal});
+  if (position.head > max_block)
+    throw Refused(RefusalKind::wrong, fmt::format("it gives {} as its head", position.head));
+  return position;
 }
 
 std::vector<BlockRef> refs_of(const Headers& headers, BlockRange heights) {
@@ -104,12 +110,7 @@ class Source final : public ChainSource {
     return node(endpoint).ask(chain_id_call(), parse_number);
   }
 
-  Position position(EndpointAccess& endpoint) override {
-    const ChainId id = chain_id(endpoint);
-    const BlockNumber head = node(endpoint).ask(head_call(), parse_number);
-    if (head > max_block) throw Refused(RefusalKind::wrong, fmt::format("it gives {} as its head", head));
-    return {id, head, finalized_block(node(endpoint))};
-  }
+  Position position(EndpointAccess& endpoint) override { return read_position(node(endpoint)); }
 
   Examination examine(EndpointAccess& endpoint, BlockRange blocks) override {
     return evm::examine(node(endpoint), blocks);

@@ -49,6 +49,18 @@ Poll ask_witnesses(pool::Pool& pool, ChainSource& source, RpcId except, const Bl
   return poll;
 }
 
+/// A dispute is not won by the other side's silence.
+void require_no_rival(const pool::Pool& pool, const pool::Lease& lease) {
+  for (const pool::Endpoint& other : pool.snapshot()) {
+    if (!other.config.active || other.health.standing == pool::Health::Standing::quarantined ||
+        !other.health.rivals.contains(lease.id()))
+      continue;
+    throw Refused(RefusalKind::passing,
+                  fmt::format("{} and {} disagree on the hashes of blocks; another endpoint would settle it",
+                              other.label, lease.label()));
+  }
+}
+
 /// The hash that more than half of them give.
 std::optional<Hash32> majority_of(const std::vector<Opinion>& opinions) {
   for (const Opinion& one : opinions) {
@@ -66,13 +78,20 @@ bool confirm_block(pool::Pool& pool, ChainSource& source, const pool::Lease& lea
   for (int round = 0; round < rounds_of_asking && poll.opinions.empty() && poll.worth_repeating; ++round) {
     poll = ask_witnesses(pool, source, lease.id(), block, stop);
   }
-  if (poll.opinions.empty()) return false;
+  if (poll.opinions.empty()) {
+    require_no_rival(pool, lease);
+    return false;
+  }
 
   poll.opinions.push_back({lease.id(), lease.label(), block.hash});
   const std::optional<Hash32> majority = majority_of(poll.opinions);
   std::vector<std::string> labels;
   for (const Opinion& opinion : poll.opinions) {
     labels.push_back(opinion.label);
+    if (is_final && !majority && opinion.hash != block.hash) {
+      pool.judge(opinion.id, [&](pool::Health& health) { health.rivals.insert(lease.id()); });
+      pool.judge(lease.id(), [&](pool::Health& health) { health.rivals.insert(opinion.id); });
+    }
     if (!is_final || !majority || opinion.hash == *majority) continue;
     const std::string why = fmt::format(
         "wrong reply: its hash of block {} is not the one that most endpoints give", block.number);

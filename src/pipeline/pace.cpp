@@ -5,7 +5,7 @@ namespace {
 
 constexpr auto slice_time = 1500ms;
 constexpr int64_t first_slice_blocks = 16;
-constexpr double fastest_growth = 8;
+constexpr double fastest_growth = 16;
 constexpr int64_t requests_in_flight = 4;
 constexpr int64_t slices_per_task = 16;
 

@@ -11,7 +11,7 @@
 namespace ethidx::pipeline {
 namespace {
 
-constexpr size_t queue_capacity = 4;
+constexpr size_t queue_capacity = 2;
 constexpr int most_default_workers = 64;
 constexpr auto tick = 10ms;
 constexpr auto between_reviews = 100ms;

@@ -13,7 +13,6 @@ using Standing = Health::Standing;
 constexpr auto arrival_grace = 3s;
 constexpr auto outage_grace = 10s;
 constexpr auto pause_grace = 30s;
-constexpr int failures_that_forfeit = 3;
 constexpr size_t most_overtakings = 4;
 
 /// A level at or below what the run wants if there is one; otherwise a dearer one that does the job too.
@@ -34,6 +33,10 @@ bool has_block(const Endpoint& endpoint, BlockNumber block) {
   return endpoint.health.position && endpoint.health.position->head >= block;
 }
 
+Instant paused_until(const Endpoint& endpoint) {
+  return endpoint.traffic->lock()->rate.paused_until();
+}
+
 bool avoids(const Need& need, const Endpoint& endpoint) {
   return std::ranges::find(need.avoid, endpoint.id) != need.avoid.end();
 }
@@ -42,14 +45,13 @@ bool avoids(const Need& need, const Endpoint& endpoint) {
 bool sets_the_level(const Endpoint& endpoint, const Need& need, Instant now) {
   const Health& health = endpoint.health;
   if (endpoint.is_arriving(now)) return true;
-  if (!endpoint.config.active || health.failures >= failures_that_forfeit ||
+  if (!endpoint.config.active || health.failures >= failures_until_down ||
       !has_block(endpoint, need.blocks.from)) {
     return false;
   }
   if (health.standing == Standing::down)
     return !health.waits_as_told && now - health.down_since < outage_grace;
-  return health.standing == Standing::up && health.examination &&
-         endpoint.traffic->lock()->rate.paused_until() - now < pause_grace;
+  return health.standing == Standing::up && health.examination && paused_until(endpoint) - now < pause_grace;
 }
 
 /// Whether it may yet serve the need. One that is long down holds up no task that others have ruled on.
@@ -98,7 +100,7 @@ std::vector<Candidate> candidates_for(std::span<const Endpoint> endpoints, const
     if (!endpoint.is_ready() || !has_block(endpoint, need.blocks.from) || !level ||
         merit(*level, need) < target)
       continue;
-    const bool paused = endpoint.traffic->lock()->rate.paused_until() > now + 1s;
+    const bool paused = paused_until(endpoint) > now + 1s;
     const bool resting = endpoint.health.resting_until > now;
     candidates.push_back(
         {&endpoint, *level, (paused ? 4 : 0) + (avoids(need, endpoint) ? 2 : 0) + (resting ? 1 : 0)});
@@ -158,7 +160,7 @@ bool is_overtaken(std::span<const Endpoint> endpoints, const Offer& held, const 
   return std::ranges::any_of(endpoints, [&](const Endpoint& other) {
     return other.id != held.id && other.is_ready() && other.leases == 0 &&
            other.health.resting_until <= now && !avoids(need, other) && has_block(other, need.blocks.from) &&
-           level_from(other, need) == held.level && other.traffic->lock()->rate.paused_until() <= now &&
+           level_from(other, need) == held.level && paused_until(other) <= now &&
            silence > backoff(5 * latency_of(other), tries, 1h);
   });
 }

@@ -5,7 +5,6 @@
 namespace ethidx::pool {
 namespace {
 
-constexpr int failures_until_down = 3;
 constexpr auto between_routine_probes = 5min;
 constexpr auto quota_wait = 10min;
 

@@ -22,6 +22,18 @@ Contact::Terms terms_for(const Endpoint& endpoint) {
           health.failures > 0, endpoint.traffic};
 }
 
+void log_standing(const Endpoint& endpoint) {
+  const Health& health = endpoint.health;
+  if (health.standing == Standing::quarantined)
+    log::error("{} is quarantined: {}", endpoint.label, health.reason);
+  if (health.standing == Standing::set_aside)
+    log::warning("{} is set aside: {}", endpoint.label, health.reason);
+  // One that keeps failing between good probes would fill the log.
+  if (health.standing == Standing::down && health.failures <= failures_until_down) {
+    log::warning("{} is resting: {}", endpoint.label, health.reason);
+  }
+}
+
 Endpoint make_endpoint(const StoredEndpoint& stored, bool honour_quarantine) {
   Endpoint endpoint{.id = stored.id,
                     .traffic = std::make_shared<Guarded<Traffic>>(Traffic(stored.limits)),
@@ -73,6 +85,7 @@ void Pool::set_blocks(BlockRange blocks) {
   for (Endpoint& endpoint : endpoints_) {
     endpoint.health.examination_due = true;
     if (!blocks_ && endpoint.is_up()) endpoint.added_at = Clock::now();
+    if (!blocks_ && endpoint.config.active) log_standing(endpoint);
   }
   blocks_ = blocks;
   announce();
@@ -86,7 +99,9 @@ std::variant<std::unique_ptr<Lease>, Hopeless> Pool::acquire(const Need& need, c
     if (const auto* offer = std::get_if<Offer>(&choice)) {
       Endpoint& endpoint = find(offer->id);
       ++endpoint.leases;
-      return std::make_unique<Lease>(*this, terms_for(endpoint), *offer,
+      Contact::Terms terms = terms_for(endpoint);
+      terms.failing |= !need.avoid.empty();
+      return std::make_unique<Lease>(*this, std::move(terms), *offer,
                                      [this, need, stop, offer = *offer](Duration silence) {
                                        return stop.stop_requested() || lease_should_end(offer, need, silence);
                                      });
@@ -166,18 +181,11 @@ void Pool::judge(RpcId id, const std::function<void(Health&)>& verdict) {
 }
 
 void Pool::apply(Endpoint& endpoint, const std::function<void(Health&)>& verdict) {
-  const Health& health = endpoint.health;
-  const Standing before = health.standing;
+  const Standing before = endpoint.health.standing;
   verdict(endpoint.health);
   announce();
-  if (health.standing == before) return;
-  if (health.standing == Standing::quarantined)
-    log::error("{} is quarantined: {}", endpoint.label, health.reason);
-  if (health.standing == Standing::set_aside)
-    log::warning("{} is set aside: {}", endpoint.label, health.reason);
-  // One that fails now and then would fill the log.
-  if (health.standing == Standing::down && health.failures <= 3)
-    log::warning("{} is resting: {}", endpoint.label, health.reason);
+  // Until there is work, a pool that is no use at all is one error and not a line for each.
+  if (blocks_ && endpoint.health.standing != before) log_standing(endpoint);
 }
 
 void Pool::succeeded(const Offer& done) {

@@ -76,7 +76,7 @@ size_t SignatureCache::finish(const std::stop_token& stop) {
   failures_ = std::min(failures_, 1);
   next_lookup_ = Clock::now();
   changed_.notify_all();
-  if (pending_ * public_spacing > closing_patience) {
+  if (url_ == public_fourbyte_url && pending_ * public_spacing > closing_patience) {
     log::info("looking up {}; after Ctrl-C the next run does that",
               counted(static_cast<int64_t>(pending_), "signature"));
   }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view key = "block_number, transaction_index, log_index";
 
-// A row that was decoded by another declaration is only older, not altered.
+// A row that is undecoded, or decoded by another declaration of its topic, is only older and not altered.
 void find_faults(Connection& db, const Chunk& chunk, Findings& findings) {
   std::vector<std::string_view> pieces;
   findings.compared_logs = chunk.rows.select([](BlockNumber, const LogBody&) { return true; }, pieces);
@@ -24,7 +24,14 @@ void find_faults(Connection& db, const Chunk& chunk, Findings& findings) {
       WHERE CASE WHEN t.chain_id IS NULL THEN true
                  WHEN e.chain_id IS NULL
                  THEN EXISTS (SELECT FROM streams s WHERE s.chain_id = $1 AND s.wanted @> t.block_number AND {1})
-                 ELSE ({2}) IS DISTINCT FROM ({3}) OR e.declaration_id = t.declaration_id AND ({4}) IS DISTINCT FROM ({5})
+                 ELSE ({2}) IS DISTINCT FROM ({3}) OR CASE
+                   WHEN e.declaration_id IS NULL
+                   THEN e.decoding <> 'none' OR e.param_1 IS NOT NULL
+                     OR e.event_name IS NOT NULL AND e.event_name IS DISTINCT FROM t.event_name
+                   WHEN e.declaration_id = t.declaration_id THEN ({4}) IS DISTINCT FROM ({5})
+                   ELSE NOT EXISTS (SELECT FROM declarations d WHERE d.id = e.declaration_id AND d.name = e.event_name
+                                      AND (d.anonymous OR d.topic = e.event_signature))
+                 END
             END)",
                        key, matches_stream("t", "s"), EventRows::raw_columns("e."),
                        EventRows::raw_columns("t."), decoded_columns("e."), decoded_columns("t.")),

@@ -103,11 +103,6 @@ PrivateCluster::PrivateCluster(const fs::path& data_dir, IfAbsent if_absent)
     : folder_(fs::absolute(data_dir).lexically_normal()),
       cluster_(folder_ / "postgres"),
       account_(server_account()) {
-  if ((cluster_ / socket_name).string().size() >= sizeof(sockaddr_un::sun_path) ||
-      folder_.string().find(',') != std::string::npos) {
-    throw UsageError("{} is too long for a socket's path, or has a comma; name another --data-dir",
-                     folder_.string());
-  }
   if (if_absent == IfAbsent::fail && !exists(folder_)) {
     throw Error("there is no private cluster in {}; index a range first, or name a database with --db",
                 folder_.string());
@@ -121,6 +116,7 @@ PrivateCluster::PrivateCluster(const fs::path& data_dir, IfAbsent if_absent)
 
   const ControlLock lock(folder_);
   if (!fs::exists(cluster_)) create();
+  if (!has_lasting_url()) shortcut_.emplace(cluster_, O_RDONLY | O_DIRECTORY);
   flock(users_lock_.emplace(folder_ / "users.lock", O_RDWR | O_CREAT).get(), LOCK_SH);
   start();
 }
@@ -138,8 +134,15 @@ PrivateCluster::~PrivateCluster() {
   }
 }
 
+bool PrivateCluster::has_lasting_url() const {
+  const std::string socket = cluster_ / socket_name;
+  return socket.size() < sizeof(sockaddr_un::sun_path) && socket.find(',') == std::string::npos;
+}
+
 std::string PrivateCluster::url() const {
-  return to_url({{"host", cluster_.string()}, {"port", "5432"}, {"user", "ethidx"}, {"dbname", "postgres"}});
+  const std::string host =
+      shortcut_ ? fmt::format("/proc/{}/fd/{}", getpid(), shortcut_->get()) : cluster_.string();
+  return to_url({{"host", host}, {"port", "5432"}, {"user", "ethidx"}, {"dbname", "postgres"}});
 }
 
 void PrivateCluster::start_if_stopped() const {

@@ -24,7 +24,7 @@ class EndpointAccess {
   [[nodiscard]] virtual Limits limits() const = 0;
   /// The most logs that it has put in one reply.
   [[nodiscard]] virtual int64_t largest_reply() const = 0;
-  /// True if its last task failed too, which makes an unexplained error more likely a limit than chance.
+  /// True if it or this task has just failed, which makes an unexplained error more likely a limit.
   [[nodiscard]] virtual bool failing() const = 0;
 
   /// Zero if that many calls may go out now, which counts them; otherwise how long to wait.

@@ -6,6 +6,8 @@
 
 namespace ethidx::pool {
 
+constexpr int failures_until_down = 3;
+
 /// What an endpoint can do and how it has behaved.
 struct Health {
   enum class Standing {
@@ -53,6 +55,7 @@ struct Health {
   bool examination_due = true;
   bool on_other_chain = false;
   std::map<Verification, Shortfall> shortfalls;
+  std::set<RpcId> rivals;  ///< They gave other hashes for final blocks, and no majority settled it.
 
   int failures = 0;  ///< Tasks in a row.
   int failed_probes = 0;

@@ -27,6 +27,9 @@ class PrivateCluster {
   PrivateCluster& operator=(const PrivateCluster&) = delete;
 
   [[nodiscard]] std::string url() const;
+  /// False if the folder's path will not do for a socket, so that the URL works only while this process
+  /// lives.
+  [[nodiscard]] bool has_lasting_url() const;
   void start_if_stopped() const;
   /// Whether it goes on running after the last ethidx process has ended.
   void keep_running(bool keep) const;
@@ -41,6 +44,7 @@ class PrivateCluster {
   std::filesystem::path folder_;
   std::filesystem::path cluster_;
   std::optional<Account> account_;
+  std::optional<FileDescriptor> shortcut_;
   std::optional<FileDescriptor> users_lock_;
 };
 

@@ -1,0 +1,97 @@
+#include "ethidx/pool/choice.hpp"
+
+#include <catch2/catch.hpp>
+
+using namespace ethidx;
+using namespace ethidx::pool;
+using enum Verification;
+
+namespace {
+
+struct Endpoints {
+  Endpoints() { list.reserve(8); }
+
+  Endpoint& add(Duration latency, const Examination& examination = {}) {
+    const auto id = static_cast<RpcId>(list.size() + 1);
+    Endpoint& endpoint =
+        list.emplace_back(Endpoint{id, std::to_string(id), {}, std::make_shared<Guarded<Traffic>>()});
+    endpoint.traffic->lock()->note_latency(latency);
+    endpoint.health.probe_passed({1, 1000}, examination, now);
+    return endpoint;
+  }
+
+  [[nodiscard]] Offer offer() const { return std::get<Offer>(choose(list, need, now)); }
+  [[nodiscard]] bool waits() const { return std::holds_alternative<Wait>(choose(list, need, now)); }
+
+  Instant now = Instant() + 1000h;
+  std::vector<Endpoint> list;
+  Need need{{100, 900}, {checked, receipts}};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Endpoints, "the fastest free endpoint is chosen, and one is shared only when none is free") {
+  Endpoint& slow = add(900ms);
+  Endpoint& fast = add(50ms);
+  CHECK(offer().id == fast.id);
+  fast.leases = 1;
+  CHECK(offer().id == slow.id);
+  slow.leases = 1;
+  CHECK(offer().id == fast.id);
+  slow.leases = fast.leases = default_slots;
+  CHECK(waits());
+}
+
+TEST_CASE_METHOD(Endpoints, "a task waits for the endpoint that can prove it") {
+  add(10ms, {{.receipts = false}});
+  Endpoint& prover = add(500ms);
+  CHECK(offer().level == receipts);
+  prover.leases = default_slots;
+  CHECK(waits());
+}
+
+TEST_CASE_METHOD(Endpoints, "a level is lowered only where every endpoint has failed to reach it") {
+  const Refusal failed{RefusalKind::unverifiable};
+  add(10ms).health.rule_out_level(failed, receipts, 100);
+  Endpoint& other = add(500ms);
+  CHECK(offer().id == other.id);
+  other.health.rule_out_level(failed, receipts, 100);
+  CHECK(offer().level == bloom);
+  CHECK(offer().blocks == BlockRange{100, 100});
+}
+
+TEST_CASE_METHOD(Endpoints, "blocks that all have pruned are hopeless, up to the oldest that one holds") {
+  add(10ms, {.earliest = 700});
+  add(10ms, {.earliest = 400});
+  CHECK(std::get<Hopeless>(choose(list, need, now)).blocks == BlockRange{100, 399});
+  need.blocks.from = 400;
+  CHECK(offer().id == 2);
+}
+
+TEST_CASE_METHOD(Endpoints, "an archive that has just gone down is waited for, but not for long") {
+  add(10ms, {.earliest = 700});
+  add(10ms).health.take_down({RefusalKind::unreachable}, now);
+  CHECK(waits());
+  now += 1min;
+  CHECK(std::holds_alternative<Hopeless>(choose(list, need, now)));
+}
+
+TEST_CASE_METHOD(Endpoints, "an endpoint is offered no block above its head") {
+  add(10ms).health.position = Position{1, 500};
+  CHECK(offer().blocks == BlockRange{100, 500});
+  need.blocks.from = 501;
+  CHECK(waits());
+}
+
+TEST_CASE_METHOD(Endpoints, "a silent request is overtaken only by an idle endpoint that has not failed it") {
+  add(100ms).leases = 1;
+  Endpoint& other = add(100ms);
+  const Offer held{1, receipts, need.blocks};
+  CHECK_FALSE(is_overtaken(list, held, need, 200ms, now));
+  CHECK(is_overtaken(list, held, need, 2s, now));
+  other.leases = 1;
+  CHECK_FALSE(is_overtaken(list, held, need, 2s, now));
+  other.leases = 0;
+  need.avoid = {other.id};
+  CHECK_FALSE(is_overtaken(list, held, need, 2s, now));
+}

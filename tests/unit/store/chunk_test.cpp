@@ -1,0 +1,165 @@
+#include "ethidx/store/chunk.hpp"
+
+#include <unistd.h>
+
+#include <catch2/catch.hpp>
+#include <future>
+
+#include "ethidx/store/changes.hpp"
+#include "ethidx/store/locks.hpp"
+#include "ethidx/store/migrations.hpp"
+#include "ethidx/store/private_cluster.hpp"
+#include "ethidx/store/streams.hpp"
+
+using namespace ethidx;
+using namespace ethidx::store;
+using enum Verification;
+
+namespace {
+
+class Server {
+ public:
+  ~Server() {
+    cluster_.reset();
+    std::error_code ignored;
+    std::filesystem::remove_all(folder_, ignored);
+  }
+
+  Database fresh_schema() { return {cluster_->url(), fmt::format("test_{}", ++schemas_)}; }
+
+ private:
+  std::filesystem::path folder_ =
+      std::filesystem::temp_directory_path() / fmt::format("ethidx-store-{}", getpid());
+  std::optional<PrivateCluster> cluster_{std::in_place, folder_, PrivateCluster::IfAbsent::create};
+  int schemas_ = 0;
+};
+
+Database fresh_schema() {
+  static Server server;
+  return server.fresh_schema();
+}
+
+/// Each block has one log of contract 1 and one of contract 2. Their data tells which write they came from.
+struct Tables {
+  Tables() {
+    migrate(session, read_migrations(migration_files()));
+    session.run([&](Connection& db) { register_chain(db, chain); });
+  }
+
+  std::shared_ptr<Stream> stream_of(const Filter& filter) {
+    auto stream = std::make_shared<Stream>(Stream{0, chain.id, default_stream_name(filter), filter});
+    stream->id = session.run([&](Connection& db) { return register_stream(db, *stream); });
+    return stream;
+  }
+
+  Chunk chunk(const Filter& filter, BlockRange blocks, Verification level, char mark) {
+    Chunk made{stream_of(filter), TaskCode::events, blocks, {level}};
+    for (BlockNumber block = blocks.from; block <= blocks.to; ++block) {
+      for (const uint8_t contract : {1, 2}) {
+        const Log log{.key = {block, 0, contract},
+                      .body = {.address = {contract}, .data = {static_cast<uint8_t>(mark)}}};
+        if (filter.matches(log.body)) made.rows.add(chain.id, log, {});
+      }
+    }
+    return made;
+  }
+
+  WriteResult write(const Chunk& one) { return store_chunks(session, chain, {&one, 1}).front(); }
+
+  std::string text(const std::string& sql) {
+    return session.run([&](Connection& db) { return db.query(sql).front().text(0); });
+  }
+
+  std::string marks() {
+    return text("SELECT string_agg(encode(data, 'escape'), '' ORDER BY block_number, log_index) FROM events");
+  }
+  std::string coverage() {
+    return text(
+        "SELECT string_agg(format('%s-%s %s', from_block, to_block, verification), ', ' ORDER BY stream_id, "
+        "from_block) FROM coverage");
+  }
+
+  Session session{fresh_schema()};
+  Chain chain{.id = 5, .name = "test", .partition_blocks = 3};
+  Filter all;
+  Filter first_contract{.addresses = {Address{1}}};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Tables, "a repeated write adds nothing, and neighbouring coverage is joined") {
+  CHECK(write(chunk(all, {1, 2}, checked, 'a')).rows == 4);
+  CHECK(write(chunk(all, {4, 4}, checked, 'b')).rows == 2);
+  CHECK(write(chunk(all, {1, 5}, checked, 'c')).rows == 4);
+  CHECK(marks() == "aaaaccbbcc");
+  CHECK(coverage() == "1-5 checked");
+  CHECK(text("SELECT count(*) FROM changes") == "0");
+}
+
+TEST_CASE_METHOD(Tables, "a stronger result replaces a weaker one, and never the reverse") {
+  write(chunk(all, {1, 4}, checked, 'c'));
+  write(chunk(all, {2, 3}, receipts, 'r'));
+  write(chunk(all, {3, 4}, bloom, 'b'));
+  CHECK(marks() == "ccrrrrbb");
+  CHECK(coverage() == "1-1 checked, 2-3 receipts, 4-4 bloom");
+  CHECK(text("SELECT string_agg(format('%s %s-%s', kind, from_block, to_block), ', ' ORDER BY id) FROM "
+             "changes") == "repair 2-3, repair 4-4");
+}
+
+TEST_CASE_METHOD(Tables, "rows that a narrower stream has proved outlast a weaker write of everything") {
+  write(chunk(first_contract, {2, 2}, receipts, 'r'));
+  CHECK(write(chunk(all, {1, 3}, checked, 'c')).rows == 5);
+  CHECK(marks() == "ccrccc");
+}
+
+TEST_CASE_METHOD(Tables, "coverage counts for a filter that it contains, and not for a wider one") {
+  write(chunk(all, {1, 1}, checked, 'a'));
+  CHECK(write(chunk(first_contract, {1, 2}, checked, 'f')).rows == 1);
+  CHECK(write(chunk(all, {2, 2}, checked, 'w')).rows == 2);
+  CHECK(marks() == "aaww");
+}
+
+TEST_CASE_METHOD(Tables, "a chunk from another fork is not stored, and does not sink its batch") {
+  std::vector<Chunk> batch;
+  for (const BlockNumber block : {1, 2, 7})
+    batch.push_back(chunk(all, {block, block}, checked, static_cast<char>('0' + block)));
+  batch[0].unfinalized = {{1, Hash32{1}, Hash32{0}}};
+  batch[1].unfinalized = {{2, Hash32{2}, Hash32{99}}};
+  const std::vector<WriteResult> results = store_chunks(session, chain, batch);
+  CHECK(results[1].outcome == WriteResult::Outcome::forked);
+  CHECK(marks() == "1177");
+}
+
+TEST_CASE_METHOD(Tables, "removing blocks splits the coverage around them") {
+  write(chunk(all, {1, 8}, checked, 'a'));
+  CHECK(session.transaction([&](Connection& db) { return remove_blocks(db, chain, {2, 6}, "reorg"); }) == 5);
+  CHECK(text("SELECT string_agg(DISTINCT block_number::text, ' ') FROM events") == "1 7 8");
+  CHECK(coverage() == "1-1 checked, 7-8 checked");
+}
+
+TEST_CASE_METHOD(Tables, "a writer waits for one that overlaps it, and for no other") {
+  const Chunk overlapping = chunk(all, {3, 4}, checked, 'o');
+  const Chunk apart = chunk(all, {5, 5}, checked, 'a');
+  std::future<WriteResult> blocked;
+  Session(session.database()).transaction([&](Connection& db) {
+    lock_blocks(db, chain.id, {{1, 3}});
+    blocked = std::async(std::launch::async, [&] {
+      Session own(session.database());
+      return store_chunks(own, chain, {&overlapping, 1}).front();
+    });
+    while (text("SELECT count(*) FROM pg_locks WHERE NOT granted AND locktype = 'transactionid'") == "0") {
+      REQUIRE(blocked.wait_for(5ms) == std::future_status::timeout);
+    }
+    write(apart);
+    CHECK(marks() == "aa");
+  });
+  CHECK(blocked.get().rows == 4);
+}
+
+TEST_CASE_METHOD(Tables, "addr takes an address as people paste it, and nothing else") {
+  const std::string digits = "A0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48";
+  for (const std::string& pasted : {" 0x" + digits + "\n", digits, "0x" + std::string(24, '0') + digits}) {
+    CHECK(text(fmt::format("SELECT addr('{}')", pasted)) == "0xa0b86991c6218b36c1d19d4a2e9eb0ce3606eb48");
+  }
+  CHECK_THROWS_WITH(text("SELECT addr('0x1234')"), Catch::Contains("not an address"));
+}
