@@ -138,13 +138,12 @@ describe("rate limits", SIDE_BY_SIDE, () => {
     "the error's data": stating({ rate: { backoff_seconds: 2 } }),
   })) {
     test(`no request is sent during a wait that is stated in ${where}`, async (t) => {
-      // The probe asks one thing at a time, so no other request is already on its way.
-      const isHead = (call) => call.method === "eth_blockNumber";
-      const manners = limited(refusal, firstFew(1, isHead));
+      const manners = limited(refusal, firstFew(1, isRangeSearch));
       await runAlone(t, manners, 30);
       const [refused] = manners.refusals;
-      const next = manners.requests[manners.requests.indexOf(refused) + 1];
-      assertBetween(2000, next.at - refused.at, Infinity, "milliseconds waited");
+      const later = manners.requests.slice(manners.requests.indexOf(refused) + 1);
+      // Three others may have been on their way already.
+      assertBetween(2000, later[3].at - refused.at, Infinity, "milliseconds waited");
     });
   }
 

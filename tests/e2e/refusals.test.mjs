@@ -88,7 +88,9 @@ const ACTIONS = {
     const isLarge = (_, { reply }) => (reply.size ??= JSON.stringify(reply).length) > bytes;
     const manners = limited(reworded(entry, [/\d{9}/, bytes]), isLarge);
     const { node, row, refused } = await runAlone(t, manners, says(entry, /batch/) ? { flags: [] } : {});
-    assertBetween(1, refused, node.httpRequests / 4, "refusals");
+    assertBetween(1, refused, 8 * IN_FLIGHT, "refusals");
+    const late = node.calls.filter((call) => call.refused && call.blocks?.[0] > 330);
+    assert.equal(late.length, 0, "it still asks for too much near the end");
     assert.deepEqual([row.errors, row.max_rate], [0, null]);
   },
 
@@ -114,7 +116,7 @@ const ACTIONS = {
       t,
       limited(entry, () => true),
     );
-    assert.equal(refused, 1);
+    assertBetween(1, refused, IN_FLIGHT, "refusals");
     assert.match(row.state_reason, /not authorized/);
   },
 
