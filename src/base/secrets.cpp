@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ethidx/base/hex.hpp"
+
 namespace ethidx {
 namespace {
 
@@ -32,6 +34,17 @@ void add_pieces(std::vector<std::string_view>& pieces, std::string_view text) {
   }
 }
 
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto byte = text[at] == '%' ? parse_hex("0x" + std::string(text.substr(at + 1, 2))) : std::nullopt;
+    const bool is_escape = byte && byte->size() == 1;
+    decoded += is_escape ? static_cast<char>(byte->front()) : text[at];
+    at += is_escape ? 2 : 0;
+  }
+  return decoded;
+}
+
 }  // namespace
 
 std::string url_host(std::string_view url) {
@@ -46,15 +59,23 @@ std::string mask_url(std::string_view url) {
 std::string redact(std::string text, std::string_view url, const std::vector<std::string>& headers,
                    size_t shortest_key) {
   const UrlParts parts = cut(url);
-  std::vector<std::string_view> keys{parts.rest, parts.credentials};
-  add_pieces(keys, parts.credentials);
-  add_pieces(keys, parts.rest);
+  std::vector<std::string_view> pieces{parts.rest, parts.credentials};
+  add_pieces(pieces, parts.credentials);
+  add_pieces(pieces, parts.rest);
   for (const std::string& header : headers)
-    add_pieces(keys, std::string_view(header).substr(header.find(':') + 1));
+    add_pieces(pieces, std::string_view(header).substr(header.find(':') + 1));
 
-  std::erase_if(keys, [&](std::string_view key) { return key.size() < shortest_key; });
-  std::ranges::sort(keys, std::greater(), &std::string_view::size);
-  for (const std::string_view key : keys) {
+  std::vector<std::string> keys(pieces.begin(), pieces.end());
+  std::ranges::transform(pieces, std::back_inserter(keys), percent_decoded);
+  // A user and password travel encoded, in a header.
+  constexpr std::string_view basic = "Basic ";
+  for (size_t at = 0; !parts.credentials.empty() && (at = text.find(basic, at)) != std::string::npos;) {
+    at += basic.size();
+    keys.push_back(text.substr(at, text.find_first_of(" \"'\\,;<\r\n", at) - at));
+  }
+  std::erase_if(keys, [&](const std::string& key) { return key.size() < shortest_key; });
+  std::ranges::sort(keys, std::greater(), &std::string::size);
+  for (const std::string& key : keys) {
     for (size_t at = 0; (at = text.find(key, at)) != std::string::npos; at += 3)
       text.replace(at, key.size(), "***");
   }

@@ -28,16 +28,31 @@ std::optional<int64_t> measure_range(const Node& node, BlockRange blocks) {
   return refused == 0 ? std::nullopt : std::optional(served);
 }
 
+/// The client splits a batch that is refused, which shows as a lower limit afterwards.
+void measure_batch(const Node& node) {
+  const auto set_limit = [&](int64_t calls) {
+    node.endpoint.met_limit({.kind = RefusalKind::batch, .limit = calls}, INT64_MAX);
+  };
+  int64_t served = 1;
+  int64_t refused = largest_batch_tried + 1;
+  for (int64_t calls = largest_batch_tried; calls > served; calls = (served + refused) / 2) {
+    if (calls < largest_batch_tried) set_limit(calls);
+    node.send(std::vector(static_cast<size_t>(calls), chain_id_call()), calls,
+              {[](size_t /*index*/, Json /*result*/) {}});
+    // Where calls are rationed, batches are kept small anyway.
+    if (node.endpoint.limits().calls_per_second) return;
+    (node.endpoint.limits().batch.value_or(calls) < calls ? refused : served) = calls;
+  }
+  if (served < largest_batch_tried) set_limit(served);
+}
+
 }  // namespace
 
 void measure_limits(const Node& node, BlockRange blocks) {
-  if (const auto range = measure_range(node, blocks))
+  if (const auto range = measure_range(node, blocks)) {
     node.endpoint.met_limit({.kind = RefusalKind::range, .limit = range}, INT64_MAX);
-  // The client learns the limit as it sends. Where calls are rationed, batches are kept small anyway.
-  if (!node.endpoint.limits().calls_per_second) {
-    node.send(std::vector(largest_batch_tried, chain_id_call()), largest_batch_tried,
-              {[](size_t /*index*/, Json /*result*/) {}});
   }
+  if (!node.endpoint.limits().calls_per_second) measure_batch(node);
 }
 
 }  // namespace ethidx::evm

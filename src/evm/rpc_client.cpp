@@ -153,10 +153,10 @@ class RpcClient::Exchange {
     if (!suspect && !may_blame_batch(refusal.kind)) return false;
     if (refusal.kind == RefusalKind::batch) {
       endpoint_.met_limit(refusal, request.size());
-    } else if (refusal.kind != RefusalKind::size) {
+    } else {
       failed_batch_ = request.size();
     }
-    batch_ceiling_ = std::min(batch_ceiling_, std::clamp<int64_t>(refusal.limit.value_or(request.size() / 3),
+    batch_ceiling_ = std::min(batch_ceiling_, std::clamp<int64_t>(refusal.limit.value_or(request.size() / 2),
                                                                   1, request.size() - 1));
     waiting_.insert(waiting_.begin(), request.indexes.begin(), request.indexes.end());
     return true;

@@ -5,7 +5,10 @@ namespace {
 
 constexpr auto slice_time = 1500ms;
 constexpr int64_t first_slice_blocks = 16;
-constexpr double fastest_growth = 16;
+// A first burst may pass a rate limit that the next will meet, so slices whose calls grow with them grow
+// slowly.
+constexpr double growth_of_one_search = 16;
+constexpr double growth_of_many_calls = 3;
 constexpr int64_t requests_in_flight = 4;
 constexpr int64_t slices_per_task = 16;
 
@@ -44,7 +47,7 @@ Slice Pace::next_slice(const Conditions& conditions) const {
   if (conditions.level != Verification::checked || conditions.above_finality)
     blocks = std::min(blocks, most_headers);
   // Near the end the slices shrink, so that the workers finish together.
-  blocks = std::clamp(conditions.blocks_left / conditions.workers,
+  blocks = std::clamp(conditions.blocks_left / (2 * conditions.workers),
                       std::min(blocks, std::max(blocks / 4, requests_in_flight)), blocks);
 
   int64_t width = (blocks + requests_in_flight - 1) / requests_in_flight;
@@ -73,10 +76,12 @@ void Pace::observe(const Conditions& conditions, int64_t blocks, const Fetched& 
       state->timely_blocks.try_emplace({conditions.endpoint, conditions.level}, first_slice_blocks)
           .first->second;
   const Duration allowed = std::max<Duration>(slice_time, 6 * conditions.latency);
-  const int64_t fitting =
-      to_blocks(size * std::min(fastest_growth, to_seconds(allowed) / to_seconds(elapsed)));
+  const bool is_one_search =
+      conditions.level == Verification::checked && !conditions.above_finality && !conditions.limits.range;
+  const double growth = is_one_search ? growth_of_one_search : growth_of_many_calls;
+  const int64_t fitting = to_blocks(size * std::min(growth, to_seconds(allowed) / to_seconds(elapsed)));
   timely = elapsed <= allowed ? std::max(timely, fitting)
-                              : std::min(timely, std::max(2 * fitting, requests_in_flight));
+                              : std::min(timely, std::max(fitting + fitting / 2, requests_in_flight));
 }
 
 void Pace::shrink(const Conditions& conditions) {

@@ -46,6 +46,7 @@ void Health::probe_failed(const Refusal& refusal, Instant now) {
 
 void Health::task_succeeded(Verification level) {
   failures = 0;
+  resting_until = {};
   if (shortfalls.contains(level)) shortfalls[level].in_a_row = 0;
 }
 

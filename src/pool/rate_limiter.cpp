@@ -56,8 +56,10 @@ Duration RateLimiter::take_turn(int64_t calls, Instant now) {
     return turn - now;
   }
   sent_.add(calls, now);
-  // A late start is made up for a little, or the rate would fall short by the callers' delays.
-  if (rate) next_turn_ = std::max(next_turn_, now - 20ms) + from_seconds(static_cast<double>(calls) / *rate);
+  // A pause between requests is made up for a little, or the rate would fall short by the round trips.
+  if (rate)
+    next_turn_ = std::max(next_turn_, now - (configured_ ? 20ms : 300ms)) +
+                 from_seconds(static_cast<double>(calls) / *rate);
   return 0s;
 }
 

@@ -63,6 +63,8 @@ void Contact::served_logs(int64_t blocks, int64_t logs) {
 
 void Contact::met_limit(const Refusal& refusal, int64_t asked) {
   const auto traffic = terms_.traffic->lock();
+  // Any other refusal got past the rate limit.
+  if (refusal.kind != RefusalKind::rate) traffic->rate.served(1, Clock::now());
   switch (refusal.kind) {
     case RefusalKind::range: return traffic->range.refused(asked, refusal.limit);
     case RefusalKind::batch: return traffic->batch.refused(asked, refusal.limit);

@@ -2,32 +2,47 @@
 
 namespace ethidx::store {
 
+namespace {
+
+/// SQL that takes blocks out of dead tasks. `cuts` selects a task's `id` and the multirange of its `blocks`
+/// to go.
+std::string cut_tasks(std::string_view cuts) {
+  return fmt::format(R"(
+      WITH old AS (DELETE FROM dead_tasks d USING ({}) AS cut WHERE d.id = cut.id RETURNING d.*, cut.blocks)
+      INSERT INTO dead_tasks
+        (chain_id, stream_id, task, from_block, to_block, verification, attempts, error, created_at)
+      SELECT chain_id, stream_id, task, lower(rest), upper(rest) - 1, verification, attempts, error, created_at
+      FROM old, unnest(int8multirange(int8range(from_block, to_block, '[]')) - blocks) AS rest)",
+                     cuts);
+}
+
+}  // namespace
+
 void record_dead_task(Connection& db, StreamId stream_id, const DeadTask& dead, Verification least) {
   const Task& task = dead.task;
-  db.query(R"(WITH older AS (DELETE FROM dead_tasks
-                             WHERE stream_id = $2 AND task = $3 AND from_block >= $4 AND to_block <= $5)
-              INSERT INTO dead_tasks (chain_id, stream_id, task, from_block, to_block, verification, attempts, error)
+  db.query(cut_tasks(R"(SELECT id, int8multirange(int8range($3, $4, '[]')) AS blocks FROM dead_tasks
+                        WHERE stream_id = $1 AND task = $2 AND to_block >= $3 AND from_block <= $4)"),
+           stream_id, to_string(task.code), task.blocks.from, task.blocks.to);
+  db.query(
+      R"(INSERT INTO dead_tasks (chain_id, stream_id, task, from_block, to_block, verification, attempts, error)
               VALUES ($1, $2, $3, $4, $5, $6, $7, $8))",
-           task.chain_id, stream_id, to_string(task.code), task.blocks.from, task.blocks.to, to_string(least),
-           task.attempts, dead.reason);
+      task.chain_id, stream_id, to_string(task.code), task.blocks.from, task.blocks.to, to_string(least),
+      task.attempts, dead.reason);
 }
 
 void forget_mended_tasks(Connection& db, ChainId chain_id) {
-  db.query(R"(
-      WITH mended AS (
-        SELECT d.id, range_agg(c.blocks) AS blocks FROM dead_tasks d JOIN stream_coverage c USING (stream_id, task)
-        WHERE d.chain_id = $1 AND c.verification >= d.verification
-          AND c.blocks && int8range(d.from_block, d.to_block, '[]')
-        GROUP BY d.id),
-      old AS (DELETE FROM dead_tasks d USING mended WHERE d.id = mended.id RETURNING d.*, mended.blocks)
-      INSERT INTO dead_tasks (chain_id, stream_id, task, from_block, to_block, verification, attempts, error, created_at)
-      SELECT chain_id, stream_id, task, lower(rest), upper(rest) - 1, verification, attempts, error, created_at
-      FROM old, unnest(int8multirange(int8range(from_block, to_block, '[]')) - blocks) AS rest)",
+  db.query(cut_tasks(R"(SELECT t.id, range_agg(c.blocks) AS blocks
+                        FROM dead_tasks t JOIN stream_coverage c USING (stream_id, task)
+                        WHERE t.chain_id = $1 AND c.verification >= t.verification
+                          AND c.blocks && int8range(t.from_block, t.to_block, '[]')
+                        GROUP BY t.id)"),
            chain_id);
 }
 
 void forget_dead_tasks(Connection& db, ChainId chain_id, BlockNumber from) {
-  db.query("DELETE FROM dead_tasks WHERE chain_id = $1 AND from_block >= $2", chain_id, from);
+  db.query(cut_tasks(R"(SELECT id, int8multirange(int8range($2, NULL)) AS blocks FROM dead_tasks
+                        WHERE chain_id = $1 AND to_block >= $2)"),
+           chain_id, from);
 }
 
 std::vector<DeadRange> dead_ranges(Connection& db, ChainId chain_id) {

@@ -7,7 +7,7 @@
 
 namespace ethidx::store {
 
-/// Records it in place of the stream's older dead tasks that lie within it.
+/// Records it in place of what the stream's older dead tasks say of those blocks.
 void record_dead_task(Connection& db, StreamId stream_id, const DeadTask& dead, Verification least);
 
 /// Takes the blocks that have been stored since out of the chain's dead tasks.
