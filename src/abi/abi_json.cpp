@@ -25,6 +25,8 @@ constexpr size_t max_json_depth = 2048;
 json::value take_json(std::string_view content, size_t& position) {
   json::parse_options options;
   options.max_depth = max_json_depth;
+  options.allow_comments = true;
+  options.allow_trailing_commas = true;
   json::parser parser({}, options);
   json::error_code error;
   position += parser.write_some(content.data() + position, content.size() - position, error);

@@ -2,6 +2,8 @@
 
 #include <boost/json/parser.hpp>
 #include <boost/json/value.hpp>
+#include <charconv>
+#include <cmath>
 
 #include "ethidx/base/errors.hpp"
 #include "ethidx/base/secrets.hpp"
@@ -31,6 +33,14 @@ json::value parse_json(std::string_view text) {
 const json::value* member(const json::object& entry, std::string_view key) {
   const json::value* const value = entry.if_contains(key);
   return value == nullptr || value->is_null() ? nullptr : value;
+}
+
+/// It may be in quotes. 0 if it is no number.
+double number_of(const json::value& value) {
+  if (!value.is_string()) return value.is_number() ? value.to_number<double>() : 0;
+  const std::string_view text = trim(value.get_string());
+  double number = 0;
+  return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : 0;
 }
 
 bool truth_of(const json::value& value) {
@@ -68,13 +78,14 @@ EndpointConfig entry_of(const json::value& value) {
   if (const auto* active = member(entry, "active")) endpoint.active = truth_of(*active);
   if (const auto* headers = member(entry, "headers")) endpoint.headers = headers_of(*headers);
   if (const auto* slots = member(entry, "slots")) {
-    if (!slots->is_int64() || slots->get_int64() < 1 || slots->get_int64() > most_slots) {
+    const double count = number_of(*slots);
+    if (!(count >= 1 && count <= most_slots) || count != std::floor(count)) {
       throw UsageError("`slots` must be a whole number from 1 to {}", most_slots);
     }
-    endpoint.slots = static_cast<int>(slots->get_int64());
+    endpoint.slots = static_cast<int>(count);
   }
   if (const auto* rate = member(entry, "rate")) {
-    endpoint.calls_per_second = rate->is_number() ? rate->to_number<double>() : 0;
+    endpoint.calls_per_second = number_of(*rate);
     if (!(endpoint.calls_per_second >= 0.001 && endpoint.calls_per_second <= 1e9)) {
       throw UsageError("`rate` must be a positive number of calls a second");
     }

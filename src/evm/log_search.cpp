@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <bit>
 #include <utility>
 
 #include "calls.hpp"
+#include "crowded_block.hpp"
 #include "filter_parts.hpp"
 #include "log_checks.hpp"
-#include "receipts.hpp"
 #include "replies.hpp"
 
 namespace ethidx::evm {
@@ -19,18 +18,14 @@ constexpr size_t most_calls_at_once = 256;
 constexpr int64_t most_hashes_per_request = 50;
 constexpr int most_unexplained_blocks = 8;
 
-bool is_round(int64_t count) {
-  return count >= 50 && (count % 50 == 0 || std::has_single_bit(static_cast<uint64_t>(count)));
-}
-
 /// Thrown to start again with shorter lists.
 struct FilterTooLong : std::exception {};
 
 /// The search for a filter that fits in one call.
 class Searcher {
  public:
-  Searcher(const Node& node, const LogSearch& search, const Filter& filter)
-      : node_(node), search_(search), filter_(filter), width_(search.blocks_per_request) {}
+  Searcher(const Node& node, const LogSearch& search)
+      : node_(node), search_(search), filter_(search.filter), width_(search.blocks_per_request) {}
 
   std::vector<Log> run() {
     RangeSet recent = search_.blocks;
@@ -48,13 +43,6 @@ class Searcher {
   }
 
  private:
-  /// A block that may hold more logs than the endpoint puts in a reply.
-  struct Crowded {
-    BlockNumber number = 0;
-    std::optional<Refusal> refusal;
-    std::vector<Log> reply;
-  };
-
   void ask_by_range() {
     const int64_t width = std::min(width_, node_.endpoint.limits().range.value_or(INT64_MAX));
     std::vector<BlockRange> pieces;
@@ -163,67 +151,24 @@ class Searcher {
   void learn_cap(BlockRange piece, int64_t count) {
     const auto doubt = doubts_.extract(piece.from);
     if (doubt && piece.to <= doubt.mapped().part.to && count > doubt.mapped().logs_seen) {
-      node_.endpoint.met_limit({.kind = RefusalKind::results, .limit = doubt.mapped().reply_size},
-                               piece.size());
+      hidden_cap_ = doubt.mapped().reply_size;
+      node_.endpoint.met_limit({.kind = RefusalKind::results, .limit = hidden_cap_}, piece.size());
     }
   }
 
   void read_crowded_blocks() {
-    for (Crowded& block : std::exchange(crowded_, {})) {
-      if (block.refusal && block.refusal->kind == RefusalKind::passing && is_list_too_long(block.number)) {
+    for (CrowdedBlock& block : std::exchange(crowded_, {})) {
+      if (block.refusal && block.refusal->kind == RefusalKind::passing &&
+          is_list_too_long(node_, filter_, block.number)) {
         node_.endpoint.met_limit({RefusalKind::filter_size}, longest_list(filter_));
         throw FilterTooLong();
       }
-      move_into(logs_, read_crowded(block));
+      if (const auto count = static_cast<int64_t>(block.reply.size()); count == hidden_cap_) {
+        block.refusal = {RefusalKind::results,
+                         fmt::format("block {} fills its cap of {} logs", block.number, count)};
+      }
+      move_into(logs_, read_crowded_block(node_, search_, std::move(block)));
     }
-  }
-
-  /// It is if the filter fails even when it can match nothing, while a short one is served.
-  [[nodiscard]] bool is_list_too_long(BlockNumber block) const {
-    const auto is_served = [&](const Filter& filter) {
-      bool served = false;
-      node_.send({logs_call(BlockRange{block, block}, filter)}, 1,
-                 {[&](size_t /*index*/, Json /*logs*/) { served = true; },
-                  [](size_t /*index*/, const Refusal& /*refusal*/) { return OnRefusal::go_on; }});
-      return served;
-    };
-    Filter fruitless = filter_;
-    if (fruitless.topics.back().empty()) fruitless.topics.back() = {Hash32{1}};
-    return longest_list(filter_) > 1 && is_served(matching_nothing()) && !is_served(fruitless);
-  }
-
-  /// Reads the block another way: from its receipts, or by halves of the filter.
-  std::vector<Log> read_crowded(Crowded& block) {
-    const auto count = static_cast<int64_t>(block.reply.size());
-    const bool is_cut = block.refusal || count == node_.endpoint.limits().results;
-    const bool is_likely_cut = is_cut || is_round(count);
-    if (!is_likely_cut && (count < node_.endpoint.largest_reply() || !node_.abilities.receipts))
-      return std::move(block.reply);
-    try {
-      const BlockRange height{block.number, block.number};
-      if (!node_.abilities.receipts && longest_list(filter_) > 1) return read_in_halves(height);
-      const Headers headers = read_headers(node_, height);
-      std::vector<Log> logs =
-          headers.empty() ? std::vector<Log>() : logs_from_receipts(node_, headers.begin()->second);
-      keep_matching(logs, filter_);
-      return logs.size() >= block.reply.size() ? std::move(logs) : std::move(block.reply);
-    } catch (const Refused& refused) {
-      const RefusalKind kind = refused.refusal().kind;
-      if (kind != RefusalKind::method && !refused.refusal().level) throw;
-      if (!is_cut) return std::move(block.reply);
-      if (block.refusal) throw Refused(*block.refusal);
-      throw Refused(RefusalKind::results,
-                    fmt::format("block {} fills its cap of {} logs", block.number, count), block.number);
-    }
-  }
-
-  [[nodiscard]] std::vector<Log> read_in_halves(BlockRange height) const {
-    std::vector<Log> logs;
-    const LogSearch one_block{{height}, {}, 1, search_.headers, search_.guard};
-    for (const Filter& half : split_filter(filter_, (longest_list(filter_) + 1) / 2)) {
-      move_into(logs, Searcher(node_, one_block, half).run());
-    }
-    return logs;
   }
 
   struct Doubt {
@@ -241,7 +186,8 @@ class Searcher {
   int unexplained_blocks_ = 0;
   std::vector<BlockRange> pending_;
   std::map<BlockNumber, Doubt> doubts_;
-  std::vector<Crowded> crowded_;
+  std::optional<int64_t> hidden_cap_;
+  std::vector<CrowdedBlock> crowded_;
   std::vector<Log> logs_;
 };
 
@@ -252,8 +198,11 @@ std::vector<Log> search_logs(const Node& node, const LogSearch& search) {
     most = std::min({most, longest_list(search.filter), node.endpoint.limits().filter_size.value_or(most)});
     try {
       std::vector<Log> logs;
-      for (const Filter& part : split_filter(search.filter, most))
-        move_into(logs, Searcher(node, search, part).run());
+      for (const Filter& part : split_filter(search.filter, most)) {
+        move_into(logs, Searcher(node, {search.blocks, part, search.blocks_per_request, search.headers,
+                                        search.guard})
+                            .run());
+      }
       sort_by_key(logs);
       return logs;
     } catch (const FilterTooLong&) {

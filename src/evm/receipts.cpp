@@ -67,8 +67,11 @@ void read_receipts(const Node& node, const std::vector<const Header*>& blocks, i
 std::vector<Log> logs_from_receipts(const Node& node, const Header& header) {
   std::vector<Log> logs;
   if (node.abilities.receipts) {
-    read_receipts(node, {&header}, 1,
-                  [&](const Header& /*block*/, Receipts receipts) { logs = std::move(receipts.logs); });
+    read_receipts(node, {&header}, 1, [&](const Header& /*block*/, Receipts receipts) {
+      const bool is_short = receipts.transactions.size() < header.transactions.size();
+      if (is_short && header.ref.number >= node.chain.standard_from) throw lacks_receipts(node, header);
+      logs = std::move(receipts.logs);
+    });
   } else {
     std::vector<Call> calls;
     std::ranges::transform(header.transactions, std::back_inserter(calls), transaction_receipt_call);
@@ -78,6 +81,7 @@ std::vector<Log> logs_from_receipts(const Node& node, const Header& header) {
                 move_into(logs, std::move(*more));
               }});
   }
+  if (logs.empty() && !is_empty(header.bloom)) throw lacks_receipts(node, header);
   tidy_reply(node, logs, {header.ref.number, header.ref.number}, {});
   return logs;
 }

@@ -48,13 +48,9 @@ class RpcClient::Exchange {
   void run(int64_t per_request) {
     per_request_ = per_request;
     for (size_t index = 0; index < calls_.size(); ++index) waiting_.push_back(index);
-    drain();
-    for (const size_t index : std::exchange(outsize_, {})) {
-      std::unique_lock turn(outsize_turn, std::defer_lock);
-      while (!turn.try_lock_for(poll_interval)) check_cancelled();
-      max_reply_bytes_ = outsize_reply_bytes;
-      waiting_ = {index};
+    while (!waiting_.empty() || !outsize_.empty()) {
       drain();
+      for (const size_t index : std::exchange(outsize_, {})) send_outsize(index);
     }
   }
 
@@ -70,10 +66,21 @@ class RpcClient::Exchange {
     if (endpoint_.cancelled()) throw Cancelled();
   }
 
+  void send_outsize(size_t index) {
+    std::unique_lock turn(outsize_turn, std::defer_lock);
+    while (!turn.try_lock_for(poll_interval)) check_cancelled();
+    std::deque<size_t> others = std::exchange(waiting_, {index});
+    max_reply_bytes_ = outsize_reply_bytes;
+    drain();
+    max_reply_bytes_ = usual_reply_bytes;
+    waiting_ = std::move(others);
+  }
+
+  /// Ends early if a reply was too large, to learn whether all of them will be.
   void drain() {
-    while (!waiting_.empty() || !in_flight_.empty()) {
+    while ((!waiting_.empty() && outsize_.empty()) || !in_flight_.empty()) {
       check_cancelled();
-      const Duration wait = start_requests();
+      const Duration wait = outsize_.empty() ? start_requests() : 0s;
       if (const auto reply =
               client_.http_.next(wait > 0s ? std::min<Duration>(wait, poll_interval) : poll_interval)) {
         client_.reply_bytes_ += reply->body.size();
@@ -123,8 +130,10 @@ class RpcClient::Exchange {
   }
 
   void receive(const Request& request, const net::HttpReply& reply) {
-    if (reply.failure == net::HttpFailure::too_large && request.size() == 1 &&
-        request.sent[0].asked.blocks == 1 && max_reply_bytes_ < outsize_reply_bytes) {
+    if (reply.failure == net::HttpFailure::too_large && request.indexes.size() == 1 &&
+        request.sent[0].asked.blocks == 1) {
+      if (max_reply_bytes_ == outsize_reply_bytes)
+        throw Refused(RefusalKind::passing, reply.error + ", for one block");
       return outsize_.push_back(request.indexes[0]);
     }
     std::vector<Answer> answers = read_answers(reply, request.sent, endpoint_.config(), client_.parser_);
@@ -150,7 +159,8 @@ class RpcClient::Exchange {
   bool shrink_batches(const Request& request, const Refusal& refusal) {
     const bool suspect =
         refusal.kind == RefusalKind::passing && (endpoint_.failing() || endpoint_.limits().batch);
-    if (!suspect && !may_blame_batch(refusal.kind)) return false;
+    const bool is_one_big_reply = refusal.kind == RefusalKind::size && request.indexes.size() == 1;
+    if ((!suspect && !may_blame_batch(refusal.kind)) || is_one_big_reply) return false;
     if (refusal.kind == RefusalKind::batch) {
       endpoint_.met_limit(refusal, request.size());
     } else {
