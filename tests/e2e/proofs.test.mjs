@@ -168,9 +168,10 @@ describe("levels", { concurrency: 3 }, () => {
     const { db, node, chain, index } = await setUpPool(t);
     await index(1, 60, ...FILTERED.flags, "--verify", "receipts");
     const isProved = (log) => log.address === TOKENS[0];
+    // An emptied block would be noticed, so each keeps its first log.
     node.manners = inSearches((logs) =>
       logs
-        .filter((log) => !isProved(log) || blockOf(log) % 7 !== 3)
+        .filter((log) => !isProved(log) || log.logIndex === "0x0")
         .map((log) => (isProved(log) ? { ...log, data: word(1) } : log)),
     );
     await index(1, 60, "--verify", "checked");
