@@ -148,10 +148,9 @@ describe("rate limits", SIDE_BY_SIDE, () => {
   }
 
   test("a rate limit that outlasts a task's attempts uses up none", async (t) => {
-    const manners = limited(
-      THROTTLED,
-      firstFew(7, (call) => fetchesBlock(call, 6)),
-    );
+    // A call by hash may ride in the same request, and would count twice.
+    const asksForBlock = (call) => fetchesBlock(call, 5) && call.params[0].fromBlock;
+    const manners = limited(THROTTLED, firstFew(7, asksForBlock));
     const { db } = await runAlone(t, manners, 12);
     assert.equal(manners.refusals.length, 7);
     assert.equal(await db.value("select count(*) from dead_tasks"), 0);
