@@ -88,7 +88,8 @@ CREATE TABLE declarations (
 
 CREATE TABLE abis (
   name            text PRIMARY KEY,
-  declaration_ids integer[] NOT NULL
+  declaration_ids integer[] NOT NULL,
+  updated_at      timestamptz NOT NULL DEFAULT now()
 );
 
 -- Where an ABI applies. A null address stands for every contract of the chain.

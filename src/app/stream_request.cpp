@@ -89,7 +89,11 @@ void add_written_event(const Value& value, StreamRequest& request) {
     abi::Declaration event = abi::parse_declaration(value.text);
     select_event(value, event, request);
     if (abi::is_bare(event)) return request.signatures.push_back(std::move(event));
-    const std::string name = fmt::format("event_{}", to_hex(keccak256(abi::to_string(event))).substr(2, 8));
+    // Declarations that compete for the same logs share a name, so a corrected one supersedes the other.
+    const std::string claim = fmt::format("{} {} {}", abi::signature_of(event),
+                                          std::ranges::count_if(event.parameters, &abi::Parameter::indexed),
+                                          default_stream_name({request.filter.addresses}));
+    const std::string name = fmt::format("event_{}", to_hex(keccak256(claim)).substr(2, 8));
     request.abis.push_back({name, {std::move(event)}, request.filter.addresses});
   } catch (const abi::SyntaxError& error) {
     throw value.wrong("{}", error.what());

@@ -23,6 +23,7 @@ constexpr std::string_view selected_rows =
 
 constexpr std::string_view read_columns =
     "block_number, transaction_index, log_index, decoding, event_name, coalesce(declaration_id, 0), "
+    "declaration_id IN (SELECT id FROM declarations WHERE origin = 'abi'), "
     "contract_address, '0x' || encode(data, 'hex'), event_signature, topic_1, topic_2, topic_3";
 enum Column {
   block,
@@ -31,6 +32,7 @@ enum Column {
   decoding,
   event_name,
   declaration_id,
+  by_abi,
   contract,
   data,
   first_topic
@@ -62,7 +64,7 @@ bool replaces(const DecodedLog& decoded, const Row& row) {
   if (decoded.decoding == stored && decoded.declaration_id == row.integer(declaration_id)) {
     return row.is_null(event_name) && !decoded.event_name.empty();
   }
-  return stored == Decoding::abi || decoded.decoding >= stored;
+  return row.boolean(by_abi) || decoded.decoding >= stored;
 }
 
 void update_rows(Connection& db, ChainId chain_id, BlockRange blocks, const store::CopyBuffer& rows) {
@@ -136,6 +138,8 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
                window.from, window.to, topics, rows_per_step);
   if (!overflow.empty()) window.to = overflow.front().integer(0);
   store::lock_blocks(db, chain_.id, {window});
+  // Under the lock, no newer ABI can arrive and be overwritten.
+  refresh_abis(db, chain_.id, catalog_);
   const store::Result rows = db.query(fmt::format("SELECT {} {}", read_columns, selected_rows), chain_.id,
                                       window.from, window.to, topics);
   load_signatures(rows);

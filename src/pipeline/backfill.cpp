@@ -96,14 +96,15 @@ class Backfill {
   /// Runs while nothing is being written, so that none of a liar's work can land afterwards.
   void adopt_doubted_coverage() {
     run_.endpoints.save_reports(session_);
-    int64_t count = 0;
+    RangeSet doubted;
     for (const store::CoveredRange& range : session_.transaction(
              [&](store::Connection& db) { return store::withdraw_doubted_coverage(db, chain_.id); })) {
       job_for(range.stream_id).blocks.add(range.blocks);
-      count += range.blocks.size();
+      doubted.add(range.blocks);
     }
-    if (count > 0)
-      log::warning("fetching {} again that came from a quarantined endpoint", counted(count, "block"));
+    if (!doubted.empty())
+      log::warning("fetching {} again that came from a quarantined endpoint",
+                   counted(doubted.block_count(), "block"));
   }
 
   Job& job_for(StreamId id) {

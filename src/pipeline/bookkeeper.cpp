@@ -1,7 +1,5 @@
 #include "bookkeeper.hpp"
 
-#include <utility>
-
 #include "ethidx/base/log.hpp"
 #include "ethidx/store/dead_tasks.hpp"
 
@@ -31,8 +29,8 @@ void Bookkeeper::save(std::string_view status) {
   const std::vector<DeadTask> dead = run_.ledger.dead_tasks();
   const std::vector<Job> jobs = jobs_.copy();
   session_.transaction([&](store::Connection& db) {
-    if (std::exchange(held_in_generation_, session_.generation()) != session_.generation())
-      store::hold_run(db, id_);
+    if (held_in_generation_ != session_.generation() && store::hold_run(db, id_))
+      held_in_generation_ = session_.generation();
     store::save_run(db, id_, run_.ledger.progress().totals, status);
     for (const store::Execution& execution : executions) store::save_execution(db, id_, execution);
     for (const DeadTask& one : std::span(dead).subspan(saved_dead_)) {

@@ -95,8 +95,10 @@ class Supervisor {
     collect_dead();
     run_.options.on_progress(run_.ledger.progress());
 
-    // A wait for PostgreSQL has its own warnings and its own limit.
-    if (!shop_.writer.idle() || shop_.decoding > 0) run_.ledger.note_progress();
+    // A wait for PostgreSQL is no reason to give up on the endpoints.
+    const bool is_storing = !shop_.writer.idle() || shop_.decoding > 0;
+    if (is_storing) run_.ledger.note_progress();
+    warn_of_slow_commits(is_storing);
     const Duration stalled = run_.ledger.since_progress();
     if (stalled < first_stall_warning) next_warning_ = first_stall_warning;
     if (stalled >= next_warning_) {
@@ -107,6 +109,18 @@ class Supervisor {
     if (stalled < run_.options.patience || has_reason_to_wait(endpoints, stalled)) return std::nullopt;
     return fmt::format("nothing could be fetched for {}. {}", format_duration(stalled),
                        join(describe_endpoints(run_.endpoints.pool()), "; "));
+  }
+
+  void warn_of_slow_commits(bool is_storing) {
+    const int64_t blocks = run_.ledger.progress().totals.blocks;
+    if (std::exchange(committed_blocks_, blocks) != blocks || !is_storing) {
+      committed_at_ = Clock::now();
+      next_commit_warning_ = first_stall_warning;
+    }
+    if (Clock::now() - committed_at_ < next_commit_warning_) return;
+    next_commit_warning_ += between_stall_warnings;
+    log::warning("PostgreSQL has committed nothing for {}; see pg_stat_activity for a lock or an index build",
+                 format_duration(Clock::now() - committed_at_));
   }
 
   [[nodiscard]] bool has_reason_to_wait(const std::vector<pool::Endpoint>& endpoints,
@@ -130,6 +144,9 @@ class Supervisor {
   Workshop& shop_;
   Run& run_;
   Duration next_warning_ = first_stall_warning;
+  Duration next_commit_warning_ = first_stall_warning;
+  Instant committed_at_ = Clock::now();
+  int64_t committed_blocks_ = 0;
   size_t deaths_ = 0;
   std::vector<std::jthread> workers_;
 };

@@ -16,7 +16,7 @@ constexpr size_t most_in_flight = 4;
 constexpr auto public_spacing = 50ms;
 
 constexpr auto batch_patience = 500ms;
-constexpr auto closing_patience = 5s;
+constexpr auto closing_patience = lookup_time + 1s;
 constexpr int closing_failures = 4;
 constexpr size_t most_pending = 100'000;
 constexpr size_t most_remembered = 500'000;

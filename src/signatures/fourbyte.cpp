@@ -26,8 +26,7 @@ net::HttpRequest lookup_request(const std::string& service_url, const Hash32& to
   const char separator = service_url.find('?') == std::string::npos ? '?' : '&';
   return {.url = fmt::format("{}{}hex_signature={}", service_url, separator, to_hex(topic)),
           .max_reply_bytes = 1 << 20,
-          .max_silence = 10s,
-          .max_time = 10s};
+          .max_time = lookup_time};
 }
 
 Lookup read_lookup(const net::HttpReply& reply, const Hash32& topic) {

@@ -18,6 +18,19 @@ std::vector<std::string> topics_of(Connection& db, const std::string& name) {
   return topics;
 }
 
+/// Files of different contracts often share a name such as abi.json, and one must not undo the other.
+void require_same_subject(Connection& db, const std::string& name, const std::vector<int32_t>& ids,
+                          const std::vector<Address>& addresses) {
+  const Result related = db.query(R"(
+      SELECT FROM abis JOIN abi_scopes ON abi = name
+      WHERE name = $1 AND (address IS NULL OR address = ANY ($3) OR declaration_ids <@ $2))",
+                                  name, ids, addresses);
+  if (!related.empty()) return;
+  throw UsageError(
+      "another ABI named '{}' decodes other contracts, and this one would supersede it; rename this file",
+      name);
+}
+
 // Once the chain's lock is won, each write has either committed, and is requested here, or will see the new
 // revision and request itself.
 void redecode_where_applied(Connection& db, const std::string& name, const std::vector<std::string>& topics) {
@@ -44,8 +57,11 @@ void register_abi(Connection& db, const std::string& name, const std::vector<Dec
 
   std::vector<std::optional<Address>> scope(addresses.begin(), addresses.end());
   if (scope.empty()) scope.emplace_back();
+  if (!addresses.empty() && !topics.empty())
+    require_same_subject(db, name, ids, {addresses.begin(), addresses.end()});
   int64_t changed = db.query(R"(INSERT INTO abis VALUES ($1, $2) ON CONFLICT (name)
-                                DO UPDATE SET declaration_ids = $2 WHERE abis.declaration_ids <> $2)",
+                                DO UPDATE SET declaration_ids = $2, updated_at = now()
+                                WHERE abis.declaration_ids <> $2)",
                              name, ids)
                         .affected();
   changed += db.query("INSERT INTO abi_scopes SELECT $1, $2, unnest($3::text[]) ON CONFLICT DO NOTHING", name,
@@ -66,7 +82,7 @@ std::vector<StoredAbi> load_abis(Connection& db, ChainId chain_id) {
               FROM declarations WHERE id = ANY (a.declaration_ids)),
              string_agg(address, E'\n')
       FROM abis a JOIN abi_scopes ON abi = a.name WHERE chain_id = $1
-      GROUP BY a.name, address IS NULL ORDER BY address IS NULL, a.name)",
+      GROUP BY a.name, address IS NULL ORDER BY address IS NULL, a.updated_at DESC, a.name)",
                                  chain_id)) {
     StoredAbi& abi = abis.emplace_back(StoredAbi{row.text(0), row.lines(1), {}});
     for (const std::string& address : row.lines(2))

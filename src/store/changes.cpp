@@ -22,9 +22,8 @@ void record_change(Connection& db, ChainId chain_id, std::string_view kind, Bloc
 int64_t remove_blocks(Connection& db, const Chain& chain, BlockRange blocks, std::string_view kind) {
   lock_chain_alone(db, chain.id);
   RangeSet covered;
-  for (const Row& row : db.query("SELECT from_block, to_block FROM coverage WHERE chain_id = $1", chain.id)) {
-    covered.add(blocks.within({row.integer(0), row.integer(1)}));
-  }
+  for (const CoveredRange& range : remove_coverage(db, chain.id, blocks, Verification::receipts))
+    covered.add(range.blocks);
   for (const Partition& partition : existing_partitions(db, chain)) {
     if (blocks.within(partition.blocks) == partition.blocks) {
       db.script("TRUNCATE " + partition.name);
@@ -34,7 +33,6 @@ int64_t remove_blocks(Connection& db, const Chain& chain, BlockRange blocks, std
                chain.id, blocks.from, blocks.to);
     }
   }
-  remove_coverage(db, chain.id, blocks);
   forget_unfinalized_blocks(db, chain.id, blocks);
   if (!covered.empty()) record_change(db, chain.id, kind, covered.span());
   return covered.block_count();

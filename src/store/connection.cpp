@@ -3,6 +3,8 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
+#include <future>
+
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/base/time.hpp"
@@ -34,6 +36,18 @@ DatabaseError error_of(const PGresult* result) {
 
 void log_notice(void* /*context*/, const char* message) {
   log::debug("PostgreSQL: {}", printable(message));
+}
+
+// PQcancel waits without limit for a server that has frozen, hence the thread.
+void cancel_query(PGconn* connection) {
+  std::packaged_task<void()> send(
+      [cancel = std::shared_ptr<PGcancel>(PQgetCancel(connection), PQfreeCancel)] {
+        std::array<char, 256> ignored{};
+        PQcancel(cancel.get(), ignored.data(), ignored.size());
+      });
+  const std::future<void> sent = send.get_future();
+  std::thread(std::move(send)).detach();
+  sent.wait_for(300ms);
 }
 
 bool becomes_ready(const PGconn* connection, short events) {
@@ -98,6 +112,7 @@ Connection::Connection(const std::string& location, std::stop_token stop) : stop
       }
     }
   }
+  require(PQsetnonblocking(connection_.get(), 1) == 0);
 }
 
 void Connection::require(bool succeeded) const {
@@ -125,6 +140,7 @@ void Connection::copy(const std::string& target, std::span<const std::string_vie
     for (size_t at = 0; at < bytes.size(); at += copy_message_bytes) {
       const std::string_view message = bytes.substr(at, copy_message_bytes);
       require(PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) == 1);
+      flush();
     }
   };
   script(fmt::format("COPY {} FROM STDIN (FORMAT binary)", target));
@@ -148,17 +164,22 @@ Result Connection::await_result() {
 }
 
 void Connection::await_input() {
-  while (PQisBusy(connection_.get()) != 0) {
-    if (becomes_ready(connection_.get(), POLLIN)) {
-      require(PQconsumeInput(connection_.get()) == 1);
-    } else if (stop_.stop_requested()) {
-      const std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> cancel(PQgetCancel(connection_.get()),
-                                                                      PQfreeCancel);
-      std::array<char, 256> ignored{};
-      PQcancel(cancel.get(), ignored.data(), ignored.size());
-      throw Cancelled();
-    }
+  flush();
+  while (PQisBusy(connection_.get()) != 0) await_socket(POLLIN);
+}
+
+void Connection::flush() {
+  for (int unsent = 0; (unsent = PQflush(connection_.get())) != 0; await_socket(POLLIN | POLLOUT))
+    require(unsent == 1);
+}
+
+void Connection::await_socket(short events) {
+  while (!becomes_ready(connection_.get(), events)) {
+    if (!stop_.stop_requested()) continue;
+    cancel_query(connection_.get());
+    throw Cancelled();
   }
+  require(PQconsumeInput(connection_.get()) == 1);
 }
 
 int Connection::server_version() const {

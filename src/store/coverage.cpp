@@ -55,18 +55,22 @@ void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRang
   insert(joined, provenance);
 }
 
-void remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks) {
-  db.query(
-      R"(INSERT INTO coverage (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed)
-              SELECT chain_id, stream_id, task, $2::bigint + 1, to_block, verification, rpc_id, confirmed FROM coverage
-              WHERE chain_id = $1 AND from_block <= $2 AND to_block > $2)",
-      chain_id, blocks.to);
-  db.query("DELETE FROM coverage WHERE chain_id = $1 AND from_block BETWEEN $2 AND $3", chain_id, blocks.from,
-           blocks.to);
-  db.query(
-      "UPDATE coverage SET to_block = $2::bigint - 1 WHERE chain_id = $1 AND from_block < $2 AND to_block >= "
-      "$2",
-      chain_id, blocks.from);
+std::vector<CoveredRange> remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks,
+                                          Verification up_to) {
+  std::vector<CoveredRange> removed;
+  for (const Row& row : db.query(R"(
+      WITH old AS (DELETE FROM coverage WHERE chain_id = $1 AND verification <= $4
+                     AND int8range(from_block, to_block, '[]') && int8range($2, $3, '[]') RETURNING *),
+      kept AS (INSERT INTO coverage
+                 (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed)
+               SELECT chain_id, stream_id, task, lower(rest), upper(rest) - 1, verification, rpc_id, confirmed
+               FROM old, unnest(int8multirange(int8range(from_block, to_block, '[]'))
+                                - int8multirange(int8range($2, $3, '[]'))) AS rest)
+      SELECT stream_id, from_block, to_block FROM old)",
+                                 chain_id, blocks.from, blocks.to, to_string(up_to))) {
+    removed.push_back({row.integer(0), blocks.within({row.integer(1), row.integer(2)})});
+  }
+  return removed;
 }
 
 std::vector<CoveredRange> withdraw_doubted_coverage(Connection& db, ChainId chain_id) {
@@ -79,9 +83,13 @@ std::vector<CoveredRange> withdraw_doubted_coverage(Connection& db, ChainId chai
       cleared AS (UPDATE rpcs SET doubted_up_to = NULL WHERE id IN (SELECT id FROM liars))
       DELETE FROM coverage USING liars
       WHERE rpc_id = liars.id AND verification <= doubted_up_to AND NOT (confirmed AND verification = 'receipts')
-      RETURNING stream_id, from_block, to_block)",
+      RETURNING stream_id, from_block, to_block, verification)",
                                  chain_id)) {
-    withdrawn.push_back({row.integer(0), {row.integer(1), row.integer(2)}});
+    const BlockRange blocks{row.integer(1), row.integer(2)};
+    withdrawn.push_back({row.integer(0), blocks});
+    // Its rows may have replaced those of other streams that were no stronger.
+    std::ranges::copy(remove_coverage(db, chain_id, blocks, parse_verification(row.view(3)).value()),
+                      std::back_inserter(withdrawn));
   }
   return withdrawn;
 }

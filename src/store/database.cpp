@@ -44,11 +44,12 @@ void Session::open() {
 Connection& Session::connection() {
   if (connection_) return *connection_;
   Connection fresh(database_.location, stop_);
-  // The idle limit frees the locks of a process that has frozen. The locking rules need each statement to see
-  // the latest commits.
+  // The idle limit and the keep-alives free the locks of a client that has frozen or vanished. The locking
+  // rules need each statement to see the latest commits.
   fresh.query(R"(SELECT set_config('search_path', $1, false), set_config('jit', 'off', false),
                         set_config('statement_timeout', '0', false), set_config('lock_timeout', '0', false),
-                        set_config('bytea_output', 'hex', false),
+                        set_config('tcp_keepalives_idle', '20', false), set_config('tcp_keepalives_count', '3', false),
+                        set_config('tcp_keepalives_interval', '10', false),
                         set_config('idle_in_transaction_session_timeout', '50s', false),
                         set_config('default_transaction_isolation', 'read committed', false))",
               quote_identifier(database_.schema));
@@ -58,7 +59,9 @@ Connection& Session::connection() {
 
 void Session::wait_out(const DatabaseError& error, Outage& outage) {
   if (!error.passing()) throw error;
-  if (outage.tries == 0) outage.began = Clock::now();
+  // Work that ran for a while before it failed has met a new outage.
+  if (outage.tries == 0 || Clock::now() - outage.failed_at > 1min) outage = {Clock::now()};
+  outage.failed_at = Clock::now();
   if (Clock::now() - outage.began > longest_outage) {
     throw Error("PostgreSQL has been failing for {}: {}; mend it and run the same command again",
                 format_duration(longest_outage), error.what());

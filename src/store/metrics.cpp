@@ -18,8 +18,12 @@ RunId begin_run(Connection& db, ChainId chain_id) {
   return id;
 }
 
-void hold_run(Connection& db, RunId run_id) {
-  db.query(fmt::format("SELECT pg_advisory_lock({})", advisory_key("$1")), fmt::format("run {}", run_id));
+bool hold_run(Connection& db, RunId run_id) {
+  return db
+      .query(fmt::format("SELECT pg_try_advisory_lock({})", advisory_key("$1")),
+             fmt::format("run {}", run_id))
+      .front()
+      .boolean(0);
 }
 
 void save_run(Connection& db, RunId run_id, const RunTotals& totals, std::string_view status) {

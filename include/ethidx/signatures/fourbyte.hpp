@@ -8,6 +8,8 @@ namespace ethidx::signatures {
 inline constexpr std::string_view public_fourbyte_url =
     "https://www.4byte.directory/api/v1/event-signatures/";
 
+constexpr auto lookup_time = 10s;
+
 net::HttpRequest lookup_request(const std::string& service_url, const Hash32& topic);
 
 struct Lookup {

@@ -19,7 +19,7 @@ struct StoredAbi {
   std::set<Address> addresses;  ///< Empty if it applies to every contract.
 };
 
-/// Those that name addresses come first.
+/// Those that name addresses come first, and then the newest.
 std::vector<StoredAbi> load_abis(Connection& db, ChainId chain_id);
 int64_t abi_revision(Connection& db);
 

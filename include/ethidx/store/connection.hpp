@@ -136,6 +136,8 @@ class Connection {
   Result execute(const std::string& sql, const std::vector<Argument>& arguments);
   Result await_result();
   void await_input();
+  void flush();
+  void await_socket(short events);
   void require(bool succeeded) const;
 
   std::shared_ptr<pg_conn> connection_;

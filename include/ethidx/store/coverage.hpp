@@ -33,8 +33,10 @@ std::vector<CoveredRange> coverage_above(Connection& db, ChainId chain_id, TaskC
 void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
                   const Provenance& provenance);
 
-/// Takes `blocks` out of all the chain's coverage. Needs the chain's lock alone.
-void remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks);
+/// Takes `blocks` out of the chain's coverage at `up_to` or below, and returns what it took.
+/// Needs the chain's lock alone.
+std::vector<CoveredRange> remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks,
+                                          Verification up_to);
 
 /// Withdraws the coverage that rests on the word of endpoints that have lied since, and returns it.
 /// The rows stay until they are replaced.

@@ -62,6 +62,7 @@ class Session {
  private:
   struct Outage {
     Instant began;
+    Instant failed_at;
     int tries = 0;
   };
 

@@ -32,7 +32,8 @@ struct RunTotals {
 /// Adds a row to `system_metrics`, and closes the rows of runs that were killed.
 RunId begin_run(Connection& db, ChainId chain_id);
 /// Shows other processes that the run lives, for as long as this connection does.
-void hold_run(Connection& db, RunId run_id);
+/// False while the server still keeps a lost connection that did so.
+bool hold_run(Connection& db, RunId run_id);
 
 void save_run(Connection& db, RunId run_id, const RunTotals& totals, std::string_view status);
 void save_execution(Connection& db, RunId run_id, const Execution& execution);

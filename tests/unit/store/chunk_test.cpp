@@ -163,3 +163,17 @@ TEST_CASE_METHOD(Tables, "addr takes an address as people paste it, and nothing 
   }
   CHECK_THROWS_WITH(text("SELECT addr('0x1234')"), Catch::Contains("not an address"));
 }
+
+TEST_CASE_METHOD(Tables, "a liar's coverage is withdrawn with that whose rows it may have replaced") {
+  text(
+      "INSERT INTO rpcs (chain_id, name, url, slots, doubted_up_to) VALUES (5, 'liar', '', 1, 'bloom') "
+      "RETURNING id");
+  write(chunk(all, {1, 6}, checked, 'a'));
+  write(chunk(all, {4, 4}, receipts, 'r'));
+  Chunk lie = chunk(first_contract, {3, 5}, bloom, 'x');
+  lie.provenance.rpc_id = 1;
+  write(lie);
+  CHECK(session.transaction([&](Connection& db) { return withdraw_doubted_coverage(db, chain.id); }).size() ==
+        4);
+  CHECK(coverage() == "1-2 checked, 4-4 receipts, 6-6 checked");
+}
