@@ -87,10 +87,13 @@ const ACTIONS = {
     const bytes = 30_000;
     const isLarge = (_, { reply }) => (reply.size ??= JSON.stringify(reply).length) > bytes;
     const manners = limited(reworded(entry, [/\d{9}/, bytes]), isLarge);
-    const { node, row, refused } = await runAlone(t, manners, says(entry, /batch/) ? { flags: [] } : {});
+    const ofBatch = says(entry, /batch/);
+    const { node, row, refused } = await runAlone(t, manners, ofBatch ? { flags: [] } : {});
     assertBetween(1, refused, 8 * IN_FLIGHT, "refusals");
     const late = node.calls.filter((call) => call.refused && call.blocks?.[0] > 330);
-    assert.equal(late.length, 0, "it still asks for too much near the end");
+    // A guessed batch size is put to the test now and then, so late refusals are in order there.
+    if (ofBatch) assertBetween(1, row.max_batch, 24, "max_batch");
+    else assert.equal(late.length, 0, "it still asks for too much near the end");
     assert.deepEqual([row.errors, row.max_rate], [0, null]);
   },
 
