@@ -1,14 +1,19 @@
 #include "crowded_block.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 
 #include "calls.hpp"
 #include "filter_parts.hpp"
 #include "log_checks.hpp"
 #include "receipts.hpp"
+#include "replies.hpp"
 
 namespace ethidx::evm {
 namespace {
+
+constexpr int64_t neighbours = 4;
 
 std::vector<Log> read_in_halves(const Node& node, const LogSearch& search, BlockRange height) {
   std::vector<Log> logs;
@@ -26,6 +31,18 @@ std::vector<Log> read_another_way(const Node& node, const LogSearch& search, Blo
   std::vector<Log> logs = logs_from_receipts(node, headers.begin()->second);
   keep_matching(logs, search.filter);
   return logs;
+}
+
+/// It is a cap if the block and its neighbours together give no more than the block alone, though they have
+/// logs.
+bool is_hidden_cap(const Node& node, const Filter& filter, BlockNumber block, size_t count) {
+  const BlockRange around{std::max<BlockNumber>(0, block - neighbours),
+                          std::max(block, std::min(node.finalized, block + neighbours))};
+  const auto count_in = [&](BlockRange blocks) {
+    return blocks.empty() ? 0 : node.ask(logs_call(blocks, filter), parse_logs).size();
+  };
+  return count_in(around) == count &&
+         count_in({around.from, block - 1}) + count_in({block + 1, around.to}) > 0;
 }
 
 }  // namespace
@@ -47,6 +64,12 @@ std::vector<Log> read_crowded_block(const Node& node, const LogSearch& search, C
     const bool has_no_other_way = refused.refusal().kind == RefusalKind::method || refused.refusal().level;
     if (!has_no_other_way) throw;
     if (block.refusal) throw Refused(*block.refusal);
+    const bool takes_neighbours = node.endpoint.limits().range.value_or(INT64_MAX) > 2 * neighbours;
+    if (count == node.endpoint.largest_reply() && takes_neighbours &&
+        is_hidden_cap(node, search.filter, block.number, block.reply.size())) {
+      throw Refused(RefusalKind::results,
+                    fmt::format("block {} fills its hidden cap of {} logs", block.number, count));
+    }
   }
   return std::move(block.reply);
 }
