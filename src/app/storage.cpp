@@ -73,7 +73,7 @@ std::optional<Chain> chosen_chain(const Settings& settings, const std::vector<Ch
   const auto value = settings.find("chain");
   if (!value) return std::nullopt;
   const std::string_view text = trim(value->text);
-  const std::optional<Chain> known = chain_named(text);
+  std::optional<Chain> known = chain_named(text);
   if (const auto id = settings.number("id", 1, INT64_MAX)) {
     if (known && known->id != *id) throw value->wrong("{} is chain {}, not {}", known->name, known->id, *id);
     Chain chain = chain_with_id(*id);

@@ -12,9 +12,9 @@ namespace {
 Chain chain_to_verify(const Invocation& invocation, const FetchSettings& settings, Storage& storage,
                       const std::stop_token& stop) {
   const std::vector<Chain> stored = storage.chains(invocation.settings);
-  const Chain chain = stored.size() == 1 && settings.named.lists.empty()
-                          ? stored.front()
-                          : find_chain(invocation.settings, settings.named, stored, stop);
+  Chain chain = stored.size() == 1 && settings.named.lists.empty()
+                    ? stored.front()
+                    : find_chain(invocation.settings, settings.named, stored, stop);
   if (std::ranges::find(stored, chain.id, &Chain::id) != stored.end()) return chain;
   throw UsageError("nothing is stored for {} (chain {}); check --chain and --rpc", chain.name, chain.id);
 }

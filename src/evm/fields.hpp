@@ -19,7 +19,7 @@ Value expect(simdjson::simdjson_result<simdjson::dom::element> json, std::string
 
 template <class Value>
 Value expect(simdjson::dom::element json, std::string_view what) {
-  return expect<Value>(simdjson::simdjson_result<simdjson::dom::element>(std::move(json)), what);
+  return expect<Value>(simdjson::simdjson_result<simdjson::dom::element>(simdjson::dom::element(json)), what);
 }
 
 template <class Fixed, class Source>

@@ -124,8 +124,9 @@ BlockNumber ChainView::first_block_since(int64_t unix_seconds, BlockNumber head)
     }
   };
   // Backwards from the head first, which keeps to the history that pruned nodes have.
-  for (int64_t step = 1; early < 0 && late > 0; step *= 4) try_height(std::max<BlockNumber>(0, late - step));
-  while (late - early > 1) try_height(early + (late - early) / 2);
+  for (int64_t step = 1; late - early > 1; step = std::min(4 * step, max_block)) {
+    try_height(early < 0 ? std::max<BlockNumber>(0, late - step) : early + (late - early) / 2);
+  }
   if (!early_is_held && !late_is_first) {
     throw Error(
         "no endpoint has blocks as old as that date (the oldest is {}); give a block number, or name an "
