@@ -124,8 +124,10 @@ BlockNumber ChainView::first_block_since(int64_t unix_seconds, BlockNumber head)
     }
   };
   // Backwards from the head first, which keeps to the history that pruned nodes have.
-  for (int64_t step = 1; late - early > 1; step = std::min(4 * step, max_block)) {
+  int64_t step = 1;
+  while (late - early > 1) {
     try_height(early < 0 ? std::max<BlockNumber>(0, late - step) : early + (late - early) / 2);
+    step = std::min(4 * step, max_block);
   }
   if (!early_is_held && !late_is_first) {
     throw Error(

@@ -14,7 +14,7 @@ constexpr int64_t slices_per_task = 16;
 
 // Of replies, for all the workers together and for each.
 constexpr double bytes_for_all = 48 << 20;
-constexpr double most_slice_bytes = 6 << 20;
+constexpr double most_slice_bytes = 4 << 20;
 constexpr double least_slice_bytes = 1 << 20;
 
 // Bounds the calls of a slice, however fast the endpoint seemed.

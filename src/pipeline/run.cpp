@@ -22,7 +22,7 @@ constexpr size_t most_logged_deaths = 10;
 // Waiting out a rate limit is worth more patience than waiting for a fault to pass.
 constexpr int patience_factor_when_limited = 20;
 
-/// Enough for every endpoint that is up and every core, within the slots that they have.
+/// Enough for every endpoint that is up and every core, and to fill the round trips to a lone one.
 int default_workers(const std::vector<pool::Endpoint>& endpoints) {
   int up = 0;
   int slots = 0;
@@ -30,7 +30,7 @@ int default_workers(const std::vector<pool::Endpoint>& endpoints) {
     up += endpoint.is_up() ? 1 : 0;
     slots += endpoint.is_up() ? endpoint.config.slots : 0;
   }
-  const int wanted = std::max({up, static_cast<int>(std::thread::hardware_concurrency()), 2});
+  const int wanted = std::max({up, static_cast<int>(std::thread::hardware_concurrency()), default_slots});
   return std::clamp(std::min(wanted, slots), 1, most_default_workers);
 }
 

@@ -54,7 +54,9 @@ Result call_on_claim(Connection& db, std::string_view function, const Partition&
 void create_index(Session session, const Partition& partition, const SecondaryIndex& index) {
   session.run([&](Connection& db) {
     // The check ends the build soon after its client is killed, so that it does not hold up the next run.
+    // The builds run side by side already, and parallel workers would only add a merge.
     db.script(fmt::format(R"(SET maintenance_work_mem = '256MB'; SET client_connection_check_interval = '1s';
+                             SET max_parallel_maintenance_workers = 0;
                              CREATE INDEX IF NOT EXISTS {} ON {} {})",
                           name_of(index, partition), partition.name, index.definition));
   });

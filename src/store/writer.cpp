@@ -4,12 +4,12 @@ namespace ethidx::store {
 namespace {
 
 constexpr size_t most_waiting_bytes = 8 << 20;
-constexpr size_t most_batch_bytes = 8 << 20;
+constexpr size_t most_batch_bytes = 4 << 20;
 constexpr size_t most_batch_chunks = 64;
 
-// COPY keeps one core of the server busy for each connection.
+// COPY keeps one core of the server busy for each connection. One more fills the waits for the disk.
 unsigned connection_count() {
-  return std::clamp(std::thread::hardware_concurrency(), 2U, 4U);
+  return std::clamp(std::thread::hardware_concurrency() + 1, 3U, 4U);
 }
 
 }  // namespace

@@ -80,6 +80,7 @@ void check_trie(size_t count, size_t longest) {
   std::vector<std::string> values;
   for (size_t i = 0; i < count; ++i) values.emplace_back(1 + i * 7 % longest, static_cast<char>(i * 31 + 1));
   std::vector<ByteView> views;
+  views.reserve(count);
   for (const std::string& value : values) views.push_back(as_bytes(value));
   CAPTURE(count, longest);
   CHECK(to_hex(ordered_trie_root(views)) == to_hex(plain::root(values)));
