@@ -108,9 +108,11 @@ void IndexKeeper::build(Connection& db, const Partition& partition) {
         std::async(std::launch::async, create_index, Session(session_.database(), stop_), partition, index));
   }
   for (std::future<void>& build : builds) build.get();
-  // A private cluster stops before autovacuum would do this.
-  db.script(fmt::format("ANALYZE {} (block_number, block_timestamp, contract_address, event_signature)",
-                        partition.name));
+  // A private cluster stops before autovacuum would do this. A small sample serves until then.
+  db.script(
+      fmt::format("SET default_statistics_target = 10; "
+                  "ANALYZE {} (block_number, block_timestamp, contract_address, event_signature)",
+                  partition.name));
 }
 
 }  // namespace ethidx::store
