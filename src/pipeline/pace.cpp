@@ -1,5 +1,7 @@
 #include "ethidx/pipeline/pace.hpp"
 
+#include <cmath>
+
 namespace ethidx::pipeline {
 namespace {
 
@@ -11,6 +13,7 @@ constexpr double growth_of_one_search = 16;
 constexpr double growth_of_many_calls = 3;
 constexpr int64_t requests_in_flight = 4;
 constexpr int64_t slices_per_task = 16;
+constexpr double least_slice_calls = 50;
 
 // Of replies, for all the workers together and for each.
 constexpr double bytes_for_all = 48 << 20;
@@ -52,11 +55,12 @@ Slice Pace::next_slice(const Conditions& conditions) const {
 
   int64_t width = (blocks + requests_in_flight - 1) / requests_in_flight;
   if (conditions.level == Verification::receipts) return {blocks, width};
+  // Where calls are rationed, each should be as full as it may.
+  if (conditions.limits.calls_per_second) width = blocks;
   if (conditions.limits.results && density.logs_per_block > 0) {
     width = std::min(width, to_blocks(share_of_result_cap * static_cast<double>(*conditions.limits.results) /
                                       density.logs_per_block));
   }
-  // Where requests are rationed, each should be as full as it may.
   if (conditions.limits.range && *conditions.limits.range <= blocks && !conditions.limits.results)
     width = *conditions.limits.range;
   width = std::min(width, conditions.limits.range.value_or(width));
@@ -71,11 +75,13 @@ void Pace::observe(const Conditions& conditions, int64_t blocks, const Fetched& 
   density.logs_per_block = follow(density.logs_per_block, static_cast<double>(fetched.logs_read) / size);
   state->largest_slice = std::max(blocks, state->largest_slice - state->largest_slice / 8);
 
-  // Where each round trip is slow, smaller slices would be no quicker, so only a gross excess shrinks them.
+  // Where round trips are slow or rationed, smaller slices would only spend more of them on their checks.
   int64_t& timely =
       state->timely_blocks.try_emplace({conditions.endpoint, conditions.level}, first_slice_blocks)
           .first->second;
-  const Duration allowed = std::max<Duration>(slice_time, 6 * conditions.latency);
+  const double ration_s =
+      least_slice_calls * conditions.sharers / conditions.limits.calls_per_second.value_or(INFINITY);
+  const Duration allowed = std::max({Duration(slice_time), 6 * conditions.latency, from_seconds(ration_s)});
   const bool is_one_search =
       conditions.level == Verification::checked && !conditions.above_finality && !conditions.limits.range;
   const double growth = is_one_search ? growth_of_one_search : growth_of_many_calls;

@@ -50,7 +50,7 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, PacedJob& job, poo
   if (!above_finality) offer.blocks.to = std::min(offer.blocks.to, finalized);
   const Pace::Conditions conditions{offer.id,        offer.level,   lease.limits(),
                                     lease.latency(), shop_.workers, run_.ledger.progress().blocks_left,
-                                    above_finality};
+                                    above_finality,  offer.sharers};
   const Slice slice = job.pace.next_slice(conditions);
   offer.blocks = offer.blocks.first(slice.blocks);
   delivery.keep_first(offer.blocks.size());

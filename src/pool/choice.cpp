@@ -140,7 +140,7 @@ std::variant<Offer, Hopeless, Wait> choose(std::span<const Endpoint> endpoints, 
     return std::pair(one.endpoint->leases,
                      latency_of(*one.endpoint) / (one.endpoint->id == need.preferred ? 2 : 1));
   });
-  Offer offer{best.endpoint->id, best.level, need.blocks};
+  Offer offer{best.endpoint->id, best.level, need.blocks, best.endpoint->leases + 1};
   for (const Endpoint& endpoint : endpoints) {
     // A lowered level lasts only as far as its cause.
     if (&endpoint == best.endpoint || best.level != need.levels.most) {

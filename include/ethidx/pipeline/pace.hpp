@@ -25,6 +25,7 @@ class Pace {
     int workers = 1;
     int64_t blocks_left = 0;
     bool above_finality = false;
+    int sharers = 1;
   };
 
   [[nodiscard]] Slice next_slice(const Conditions& conditions) const;

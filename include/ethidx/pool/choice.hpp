@@ -37,6 +37,7 @@ struct Offer {
   RpcId id = 0;
   Verification level = Verification::checked;
   BlockRange blocks;
+  int sharers = 1;  ///< The leases on the endpoint, with this one.
 };
 
 /// No endpoint can serve the first blocks of a need.

@@ -1,0 +1,21 @@
+#include "ethidx/pipeline/pace.hpp"
+
+#include <catch2/catch.hpp>
+
+using namespace ethidx;
+using namespace ethidx::pipeline;
+
+TEST_CASE("waiting for a shared ration does not shrink slices until their checks use it up") {
+  constexpr int64_t checking_calls = 6;
+  const Pace::Conditions conditions{
+      .limits = {.range = 5, .calls_per_second = 20}, .workers = 4, .blocks_left = 1'000'000, .sharers = 4};
+  Pace pace;
+  Slice slice;
+  for (int round = 0; round < 20; ++round) {
+    slice = pace.next_slice(conditions);
+    const int64_t calls = checking_calls + slice.blocks / slice.blocks_per_request;
+    pace.observe(conditions, slice.blocks, {}, calls * conditions.sharers * 50ms);
+  }
+  CHECK(slice.blocks_per_request == 5);
+  CHECK(slice.blocks / slice.blocks_per_request > 4 * checking_calls);
+}
