@@ -16,14 +16,14 @@ LearnedLimit::LearnedLimit(std::optional<int64_t> known)
 
 std::optional<int64_t> LearnedLimit::allowed() const {
   if (!known_) return std::nullopt;
-  if (successes_ < successes_needed_ && !(last_was_sparse_ && !binds_when_sparse_)) return known_;
+  if (successes_ < successes_needed_ && sparse_in_a_row_ < sparse_needed_) return known_;
   const bool worth_bisecting = least_refused_ - *known_ > std::max<int64_t>(1, *known_ / 8);
   return worth_bisecting ? (*known_ + least_refused_) / 2 : 2 * *known_;
 }
 
 void LearnedLimit::served(int64_t size, bool sparse) {
   if (!known_ || size < *known_) return;
-  last_was_sparse_ = sparse;
+  sparse_in_a_row_ = sparse ? sparse_in_a_row_ + 1 : 0;
   if (size == *known_) {
     ++successes_;
     return;
@@ -31,7 +31,7 @@ void LearnedLimit::served(int64_t size, bool sparse) {
   if (size >= least_refused_) {
     least_refused_ = 0;
     successes_needed_ = 1;
-    binds_when_sparse_ = false;
+    sparse_needed_ = 1;
   }
   known_ = size;
   successes_ = successes_needed_ == 1 ? 1 : 0;
@@ -42,20 +42,21 @@ void LearnedLimit::refused(int64_t size, std::optional<int64_t> stated) {
     known_ = std::max<int64_t>(1, *stated);
     least_refused_ = *known_ + 1;
     successes_needed_ = std::clamp(successes_needed_, needed_when_sure, most_needed);
-    binds_when_sparse_ = true;
+    sparse_needed_ = successes_needed_;
   } else if (known_ && size > *known_) {
     // Requests that were in flight together count as one trial.
     if (allowed() != known_)
       successes_needed_ = std::clamp(2 * successes_needed_, needed_when_guessed, most_needed);
     least_refused_ = least_refused_ == 0 ? size : std::min(least_refused_, size);
-    binds_when_sparse_ |= last_was_sparse_;
+    // Another worker may have been in denser blocks, so this only delays the next trial.
+    if (sparse_in_a_row_ >= sparse_needed_) sparse_needed_ = std::min(4 * sparse_needed_, most_needed);
   } else {
     known_ = std::max<int64_t>(1, size / 2);
     least_refused_ = size;
     successes_needed_ = needed_when_guessed;
   }
   successes_ = 0;
-  last_was_sparse_ = false;
+  sparse_in_a_row_ = 0;
 }
 
 }  // namespace ethidx::pool

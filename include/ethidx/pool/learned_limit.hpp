@@ -23,8 +23,8 @@ class LearnedLimit {
   int64_t least_refused_ = 0;
   int64_t successes_ = 0;
   int64_t successes_needed_;
-  bool last_was_sparse_ = false;
-  bool binds_when_sparse_ = false;
+  int64_t sparse_in_a_row_ = 0;
+  int64_t sparse_needed_ = 1;
 };
 
 }  // namespace ethidx::pool

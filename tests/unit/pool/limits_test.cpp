@@ -97,3 +97,11 @@ TEST_CASE("a stated wait is kept, and one refusal alone sets no rate") {
   CHECK(limiter.take_turn(1, now + 30s) == 0s);
   CHECK_FALSE(limiter.learned());
 }
+
+TEST_CASE("a trial that fails just after a sparse reply only delays the growth") {
+  LearnedLimit limit;
+  refusals_while_asking(limit, 10, 3000);
+  CHECK(refusals_while_asking(limit, 10, 2, true) == 1);
+  refusals_while_asking(limit, 100'000, 25, true);
+  CHECK(limit.known() > 10'000);
+}
