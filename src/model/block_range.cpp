@@ -70,7 +70,8 @@ BlockRange RangeSet::span() const {
 std::string to_string(const RangeSet& blocks, size_t most) {
   const std::vector<BlockRange> ranges = blocks.ranges();
   std::string text;
-  for (size_t i = 0; i < std::min(most, ranges.size()); ++i) text += (i == 0 ? "" : ", ") + to_string(ranges[i]);
+  for (size_t i = 0; i < std::min(most, ranges.size()); ++i)
+    text += (i == 0 ? "" : ", ") + to_string(ranges[i]);
   if (ranges.size() > most) text += fmt::format(" and {} more ranges", ranges.size() - most);
   return text;
 }

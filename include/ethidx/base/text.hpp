@@ -25,7 +25,8 @@ std::string with_commas(int64_t number);
 /// "1 block", "1,200 blocks".
 std::string counted(int64_t number, std::string_view noun);
 
-/// Foreign text made safe for one line of a terminal or a text column: valid UTF-8 with no control characters.
+/// Foreign text made safe for one line of a terminal or a text column: valid UTF-8 with no control
+/// characters.
 std::string printable(std::string_view text, size_t max_bytes = 200);
 
 /// Appends `bytes` with NUL and each invalid UTF-8 sequence turned to U+FFFD.
