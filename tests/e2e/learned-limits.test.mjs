@@ -110,7 +110,8 @@ describe("what was learned", SIDE_BY_SIDE, () => {
       const { node } = await runAlone(t, manners, 1_000_000, BY_ADDRESS, chain);
       assert.ok(manners.refusals.length > 0);
       assertBetween(10_000, Math.max(...node.calls.map(widthOf)), Infinity, "the widest search");
-      assertBetween(1, node.calls.filter(isRangeSearch).length, 400, "searches");
+      // Without growth there would be over 60,000. How many there are with it depends on the workers' timing.
+      assertBetween(1, node.calls.filter(isRangeSearch).length, 2000, "searches");
     });
   }
 
