@@ -20,22 +20,59 @@ CREATE TABLE chains (
   kind             text NOT NULL CHECK (kind IN ('evm', 'aptos')),
   head_block       bigint,
   finalized_block  bigint,
-  partition_blocks bigint NOT NULL CHECK (partition_blocks > 0)
+  partition_blocks bigint NOT NULL CHECK (partition_blocks > 0),
+  -- The rest is the follower's. It renews `followed_at` every second, so an old one means that there is none.
+  follow_state     text CHECK (follow_state IN ('following', 'stalled', 'forked', 'stopped')),
+  follow_reason    text,
+  followed_at      timestamptz,
+  target_block     bigint,      -- how far --head lets it go
+  head_seen_at     timestamptz  -- when the head last moved
 );
 
--- A null list allows any value.
+-- A rule that finds contracts in the events of others. Each announcement is {"topic", "topics", "word"}: a log
+-- with that topic 0 and that many topics has the address in that word of its other topics and its data.
+CREATE TABLE factories (
+  id            integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  chain_id      bigint NOT NULL REFERENCES chains,
+  addresses     text[] NOT NULL,
+  announcements jsonb NOT NULL,
+  from_block    bigint NOT NULL,
+  read_to       bigint NOT NULL,           -- the children are known up to here
+  revision      bigint NOT NULL DEFAULT 0  -- counts the times that children were taken back
+);
+
+CREATE TABLE factory_children (
+  factory_id   integer NOT NULL,
+  address      text COLLATE "C" NOT NULL,
+  block_number bigint NOT NULL,
+  PRIMARY KEY (factory_id, address)
+);
+CREATE INDEX factory_children_blocks ON factory_children (factory_id, block_number);
+
+-- A null list allows any value. A stream with a factory takes the logs of its children alone.
 CREATE TABLE streams (
-  id        integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-  chain_id  bigint NOT NULL REFERENCES chains,
-  name      text NOT NULL,
-  addresses text[],
-  topics_0  text[],
-  topics_1  text[],
-  topics_2  text[],
-  topics_3  text[],
-  wanted    int8multirange NOT NULL DEFAULT '{}',
+  id                  integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  chain_id            bigint NOT NULL REFERENCES chains,
+  name                text NOT NULL,
+  addresses           text[],
+  topics_0            text[],
+  topics_1            text[],
+  topics_2            text[],
+  topics_3            text[],
+  factory_id          integer REFERENCES factories,
+  wanted              int8multirange NOT NULL DEFAULT '{}',
+  wanted_transactions int8multirange NOT NULL DEFAULT '{}',
+  start_expression    text,    -- a follower's relative start, and the block that it meant the first time
+  start_block         bigint,
+  retired             boolean NOT NULL DEFAULT false,  -- its filter was edited; its coverage still counts
   UNIQUE (chain_id, name)
 );
+
+-- The blocks that each stream wants, by task.
+CREATE VIEW stream_tasks AS
+SELECT s.chain_id, s.id AS stream_id, s.name AS stream, t.task, t.wanted
+FROM streams s, LATERAL (VALUES ('events', s.wanted), ('transactions', s.wanted_transactions)) AS t (task, wanted)
+WHERE NOT isempty(t.wanted);
 
 CREATE TABLE rpcs (
   id               integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -92,13 +129,15 @@ CREATE TABLE abis (
   updated_at      timestamptz NOT NULL DEFAULT now()
 );
 
--- Where an ABI applies. A null address stands for every contract of the chain.
+-- Where an ABI applies. A null address stands for every contract of the chain; with a factory, its views show
+-- only that factory and its children.
 CREATE TABLE abi_scopes (
-  abi      text NOT NULL REFERENCES abis ON DELETE CASCADE,
-  chain_id bigint NOT NULL REFERENCES chains,
-  address  text COLLATE "C"
+  abi        text NOT NULL REFERENCES abis ON DELETE CASCADE,
+  chain_id   bigint NOT NULL REFERENCES chains,
+  address    text COLLATE "C",
+  factory_id integer REFERENCES factories
 );
-CREATE UNIQUE INDEX abi_scopes_key ON abi_scopes (abi, chain_id, coalesce(address, ''));
+CREATE UNIQUE INDEX abi_scopes_key ON abi_scopes (abi, chain_id, coalesce(address, ''), coalesce(factory_id, 0));
 
 -- Counts changes to the two tables above, so that a process can tell that it decoded with older ones.
 CREATE TABLE abi_revision (revision bigint NOT NULL);
@@ -158,6 +197,7 @@ SELECT o.id AS outer_id, i.id AS inner_id
 FROM streams o JOIN streams i USING (chain_id)
 WHERE o.id = i.id
    OR (o.addresses IS NULL OR o.addresses @> i.addresses)
+  AND (o.factory_id IS NULL OR o.factory_id = i.factory_id)
   AND (o.topics_0 IS NULL OR o.topics_0 @> i.topics_0)
   AND (o.topics_1 IS NULL OR o.topics_1 @> i.topics_1)
   AND (o.topics_2 IS NULL OR o.topics_2 @> i.topics_2)
@@ -169,11 +209,10 @@ SELECT pairs.inner_id AS stream_id, c.task, int8range(c.from_block, c.to_block, 
 FROM stream_containment pairs JOIN coverage c ON c.stream_id = pairs.outer_id;
 
 CREATE VIEW gaps AS
-SELECT s.chain_id, s.id AS stream_id, s.name AS stream, 'events'::text AS task,
-       lower(gap) AS from_block, upper(gap) - 1 AS to_block
-FROM streams s,
+SELECT s.chain_id, s.stream_id, s.stream, s.task, lower(gap) AS from_block, upper(gap) - 1 AS to_block
+FROM stream_tasks s,
      unnest(s.wanted - (SELECT coalesce(range_agg(c.blocks), '{}') FROM stream_coverage c
-                        WHERE c.stream_id = s.id AND c.task = 'events')) AS gap;
+                        WHERE c.stream_id = s.stream_id AND c.task = s.task)) AS gap;
 
 -- A row lives only inside a writer's transaction: inserting one waits for every writer that overlaps it.
 CREATE UNLOGGED TABLE range_locks (
@@ -221,6 +260,7 @@ CREATE TABLE dead_tasks (
   verification verification_level NOT NULL,  -- the least that was asked for
   attempts     integer NOT NULL,
   error        text NOT NULL,
+  requeued     boolean NOT NULL DEFAULT false,  -- a run that wants these blocks is to try them again
   created_at   timestamptz NOT NULL DEFAULT now()
 );
 

@@ -87,9 +87,6 @@ FetchSettings::FetchSettings(const Settings& settings)
       workers(settings.number("workers", 1, most_workers)),
       patience(std::chrono::seconds(
           settings.number("give-up-after", 1, 365 * 86400).value_or(default_patience_s))) {
-  if (const auto listen = settings.find("listen"); listen && listen->text != "off") {
-    throw listen->wrong("this ethidx has no dashboard to serve; leave it out, or give off");
-  }
   for (const std::string& warning : named.warnings) log::warning("{}", warning);
 }
 

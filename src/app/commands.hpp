@@ -21,6 +21,8 @@ CommandFunction doctor_command;
 CommandFunction status_command;
 CommandFunction sql_command;
 CommandFunction drop_command;
+CommandFunction export_command;
+CommandFunction serve_command;
 CommandFunction migrate_command;
 CommandFunction redecode_command;
 CommandFunction signatures_command;

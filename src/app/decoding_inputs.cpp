@@ -31,15 +31,17 @@ std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& str
   return requests;
 }
 
-void register_decoding(store::Session& session, ChainId chain_id, const StreamRequest& request) {
+void register_decoding(store::Session& session, ChainId chain_id, const StreamRequest& request,
+                       std::optional<int64_t> factory_id) {
   import_declarations(session, request.signatures);
   for (const abi::Abi& abi : request.abis) {
     std::vector<DeclarationRecord> records;
     records.reserve(abi.events.size());
     for (const abi::Declaration& event : abi.events)
       records.push_back(abi::record_of(event, "abi", abi.name));
-    session.transaction(
-        [&](store::Connection& db) { store::register_abi(db, abi.name, records, chain_id, abi.addresses); });
+    session.transaction([&](store::Connection& db) {
+      store::register_abi(db, abi.name, records, chain_id, abi.addresses, factory_id);
+    });
   }
 }
 

@@ -10,7 +10,8 @@ namespace ethidx::app {
 std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& streams);
 
 /// Stores the ABIs and signatures that came with a request, from where every process reads them.
-void register_decoding(store::Session& session, ChainId chain_id, const StreamRequest& request);
+void register_decoding(store::Session& session, ChainId chain_id, const StreamRequest& request,
+                       std::optional<int64_t> factory_id = std::nullopt);
 
 /// Returns for how many topics they were news.
 int64_t import_declarations(store::Session& session, const std::vector<abi::Declaration>& declarations);

@@ -5,6 +5,7 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/dead_tasks.hpp"
 #include "ethidx/store/streams.hpp"
+#include "panel.hpp"
 #include "range_request.hpp"
 #include "summary.hpp"
 
@@ -68,10 +69,12 @@ int index_command(const Invocation& invocation, const std::stop_token& stop) {
   const std::vector<RangeRequest> ranges(invocation.streams.begin(), invocation.streams.end());
   const std::vector<StreamRequest> requests = read_stream_requests(invocation.streams);
   const FetchSettings settings(invocation.settings);
+  const PanelSettings panel_settings(invocation.settings);
   chosen_chain(invocation.settings);
 
   Storage storage(invocation.settings, Storage::IfAbsent::create, stop);
   storage.migrate();
+  const Panel panel(panel_settings, storage.database());
   ChainRun chain_run(invocation, settings, storage, find_chain(invocation.settings, settings.named, {}, stop),
                      ChainRun::Unnamed::built_in, stop);
   const pipeline::Tip tip = chain_run.view().tip(fixed_end(ranges));

@@ -24,6 +24,8 @@ const std::vector<CommandEntry>& commands() {
       {"status", status_command, 0, {"json"}},
       {"sql", sql_command, 1, {"url", "stop"}},
       {"drop", drop_command, 0, {"yes"}},
+      {"export", export_command},
+      {"serve", serve_command},
       {"migrate", migrate_command},
       {"redecode", redecode_command},
       {"signatures", signatures_command, 2},

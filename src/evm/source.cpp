@@ -124,6 +124,26 @@ class Source final : public ChainSource {
     return refs_of(read_headers(node(endpoint), heights), heights);
   }
 
+  std::optional<BlockRef> tagged_block(EndpointAccess& endpoint, BlockTag tag) override {
+    constexpr std::array<std::string_view, 3> names{"latest", "safe", "finalized"};
+    std::optional<BlockRef> block;
+    const auto on_result = [&](size_t /*index*/, Json result) {
+      if (result.is_object()) block = parse_header(result).ref;
+    };
+    const auto on_refusal = [tag](size_t /*index*/, const Refusal& refusal) {
+      if (tag == BlockTag::latest) throw Refused(refusal);
+      return OnRefusal::go_on;
+    };
+    node(endpoint).send({header_call(names.at(static_cast<size_t>(tag)))}, 1, {on_result, on_refusal});
+    return block;
+  }
+
+  void watch_heads(const EndpointConfig& /*endpoint*/, Duration /*most_silence*/,
+                   const std::function<void(BlockNumber)>& /*on_head*/,
+                   const std::stop_token& /*stop*/) override {
+    throw Refused(RefusalKind::method, "newHeads is not supported");
+  }
+
   Fetched fetch(EndpointAccess& endpoint, const FetchRequest& request) override {
     const Node asked{chain_, client_, endpoint, endpoint.abilities(), request.finalized};
     const size_t bytes_before = client_.reply_bytes();
@@ -137,6 +157,7 @@ class Source final : public ChainSource {
     if (request.level == Verification::checked) fetched.logs = checked_logs(asked, request, headers);
     fetched.logs_read = static_cast<int64_t>(fetched.logs.size());
     keep_matching(fetched.logs, request.filter);
+    if (request.also_matches) std::erase_if(fetched.logs, std::not_fn(request.also_matches));
     date_logs(asked, fetched.logs, headers);
     fetched.reply_bytes = client_.reply_bytes() - bytes_before;
     return fetched;

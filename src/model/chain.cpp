@@ -10,20 +10,20 @@ const std::vector<Chain>& known_chains() {
   // Partitions are about a hundredth of a chain's history. Rollups are final once Ethereum is, so their
   // depth is half an hour of blocks. Arbitrum's rules became Ethereum's with Nitro.
   static const std::vector<Chain> chains{
-      {1, "ethereum", 250'000, 128, 0},
-      {11155111, "sepolia", 250'000, 128, 0},
-      {17000, "holesky", 250'000, 128, 0},
-      {560048, "hoodi", 250'000, 128, 0},
-      {56, "bsc", 1'000'000, 200, 0},
-      {97, "bsc-testnet", 1'000'000, 200, 0},
-      {137, "polygon", 1'000'000, 200, 0, 80'084'800},
-      {80002, "polygon-amoy", 1'000'000, 200, 0, max_block},
-      {42161, "arbitrum", 5'000'000, 7200, 22'207'818},
-      {421614, "arbitrum-sepolia", 5'000'000, 7200, 0},
-      {10, "optimism", 1'000'000, 900, 0},
-      {11155420, "optimism-sepolia", 1'000'000, 900, 0},
-      {8453, "base", 500'000, 900, 0},
-      {84532, "base-sepolia", 500'000, 900, 0},
+      {1, "ethereum", 12s, 250'000, 128, 0},
+      {11155111, "sepolia", 12s, 250'000, 128, 0},
+      {17000, "holesky", 12s, 250'000, 128, 0},
+      {560048, "hoodi", 12s, 250'000, 128, 0},
+      {56, "bsc", 450ms, 1'000'000, 200, 0},
+      {97, "bsc-testnet", 450ms, 1'000'000, 200, 0},
+      {137, "polygon", 1500ms, 1'000'000, 200, 0, 80'084'800},
+      {80002, "polygon-amoy", 1500ms, 1'000'000, 200, 0, max_block},
+      {42161, "arbitrum", 250ms, 5'000'000, 7200, 22'207'818},
+      {421614, "arbitrum-sepolia", 250ms, 5'000'000, 7200, 0},
+      {10, "optimism", 2s, 1'000'000, 900, 0},
+      {11155420, "optimism-sepolia", 2s, 1'000'000, 900, 0},
+      {8453, "base", 2s, 500'000, 900, 0},
+      {84532, "base-sepolia", 2s, 500'000, 900, 0},
   };
   return chains;
 }

@@ -24,8 +24,9 @@ Decoder::Decoder(const store::Database& database, const Chain& chain, const Deco
   }));
 }
 
-EventCounts Decoder::encode(const std::vector<Log>& logs, store::Chunk& chunk, const std::stop_token& stop) {
-  cache_.prepare(logs, stop);
+EventCounts Decoder::encode(const std::vector<Log>& logs, store::Chunk& chunk, const std::stop_token& stop,
+                            bool urgent) {
+  cache_.prepare(logs, stop, urgent);
   chunk.abi_revision = catalog_.abi_revision();
   chunk.rows.reserve(logs.size());
   EventCounts counts;

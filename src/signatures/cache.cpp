@@ -43,7 +43,7 @@ SignatureCache::SignatureCache(abi::Catalog& catalog, SignatureStore& store,
   });
 }
 
-void SignatureCache::prepare(std::span<const Log> logs, const std::stop_token& stop) {
+void SignatureCache::prepare(std::span<const Log> logs, const std::stop_token& stop, bool urgent) {
   std::set<Hash32> distinct;
   for (const Log& log : logs) {
     if (log.body.topic_count > 0) distinct.insert(log.body.topic_slots[0]);
@@ -60,7 +60,7 @@ void SignatureCache::prepare(std::span<const Log> logs, const std::stop_token& s
   std::erase_if(unnamed, [this](const Hash32& topic) { return states_[topic] != State::not_stored; });
   for (const Hash32& topic : unnamed) enqueue(topic);
   changed_.wait_for(lock, stop, batch_patience, [&] {
-    return failures_ > 0 ||
+    return urgent || failures_ > 0 ||
            std::ranges::none_of(unnamed, [this](auto& topic) { return states_[topic] == State::pending; });
   });
 }

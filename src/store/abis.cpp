@@ -48,7 +48,7 @@ void redecode_where_applied(Connection& db, const std::string& name, const std::
 }  // namespace
 
 void register_abi(Connection& db, const std::string& name, const std::vector<DeclarationRecord>& events,
-                  ChainId chain_id, const std::set<Address>& addresses) {
+                  ChainId chain_id, const std::set<Address>& addresses, std::optional<int64_t> factory_id) {
   db.script("SELECT FROM abi_revision FOR UPDATE");
   std::vector<std::string> topics = topics_of(db, name);
   std::vector<int32_t> ids;
@@ -64,8 +64,8 @@ void register_abi(Connection& db, const std::string& name, const std::vector<Dec
                                 WHERE abis.declaration_ids <> $2)",
                              name, ids)
                         .affected();
-  changed += db.query("INSERT INTO abi_scopes SELECT $1, $2, unnest($3::text[]) ON CONFLICT DO NOTHING", name,
-                      chain_id, scope)
+  changed += db.query("INSERT INTO abi_scopes SELECT $1, $2, unnest($3::text[]), $4 ON CONFLICT DO NOTHING",
+                      name, chain_id, scope, factory_id)
                  .affected();
   if (changed == 0) return;
 

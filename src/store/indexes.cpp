@@ -67,7 +67,7 @@ void create_index(Session session, const Partition& partition, const SecondaryIn
 IndexKeeper::IndexKeeper(const Database& database, Chain chain, std::stop_token stop)
     : session_(database, stop), chain_(std::move(chain)), stop_(std::move(stop)) {}
 
-void IndexKeeper::build_due(const RangeSet& loading) {
+void IndexKeeper::build_due(const RangeSet& loading, std::optional<BlockNumber> /*followed_from*/) {
   session_.run([&](Connection& db) {
     if (std::exchange(claimed_in_generation_, session_.generation()) != session_.generation())
       claimed_.clear();

@@ -55,4 +55,9 @@ void save_execution(Connection& db, RunId run_id, const Execution& execution) {
       to_seconds(execution.ended_at.value_or(now) - execution.started_at));
 }
 
+void save_samples(Connection& /*db*/, RunId /*run_id*/, Duration /*elapsed*/,
+                  const std::vector<StreamSample>& /*samples*/) {}
+
+void thin_metrics(Connection& /*db*/, ChainId /*chain_id*/) {}
+
 }  // namespace ethidx::store

@@ -5,8 +5,8 @@
 namespace ethidx::store {
 namespace {
 
-std::string table_of(const Chain& chain) {
-  return fmt::format("events_{}", chain.id);
+std::string table_of(const Chain& chain, TaskCode task) {
+  return fmt::format("{}_{}", to_string(task), chain.id);
 }
 
 bool exists(Connection& db, const std::string& table) {
@@ -17,18 +17,19 @@ bool exists(Connection& db, const std::string& table) {
 
 }  // namespace
 
-Partition partition_holding(const Chain& chain, BlockNumber block) {
+Partition partition_holding(const Chain& chain, BlockNumber block, TaskCode task) {
   const BlockNumber first = block - block % chain.partition_blocks;
-  return {fmt::format("{}_{}", table_of(chain), first), {first, first + chain.partition_blocks - 1}};
+  return {
+      fmt::format("{}_{}", table_of(chain, task), first), {first, first + chain.partition_blocks - 1}, task};
 }
 
-std::vector<Partition> existing_partitions(Connection& db, const Chain& chain) {
+std::vector<Partition> existing_partitions(Connection& db, const Chain& chain, TaskCode task) {
   std::vector<Partition> partitions;
   for (const Row& row : db.query(R"(SELECT split_part(relname, '_', 3)::bigint
                                     FROM pg_inherits JOIN pg_class ON oid = inhrelid
                                     WHERE inhparent = to_regclass($1) ORDER BY 1)",
-                                 table_of(chain))) {
-    partitions.push_back(partition_holding(chain, row.integer(0)));
+                                 table_of(chain, task))) {
+    partitions.push_back(partition_holding(chain, row.integer(0), task));
   }
   return partitions;
 }
@@ -38,15 +39,16 @@ void ensure_partition(Session& session, const Chain& chain, const Partition& par
   if (session.run([&](Connection& db) { return exists(db, partition.name); })) return;
   session.transaction([&](Connection& db) {
     db.script(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("'partitions'")));
-    if (!exists(db, table_of(chain))) {
-      db.script(fmt::format(R"(CREATE TABLE {0} (LIKE events) PARTITION BY RANGE (block_number);
-                               ALTER TABLE events ATTACH PARTITION {0} FOR VALUES IN ({1}))",
-                            table_of(chain), chain.id));
+    const std::string parent = table_of(chain, partition.task);
+    if (!exists(db, parent)) {
+      db.script(fmt::format(R"(CREATE TABLE {0} (LIKE {1}) PARTITION BY RANGE (block_number);
+                               ALTER TABLE {1} ATTACH PARTITION {0} FOR VALUES IN ({2}))",
+                            parent, to_string(partition.task), chain.id));
     }
     if (!exists(db, partition.name)) {
-      db.script(fmt::format(R"(CREATE TABLE {0} (LIKE events);
+      db.script(fmt::format(R"(CREATE TABLE {0} (LIKE {1});
                                ALTER TABLE {1} ATTACH PARTITION {0} FOR VALUES FROM ({2}) TO ({3}))",
-                            partition.name, table_of(chain), partition.blocks.from, partition.blocks.to + 1));
+                            partition.name, parent, partition.blocks.from, partition.blocks.to + 1));
     }
   });
 }

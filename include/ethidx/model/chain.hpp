@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ethidx/base/bytes.hpp"
+#include "ethidx/base/time.hpp"
 #include "ethidx/model/block_range.hpp"
 
 namespace ethidx {
@@ -16,6 +17,7 @@ using ChainId = int64_t;
 struct Chain {
   ChainId id = 0;
   std::string name;
+  Duration block_time{};  ///< Zero if it is not known.
   int64_t partition_blocks = 1'000'000;
   int64_t finality_depth = 256;  ///< Stands in where no endpoint has the `finalized` tag.
   /// From this block on the chain follows Ethereum's rules, so a failed proof is the endpoint's fault.

@@ -2,10 +2,13 @@
 
 #include <functional>
 #include <memory>
+#include <stop_token>
 
 #include "ethidx/model/chain.hpp"
 #include "ethidx/model/endpoint_access.hpp"
 #include "ethidx/model/filter.hpp"
+#include "ethidx/model/task.hpp"
+#include "ethidx/model/transaction.hpp"
 
 namespace ethidx {
 
@@ -29,6 +32,9 @@ struct FetchRequest {
   int64_t blocks_per_request = 1;
   BlockNumber head = 0;
   BlockNumber finalized = 0;
+  TaskCode task = TaskCode::events;
+  /// If set, a log counts only if this takes it too: for more addresses than a request can list.
+  std::function<bool(const Log&)> also_matches;
 };
 
 struct Fetched {
@@ -36,7 +42,11 @@ struct Fetched {
   std::vector<BlockRef> blocks;  ///< Every block above finality, and at a proved level every block.
   size_t reply_bytes = 0;
   int64_t logs_read = 0;  ///< Before filtering.
+  /// For that task, in place of `logs`: those with a matching log, or with no filter all. In chain order.
+  std::vector<Transaction> transactions;
 };
+
+enum class BlockTag { latest, safe, finalized };
 
 /// Reads one kind of chain. It serves one thread, and throws Refused or Cancelled.
 class ChainSource {
@@ -50,7 +60,13 @@ class ChainSource {
   virtual void measure_limits(EndpointAccess& endpoint, BlockRange blocks) = 0;
   /// The blocks that the chain has at those heights.
   virtual std::vector<BlockRef> blocks(EndpointAccess& endpoint, BlockRange heights) = 0;
+  /// Nothing if the endpoint lacks the tag.
+  virtual std::optional<BlockRef> tagged_block(EndpointAccess& endpoint, BlockTag tag) = 0;
   virtual Fetched fetch(EndpointAccess& endpoint, const FetchRequest& request) = 0;
+  /// Calls `on_head` with each height that a WebSocket endpoint announces, and never returns. It is refused
+  /// as a timeout after `most_silence` without one, and as `wrong` if the endpoint is on another chain.
+  virtual void watch_heads(const EndpointConfig& endpoint, Duration most_silence,
+                           const std::function<void(BlockNumber)>& on_head, const std::stop_token& stop) = 0;
 };
 
 using SourceFactory = std::function<std::unique_ptr<ChainSource>(const Chain&)>;

@@ -8,11 +8,21 @@
 
 namespace ethidx {
 
-enum class TaskCode { events };
+enum class TaskCode { events, transactions };
 
+constexpr std::array task_codes{TaskCode::events, TaskCode::transactions};
+
+/// Also the name of the table that the task fills.
 inline std::string_view to_string(TaskCode code) {
-  constexpr std::array<std::string_view, 1> names{"events"};
+  constexpr std::array<std::string_view, 2> names{"events", "transactions"};
   return names.at(static_cast<size_t>(code));
+}
+
+inline std::optional<TaskCode> parse_task_code(std::string_view name) {
+  for (const TaskCode code : task_codes) {
+    if (to_string(code) == name) return code;
+  }
+  return std::nullopt;
 }
 
 struct Task {

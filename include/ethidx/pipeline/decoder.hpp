@@ -22,7 +22,8 @@ class Decoder {
           const std::stop_token& stop);
 
   /// Fills the chunk's rows, and what the writer must know of their decoding.
-  EventCounts encode(const std::vector<Log>& logs, store::Chunk& chunk, const std::stop_token& stop);
+  EventCounts encode(const std::vector<Log>& logs, store::Chunk& chunk, const std::stop_token& stop,
+                     bool urgent = false);
 
   // These two serve one thread at a time, and return the number of rows that changed.
 

@@ -20,8 +20,9 @@ class SignatureCache {
   /// With no URL, only the store is asked.
   SignatureCache(abi::Catalog& catalog, SignatureStore& store, std::optional<std::string> fourbyte_url);
 
-  /// Gets the catalog ready for `logs`. It waits briefly for look-ups, since decoding a row later costs more.
-  void prepare(std::span<const Log> logs, const std::stop_token& stop);
+  /// Gets the catalog ready for `logs`. Unless they are urgent it waits briefly for look-ups, since decoding
+  /// a row later costs more.
+  void prepare(std::span<const Log> logs, const std::stop_token& stop, bool urgent = false);
   /// Starts look-ups for those that the store does not know.
   void request(const std::vector<Hash32>& topics);
 

@@ -11,7 +11,8 @@ namespace ethidx::store {
 /// Stores an ABI in place of the older of its name, and applies it to `addresses`, or with none to the whole
 /// chain. Rows that this may decode differently go on the backlog.
 void register_abi(Connection& db, const std::string& name, const std::vector<DeclarationRecord>& events,
-                  ChainId chain_id, const std::set<Address>& addresses);
+                  ChainId chain_id, const std::set<Address>& addresses,
+                  std::optional<int64_t> factory_id = std::nullopt);
 
 struct StoredAbi {
   std::string name;

@@ -3,6 +3,7 @@
 #include "ethidx/store/coverage.hpp"
 #include "ethidx/store/event_rows.hpp"
 #include "ethidx/store/partitions.hpp"
+#include "ethidx/store/transactions.hpp"
 
 namespace ethidx::store {
 
@@ -25,6 +26,7 @@ struct Chunk {
   Provenance provenance;
   std::vector<BlockRef> unfinalized;
   EventRows rows;
+  TransactionRows transactions;
   std::vector<Hash32> unknown_topics;
   int64_t abi_revision = 0;  ///< Of the ABIs that decoded it.
   std::function<void(const WriteResult&)> on_done;

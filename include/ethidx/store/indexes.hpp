@@ -13,7 +13,8 @@ class IndexKeeper {
   IndexKeeper(const Database& database, Chain chain, std::stop_token stop);
 
   /// `loading` is what this process has yet to write. Other processes leave those partitions alone.
-  void build_due(const RangeSet& loading);
+  /// A follower writes the blocks from `followed_from` on, and must never wait for a build.
+  void build_due(const RangeSet& loading, std::optional<BlockNumber> followed_from = std::nullopt);
 
  private:
   void set_claim(Connection& db, const Partition& partition, bool claimed);

@@ -3,6 +3,8 @@
 #include "ethidx/base/time.hpp"
 #include "ethidx/model/chain.hpp"
 #include "ethidx/model/endpoint.hpp"
+#include "ethidx/model/stream.hpp"
+#include "ethidx/model/task.hpp"
 #include "ethidx/store/connection.hpp"
 
 namespace ethidx::store {
@@ -37,5 +39,18 @@ bool hold_run(Connection& db, RunId run_id);
 
 void save_run(Connection& db, RunId run_id, const RunTotals& totals, std::string_view status);
 void save_execution(Connection& db, RunId run_id, const Execution& execution);
+
+/// What a run stored of one stream since its last sample.
+struct StreamSample {
+  StreamId stream_id = 0;
+  TaskCode task = TaskCode::events;
+  int64_t blocks = 0;
+  int64_t rows = 0;
+};
+
+/// Called about once a second by each run, with the time since its last call.
+void save_samples(Connection& db, RunId run_id, Duration elapsed, const std::vector<StreamSample>& samples);
+/// Thins the figures and failures that have aged. Each run calls it at its start and then every few minutes.
+void thin_metrics(Connection& db, ChainId chain_id);
 
 }  // namespace ethidx::store
