@@ -1,17 +1,14 @@
-# ethidx_embed(TARGET FUNCTION PATTERN) compiles the matching files into TARGET, behind a function that
+# ethidx_write_embedded(SOURCE FUNCTION PATH...) writes a C++ file that holds those files, behind a function that
 # include/ethidx/base/embedded.hpp declares.
-function(ethidx_embed target function pattern)
-  file(GLOB paths CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${pattern}")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+function(ethidx_write_embedded source function)
   set(entries "")
-  foreach(path IN LISTS paths)
+  foreach(path IN LISTS ARGN)
     cmake_path(GET path FILENAME name)
     file(SIZE "${path}" size)
     file(READ "${path}" hex HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
     string(APPEND entries "    {\"${name}\", {\"${escaped}\", ${size}}},\n")
   endforeach()
-  set(source "${PROJECT_BINARY_DIR}/embedded/${function}.cpp")
   file(CONFIGURE OUTPUT "${source}" @ONLY CONTENT [[
 #include "ethidx/base/embedded.hpp"
 std::vector<ethidx::EmbeddedFile> ethidx::@function@() {
@@ -19,5 +16,13 @@ std::vector<ethidx::EmbeddedFile> ethidx::@function@() {
 @entries@  };
 }
 ]])
+endfunction()
+
+# ethidx_embed(TARGET FUNCTION PATTERN) compiles the matching files of the source tree into TARGET.
+function(ethidx_embed target function pattern)
+  file(GLOB paths CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${pattern}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+  set(source "${PROJECT_BINARY_DIR}/embedded/${function}.cpp")
+  ethidx_write_embedded("${source}" ${function} ${paths})
   target_sources(${target} PRIVATE "${source}")
 endfunction()
