@@ -90,6 +90,12 @@ std::string quote_identifier(std::string_view name) {
   return quoted + '"';
 }
 
+std::string quote_literal(std::string_view text) {
+  std::string quoted = "E'";
+  for (const char letter : text) quoted.append(letter == '\'' || letter == '\\' ? 2 : 1, letter);
+  return quoted + '\'';
+}
+
 Connection::Connection(const std::string& location, std::stop_token stop) : stop_(std::move(stop)) {
   // What comes before `dbname` is a default that the location may override. The keep-alives find a server
   // that has vanished within a minute.
@@ -133,6 +139,18 @@ Result Connection::execute(const std::string& sql, const std::vector<Argument>& 
 void Connection::script(const std::string& sql) {
   require(PQsendQuery(connection_.get(), sql.c_str()) == 1);
   await_result();
+}
+
+void Connection::stream(const std::string& sql, const std::function<void(const Row&)>& take) {
+  require(PQsendQuery(connection_.get(), sql.c_str()) == 1 && PQsetSingleRowMode(connection_.get()) == 1);
+  while (true) {
+    await_input();
+    PGresult* const result = PQgetResult(connection_.get());
+    if (result == nullptr) return;
+    const Result rows(result);
+    if (PQresultStatus(result) == PGRES_FATAL_ERROR) throw error_of(result);
+    for (const Row& row : rows) take(row);
+  }
 }
 
 void Connection::copy(const std::string& target, std::span<const std::string_view> pieces) {

@@ -3,6 +3,7 @@
 #include "ethidx/abi/catalog.hpp"
 #include "ethidx/app/block_expression.hpp"
 #include "ethidx/model/filter.hpp"
+#include "ethidx/model/parameter_index.hpp"
 
 namespace ethidx::app {
 
@@ -13,6 +14,7 @@ struct StreamRequest {
   std::vector<abi::Abi> abis;
   std::vector<abi::Declaration> signatures;  ///< Bare ones, from `--event`.
   std::optional<Verification> verify;
+  std::vector<ParameterIndex> indexes;  ///< Filled by `read_stream_requests`.
 };
 
 StreamRequest read_stream_request(const Settings& settings);

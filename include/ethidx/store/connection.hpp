@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -126,6 +127,9 @@ class Connection {
   /// Any number of statements, with no arguments.
   void script(const std::string& sql);
 
+  /// Hands each row of one query to `take` as it arrives, so that the result may be of any size.
+  void stream(const std::string& sql, const std::function<void(const Row&)>& take);
+
   /// Binary COPY into `target`, a table with or without its columns. `pieces` hold whole rows.
   void copy(const std::string& target, std::span<const std::string_view> pieces);
 
@@ -145,5 +149,7 @@ class Connection {
 };
 
 std::string quote_identifier(std::string_view name);
+/// For the statements that take no arguments, such as CREATE VIEW.
+std::string quote_literal(std::string_view text);
 
 }  // namespace ethidx::store
