@@ -130,6 +130,11 @@ class ReplyReader {
 
 }  // namespace
 
+std::string request_text(const SentCall& call, std::string_view params) {
+  return fmt::format(R"({{"jsonrpc":"2.0","id":{},"method":"{}","params":{}}})", call.id, call.asked.method,
+                     params);
+}
+
 std::vector<Answer> read_answers(const net::HttpReply& reply, const std::vector<SentCall>& calls,
                                  const EndpointConfig& endpoint, simdjson::dom::parser& parser) {
   return ReplyReader(reply, calls, endpoint).read(parser);

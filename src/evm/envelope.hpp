@@ -11,6 +11,8 @@ struct SentCall {
   Asked asked;
 };
 
+std::string request_text(const SentCall& call, std::string_view params);
+
 using Answer = std::variant<Json, Refusal>;
 
 /// The answer to each call of one request, matched by id. A reply that is unfit as a whole refuses them all.

@@ -111,8 +111,7 @@ class RpcClient::Exchange {
       asked.calls = guarded ? 2 : count;
       // Ids are not consecutive, so that one that is off by one matches no other call.
       request.sent.push_back({client_.next_id_ += 3, asked});
-      body += fmt::format(R"({}{{"jsonrpc":"2.0","id":{},"method":"{}","params":{}}})",
-                          body.empty() ? "" : ",", request.sent.back().id, asked.method, params);
+      body += (body.empty() ? "" : ",") + request_text(request.sent.back(), params);
     };
     for (; static_cast<int64_t>(request.indexes.size()) < count; waiting_.pop_front()) {
       request.indexes.push_back(waiting_.front());

@@ -8,6 +8,7 @@
 #include "log_checks.hpp"
 #include "log_search.hpp"
 #include "measure.hpp"
+#include "new_heads.hpp"
 #include "proofs.hpp"
 #include "receipts.hpp"
 #include "replies.hpp"
@@ -138,10 +139,9 @@ class Source final : public ChainSource {
     return block;
   }
 
-  void watch_heads(const EndpointConfig& /*endpoint*/, Duration /*most_silence*/,
-                   const std::function<void(BlockNumber)>& /*on_head*/,
-                   const std::stop_token& /*stop*/) override {
-    throw Refused(RefusalKind::method, "newHeads is not supported");
+  void watch_heads(const EndpointConfig& endpoint, Duration most_silence,
+                   const std::function<void(BlockNumber)>& on_head, const std::stop_token& stop) override {
+    evm::watch_heads(chain_, endpoint, most_silence, on_head, stop);
   }
 
   Fetched fetch(EndpointAccess& endpoint, const FetchRequest& request) override {

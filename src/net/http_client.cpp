@@ -1,12 +1,10 @@
 #include "ethidx/net/http_client.hpp"
 
-#include <curl/curl.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
 
-#include "ethidx/base/errors.hpp"
+#include "curl_handles.hpp"
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::net {
@@ -14,10 +12,6 @@ namespace {
 
 constexpr auto connect_time = 10s;
 constexpr long receive_buffer_bytes = 256 << 10;
-
-long to_ms(Duration duration) {
-  return std::chrono::ceil<std::chrono::milliseconds>(duration).count();
-}
 
 HttpFailure failure_of(CURLcode code) {
   switch (code) {
@@ -117,19 +111,13 @@ class Transfer {
   Instant heard_at_ = started_at_;
   std::array<char, CURL_ERROR_SIZE> error_{};
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(), curl_easy_cleanup};
+  CurlEasy easy_{curl_easy_init(), curl_easy_cleanup};
 };
-
-CURLM* new_multi() {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  if (started != CURLE_OK) throw Error("cannot start libcurl: {}", curl_easy_strerror(started));
-  return curl_multi_init();
-}
 
 }  // namespace
 
 struct HttpClient::State {
-  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{new_multi(), curl_multi_cleanup};
+  CurlMulti multi = new_multi();
   std::map<CURL*, std::unique_ptr<Transfer>> transfers;
 
   HttpReply finish(CURL* handle, CURLcode code) {
@@ -188,7 +176,7 @@ std::optional<std::string> http_url_problem(const std::string& url) {
   if (!lower.starts_with("http://") && !lower.starts_with("https://")) {
     return "it must start with http:// or https://";
   }
-  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
+  const CurlUrl parsed(curl_url(), curl_url_cleanup);
   const CURLUcode code = curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0);
   if (code != CURLUE_OK) return to_lower(curl_url_strerror(code));
   return std::nullopt;

@@ -9,10 +9,12 @@ export class Chain {
   #blocks = new Map();
   #blocksByHash = new Map();
   #forkPoints = [];
+  #listeners = new Set();
 
   /**
    * @param logs       A Map from block number to logs, or a function (number, fork) that returns them.
-   * @param finality   How far `finalized` trails the head.
+   * @param finality   How far `finalized` trails the head; `safe` trails by half of that.
+   * @param tags       Heights for `safe` and `finalized` to stay at. With null, a node lacks that tag.
    * @param absent     Heights that have no block.
    * @param sparse     For millions of blocks, with `logs` as a Map. Hashing them all would take minutes, so
    *                   links hold only above finality and within a run that is first asked for upwards.
@@ -23,6 +25,7 @@ export class Chain {
     head = 200,
     logs = new Map(),
     finality = 64,
+    tags = {},
     absent = [],
     sparse = false,
     given = [],
@@ -31,16 +34,17 @@ export class Chain {
     blockSeconds = 12,
   } = {}) {
     Object.assign(this, { chainId, head, logs, finality, sparse, logTimestamps, genesisTime, blockSeconds });
+    this.tags = tags;
     this.absent = new Set(absent);
     for (const block of given) this.#keep(block);
   }
 
   get finalized() {
-    return this.#presentAtOrBelow(Math.max(0, this.head - this.finality));
+    return this.tags.finalized ?? this.#presentAtOrBelow(Math.max(0, this.head - this.finality));
   }
 
   get safe() {
-    return this.#presentAtOrBelow(Math.max(0, this.head - (this.finality >> 1)));
+    return this.tags.safe ?? this.#presentAtOrBelow(Math.max(0, this.head - (this.finality >> 1)));
   }
 
   /** Undefined where the chain has no block. */
@@ -68,17 +72,28 @@ export class Chain {
     return this.logsBetween(from, to).map((log) => ({ ...log, blockTimestamp: timeOf(log) }));
   }
 
-  mine(count = 1) {
-    this.head += count;
+  /** Calls `listener` with the height of each new head, until the function that it returns is called. */
+  onHead(listener) {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
   }
 
-  /** Replaces every block from `number` on with that of a new fork. */
-  reorg(number) {
+  mine(count = 1) {
+    this.head += count;
+    for (const listener of this.#listeners) {
+      for (let number = this.head - count + 1; number <= this.head; number++) listener(number);
+    }
+  }
+
+  /** Replaces every block from `number` on with that of a new fork. As in geth, only its head is announced. */
+  reorg(number, head = this.head) {
+    this.head = head;
     this.#forkPoints.push(number);
     for (const block of [...this.#blocks.values()].filter((kept) => kept.number >= number)) {
       this.#blocks.delete(block.number);
       this.#blocksByHash.delete(block.header.hash);
     }
+    for (const listener of this.#listeners) listener(head);
   }
 
   #presentAtOrBelow(number) {

@@ -11,7 +11,7 @@ export async function serveHttp(handle) {
       server.close(closed);
       server.closeAllConnections();
     });
-  return { url: `http://127.0.0.1:${port}`, port, close };
+  return { url: `http://127.0.0.1:${port}`, port, close, server };
 }
 
 export async function freePort() {

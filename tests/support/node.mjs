@@ -1,5 +1,6 @@
 // A JSON-RPC node for a Chain. It is honest until a test changes its manners.
 import { json } from "node:stream/consumers";
+import { serveHeads } from "./head-socket.mjs";
 import { blocksFetchedBy, honestAnswer, RpcError } from "./honest-answers.mjs";
 import { sendJson, serveHttp } from "./loopback.mjs";
 
@@ -12,6 +13,8 @@ import { sendJson, serveHttp } from "./loopback.mjs";
  *
  * deliver({request, response, calls, reply}, honest) writes one HTTP reply. `reply` is the JSON value, an
  * array for a batch. `honest()` sends it, and `honest(other, status)` sends something else.
+ *
+ * `node.wsUrl` announces new heads, and `node.ws` controls it: see head-socket.mjs.
  */
 export async function startNode(chain, manners = {}) {
   const node = {
@@ -50,5 +53,14 @@ export async function startNode(chain, manners = {}) {
     });
   }
 
-  return Object.assign(node, await serveHttp(handle));
+  const { server, url, port, close } = await serveHttp(handle);
+  const ws = serveHeads(server, chain);
+  return Object.assign(node, {
+    ...{ url, port, ws },
+    wsUrl: url.replace("http", "ws"),
+    close() {
+      ws.end();
+      return close();
+    },
+  });
 }
