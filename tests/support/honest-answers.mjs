@@ -50,7 +50,7 @@ function getLogs(chain, filter) {
 }
 
 function getHeader(chain, key, withTransactions) {
-  if (chain.tags[key] === null) throw new RpcError(-39001, `${key} block not found`);
+  if (chain.tags?.[key] === null) throw new RpcError(-39001, `${key} block not found`);
   if (withTransactions) throw new RpcError(-32602, "this node keeps no transaction bodies");
   return blockOf(chain, key)?.header ?? null;
 }
