@@ -15,6 +15,7 @@ const unzipped = (path) => gunzipSync(readFileSync(join(DATA, path))).toString()
 
 export const recordedLines = (path) => unzipped(path).trim().split("\n");
 export const recordedFolders = (path) => readdirSync(join(DATA, path));
+export const recordedJson = (path) => JSON.parse(readFileSync(join(DATA, path), "utf8"));
 
 function readBlock(path) {
   const { chainId, block, receipts, logs } = JSON.parse(unzipped(path));

@@ -1,0 +1,223 @@
+// Streams of the contracts that another's event announces.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { assertStatus } from "../support/ethidx.mjs";
+import { FAST, fastChain, FOLLOWERS_AT_ONCE, setUpFollower } from "../support/follow-rig.mjs";
+import { RpcError } from "../support/honest-answers.mjs";
+import { eventLog, TOKENS, topicOf, word } from "../support/logs.mjs";
+import { stallAt } from "../support/manners.mjs";
+import { madeUpAddress } from "../support/random.mjs";
+import { quantity } from "../support/rlp.mjs";
+
+const PAIR_CREATED = "PairCreated(address indexed token0, address indexed token1, address pair, uint256 pairCount)";
+const SYNC = "Sync(uint112 reserve0, uint112 reserve1)";
+const [FACTORY, IMPOSTOR] = ["factory", "impostor"].map((name) => madeUpAddress(name));
+const PAIRS = Array.from({ length: 6 }, (_, index) => madeUpAddress("pair", index));
+const RULE = { address: FACTORY, event: "PairCreated", parameter: "pair" };
+
+const pairCreated = (pair, by = FACTORY) => eventLog(by, PAIR_CREATED, [TOKENS[0], TOKENS[1], pair, 1]);
+const sync = (address, reserve) => ({ address, topics: [topicOf(SYNC)], data: word(reserve) + word(1).slice(2) });
+
+/**
+ * Every pair emits in every block, before and after the announcements, whether or not it is a child yet.
+ * `births[fork]` gives the block in which each pair is announced. An impostor announces the last pair.
+ */
+function exchange(births, announce = pairCreated) {
+  const logs = (number, fork) => [
+    ...PAIRS.map((pair) => sync(pair, number)),
+    ...PAIRS.filter((_, index) => births[fork][index] === number).map((pair) => announce(pair)),
+    ...(number === 7 ? [announce(PAIRS.at(-1), IMPOSTOR)] : []),
+    sync(PAIRS[number % PAIRS.length], fork),
+  ];
+  return fastChain({ logs });
+}
+
+/** The logs of each pair from the block of its birth on. */
+function ofChildren(chain, born, from = 1, to = chain.head) {
+  return chain.expectedLogs(from, to).filter((log) => log.blockNumber >= born[PAIRS.indexOf(log.address)]);
+}
+
+async function setUpFactory(t, chain, manners) {
+  const rig = await setUpFollower(t, { chain, manners });
+  const config = (streams) => ({ chains: { [FAST.name]: { rpc: [rig.node.url] } }, streams });
+  return {
+    ...rig,
+    config,
+    startStream: (keys) => rig.startConfig(config({ pairs: { from: 1, factory: RULE, ...keys } })),
+  };
+}
+
+describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
+  const BORN = [5, 5, 30, 55];
+
+  async function assertStores(rig, keys, logs) {
+    assertStatus(await rig.startStream({ to: 60, ...keys }).finished, 0);
+    await rig.assertCaughtUp({ from: keys.from, to: keys.to, logs });
+  }
+
+  for (const verify of ["checked", "receipts"]) {
+    test(`at ${verify} holds its children's events, from the start of the block that announces each`, async (t) => {
+      const rig = await setUpFactory(t, exchange([BORN]));
+      await assertStores(rig, { verify, to: 35 }, ofChildren(rig.chain, BORN, 1, 35));
+      await assertStores(rig, { verify }, ofChildren(rig.chain, BORN));
+      rig.node.calls.length = 0;
+      await assertStores(rig, { verify }, ofChildren(rig.chain, BORN));
+      assert.deepEqual(rig.node.fetches().filter(({ params }) => params[0].address), []);
+    });
+  }
+
+  test("takes a child from an indexed parameter, or from one after a string", async (t) => {
+    const LAYOUTS = {
+      "Hatched(uint8 indexed kind, address indexed chick, address hen)": (pair) => [1, pair, PAIRS[4]],
+      "Hatched(string name, uint8[2] marks, address chick)": (pair) => ["Peep", [1, 2], pair],
+    };
+    for (const [event, valuesOf] of Object.entries(LAYOUTS)) {
+      const chain = exchange([BORN], (pair, by = FACTORY) => eventLog(by, event, valuesOf(pair)));
+      const factory = { address: FACTORY, event, parameter: "chick" };
+      await assertStores(await setUpFactory(t, chain), { factory }, ofChildren(chain, BORN));
+    }
+  });
+
+  test("finds children that are older than its start only with the factory's own `from`", async (t) => {
+    const [late, whole] = [await setUpFactory(t, exchange([BORN])), await setUpFactory(t, exchange([BORN]))];
+    await assertStores(late, { from: 20 }, ofChildren(late.chain, [undefined, undefined, 30, 55], 20));
+    await assertStores(whole, { from: 20, factory: { ...RULE, from: 2 } }, ofChildren(whole.chain, BORN, 20));
+  });
+
+  test("is narrowed by `event`, and with transactions stores those of its rows", async (t) => {
+    const other = "Skimmed(uint256 amount)";
+    const logs = (number) => [pairCreated(PAIRS[0]), sync(PAIRS[1], number), eventLog(PAIRS[0], other, [1]), sync(PAIRS[1], 0), sync(PAIRS[0], number)];
+    const rig = await setUpFactory(t, fastChain({ logs }));
+    const wanted = rig.chain.expectedLogs(1, 60).filter((log) => log.address === PAIRS[0] && log.topics[0] === topicOf(SYNC));
+    await assertStores(rig, { event: [SYNC], tasks: "events,transactions" }, wanted);
+    assert.deepEqual(
+      await rig.db.column("select transaction_hash from transactions order by block_number"),
+      wanted.map((log) => log.transactionHash),
+    );
+  });
+
+  test("a wrong rule is a usage error that names the line and the cause", async (t) => {
+    const { startStream, node } = await setUpFactory(t, exchange([BORN]));
+    const { parameter, ...incomplete } = RULE;
+    const RULES = [
+      [{ ...RULE, event: "PairCreatd" }, /PairCreatd/],
+      [{ ...RULE, parameter: "piar" }, /piar.*pair/],
+      [{ ...RULE, parameter: "pairCount" }, /pairCount.*address/],
+      [{ ...RULE, address: "0x1234" }, /0x1234/],
+      [{ ...incomplete, paramter: parameter }, /paramter.*parameter/],
+      [incomplete, /parameter/],
+      ["PairCreated", /factory/],
+    ];
+    for (const [factory, cause] of RULES) {
+      const { stderr } = assertStatus(await startStream({ to: 60, factory }).finished, 2);
+      assert.match(stderr, /ethidx\.toml:6:/);
+      assert.match(stderr, cause);
+    }
+    assert.deepEqual(node.fetches(), []);
+  });
+
+  test("has room for 100,000 children, on a node that takes 1,000 addresses", async (t) => {
+    const [BLOCKS, PER_BLOCK] = [97, 1031];
+    const child = (index) => "0xc" + index.toString(16).padStart(39, "0");
+    const active = [0, 50_000, BLOCKS * PER_BLOCK - 1].map(child);
+    const birth = { address: FACTORY, topics: [topicOf("Born(address child)")], data: word(child(0)) };
+    const logs = (number) => (number <= BLOCKS ? [birth] : [...active, child(1e6)].map((one) => sync(one, number)));
+    const chain = Object.assign(fastChain({ head: 130, logs }), { lacksReceipts: true });
+    // Copies leave the bloom true, and spare the test the hashing of 100,000 receipts.
+    for (let number = 1; number <= BLOCKS; number++) {
+      const block = chain.at(number);
+      block.logs = Array.from({ length: PER_BLOCK }, (_, index) => ({
+        ...block.logs[0],
+        logIndex: quantity(index),
+        data: word(child((number - 1) * PER_BLOCK + index)),
+      }));
+    }
+    const rig = await setUpFactory(t, chain, {
+      respond(call, honest) {
+        if ([call.params?.[0]?.address].flat().length > 1000) throw new RpcError(-32602, "exceed max addresses");
+        return honest();
+      },
+    });
+    const factory = { address: FACTORY, event: "Born(address child)", parameter: "child", from: 1 };
+    const run = rig.startStream({ from: 100, factory });
+    const settled = () =>
+      rig.caughtUp({ from: 100, logs: chain.expectedLogs(100, chain.head).filter((log) => active.includes(log.address)) });
+    await settled();
+    assert.equal(await rig.db.value("select count(*) from factory_children"), BLOCKS * PER_BLOCK);
+
+    rig.node.calls.length = 0;
+    chain.mine();
+    await settled();
+    assert.ok(rig.node.fetches().length < 10, `one block took ${rig.node.fetches().length} requests`);
+    await rig.stop(run);
+  });
+});
+
+describe("a following factory stream", FOLLOWERS_AT_ONCE, () => {
+  test("takes up new children at once, and those born while it was off", async (t) => {
+    const born = [5, 61, 62, 64, 90];
+    const { chain, startStream, caughtUp, kill } = await setUpFactory(t, exchange([born]));
+    const run = startStream();
+    for (const head of [60, 61, 62]) {
+      chain.head = head;
+      await caughtUp({ logs: ofChildren(chain, born) });
+    }
+    await kill(run);
+    chain.mine(30);
+    startStream();
+    await caughtUp({ logs: ofChildren(chain, born) });
+  });
+
+  for (const when of ["under it", "while it was off"]) {
+    test(`a reorg ${when} removes one child, moves two and adds one`, async (t) => {
+      const [before, after] = [[5, 55, 56, 57], [5, undefined, 53, 59, 54]];
+      const { chain, db, startStream, caughtUp, kill } = await setUpFactory(t, exchange([before, after]));
+      const run = startStream();
+      await caughtUp({ logs: ofChildren(chain, before) });
+      if (when === "while it was off") await kill(run);
+      chain.reorg(52);
+      if (!run.running) startStream();
+      await caughtUp({ logs: ofChildren(chain, after) });
+      chain.mine(2);
+      await caughtUp({ logs: ofChildren(chain, after) });
+      assert.deepEqual(await db.column("select block_number from factory_children order by 1"), [5, 53, 54, 59]);
+    });
+  }
+
+  test("a child that is announced again stays one when a reorg takes the repeat", async (t) => {
+    const logs = (number, fork) => [...(number === 5 || (number === 55 && !fork) ? [pairCreated(PAIRS[0])] : []), sync(PAIRS[0], fork)];
+    const { chain, startStream, caughtUp } = await setUpFactory(t, fastChain({ logs }));
+    startStream();
+    await caughtUp({ logs: ofChildren(chain, [5]) });
+    chain.reorg(54);
+    await caughtUp({ logs: ofChildren(chain, [5]) });
+  });
+
+  test("covers no block before it knows the children that were born below it", async (t) => {
+    const born = [20, 30];
+    const manners = stallAt(20);
+    const { chain, db, startStream, eventually, caughtUp, covered } = await setUpFactory(t, exchange([born]), manners);
+    startStream();
+    await eventually(() => assert.ok(manners.reached));
+    chain.mine(2);
+    await eventually(async () => assert.equal(await db.value("select head_block from chains"), 62));
+    const ofStream = "stream_id in (select id from streams where name = 'pairs')";
+    assert.deepEqual(await covered(`${ofStream} and to_block >= 20`), []);
+    manners.release();
+    await caughtUp({ logs: ofChildren(chain, born) });
+  });
+
+  test("can be added to the file of a running follower", async (t) => {
+    const born = [5, 61];
+    const { chain, config, startConfig, writeConfig, caughtUp } = await setUpFactory(t, exchange([born]));
+    const factory = { from: 1, address: [FACTORY] };
+    const ofFactory = () => chain.expectedLogs(1, chain.head).filter((log) => log.address === FACTORY);
+    startConfig(config({ factory }));
+    await caughtUp({ logs: ofFactory() });
+    writeConfig(config({ factory, pairs: { from: 1, factory: RULE } }));
+    for (const head of [60, 61]) {
+      chain.head = head;
+      await caughtUp({ logs: [...ofFactory(), ...ofChildren(chain, born)] });
+    }
+  });
+});

@@ -1,0 +1,261 @@
+// Reorgs under a follower, and endpoints that only look like one.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { assertStatus } from "../support/ethidx.mjs";
+import { assertTransactionsEqual } from "../support/follow-transactions.mjs";
+import { FAST, fastChain, FOLLOWERS_AT_ONCE, OUT_OF_ORDER, serving, setUpFollower } from "../support/follow-rig.mjs";
+import { cutAt, lagging } from "../support/lies.mjs";
+import { FILTERED, UNFILTERED } from "../support/lies-rig.mjs";
+import { TOKENS, tokenTraffic } from "../support/logs.mjs";
+import { fetchesBlock, stallAt } from "../support/manners.mjs";
+import { rpcFlags, transfers } from "../support/pool-rig.mjs";
+import { gate } from "../support/wait.mjs";
+
+/** Every block has logs of every token, and other ones on each fork. */
+const busyChain = (options) => fastChain({ logs: (number, fork) => transfers(3, number + 1000 * fork), ...options });
+
+function forkedAt(number, options) {
+  const chain = busyChain(options);
+  chain.reorg(number);
+  return chain;
+}
+
+/** Answers for a block at once, and holds the finished replies until `release`. */
+function lateWith(number) {
+  const { open, opened } = gate();
+  const manners = {
+    reached: false,
+    release: open,
+    async deliver({ calls }, send) {
+      if (calls.some((call) => fetchesBlock(call, number))) {
+        manners.reached = true;
+        await opened;
+      }
+      send();
+    },
+  };
+  return manners;
+}
+
+for (const [kind, { flags, filter }] of Object.entries({ unfiltered: UNFILTERED, filtered: FILTERED })) {
+  describe(`${kind} follower`, FOLLOWERS_AT_ONCE, () => {
+    async function following(t, options) {
+      const rig = await setUpFollower(t, { chain: busyChain(), ...options });
+      const run = rig.follow(...flags);
+      const settled = () => rig.caughtUp({ filter });
+      await settled();
+      return { ...rig, run, settled };
+    }
+
+    test("reorgs to a longer, an equal and a shorter chain each rewrite just the orphans", async (t) => {
+      const { chain, node, settled, changes, rowOf } = await following(t);
+      node.calls.length = 0;
+      for (const [fork, head] of [[57, 63], [63, 63], [60, 63], [55, 56], [56, 62]]) {
+        chain.reorg(fork);
+        chain.head = head;
+        await settled();
+      }
+      assert.deepEqual(await changes(), [[57, 60], [63, 63], [60, 63], [55, 63], [56, 56]]);
+      assert.deepEqual(node.fetches().filter(({ blocks }) => blocks[0] < 55), []);
+      assert.equal((await rowOf(node)).lies, 0);
+    });
+
+    test("a reorg away and back leaves the first fork's rows", async (t) => {
+      const { chain, node, caughtUp, settled, changes } = await following(t);
+      const other = forkedAt(58, { head: 61 });
+      node.manners = serving(() => other);
+      await caughtUp({ on: other, filter });
+      chain.mine(2);
+      node.manners = {};
+      await settled();
+      assert.deepEqual(await changes(), [[58, 60], [58, 61]]);
+    });
+
+    test("reorgs while ethidx was off are found: to a shorter chain, and in blocks since final", async (t) => {
+      const rig = await following(t);
+      let { run } = rig;
+      for (const [fork, head] of [[55, 57], [50, 160]]) {
+        await rig.kill(run);
+        rig.chain.reorg(fork);
+        rig.chain.head = head;
+        run = rig.follow(...flags);
+        await rig.settled();
+      }
+      assert.deepEqual(await rig.changes(), [[55, 60], [50, 57]]);
+    });
+
+    for (const [reply, holding] of Object.entries({ "the orphan's": lateWith, "the new fork's": stallAt })) {
+      test(`a reorg during a fetch, whose reply is ${reply}, leaves no orphan and blames nobody`, async (t) => {
+        const { chain, node, settled, eventually, rowOf } = await following(t);
+        node.manners = holding(61);
+        chain.mine();
+        await eventually(() => assert.ok(node.manners.reached));
+        chain.reorg(59);
+        node.manners.release();
+        await settled();
+        chain.mine();
+        await settled();
+        assert.equal((await rowOf(node)).lies, 0);
+      });
+    }
+
+    test("a reorg is found among empty blocks, and one may empty them again", async (t) => {
+      const logs = (number, fork) => (number < 50 || fork === 2 ? transfers(3, number) : []);
+      const { chain, settled, changes, eventually } = await following(t, { chain: fastChain({ logs }) });
+      const expected = [];
+      for (const fork of [57, 55, 53]) {
+        chain.reorg(fork);
+        expected.push([fork, 60]);
+        await eventually(async () => assert.deepEqual(await changes(), expected));
+        await settled();
+      }
+    });
+
+    test("transactions are taken back and stored again with the events", async (t) => {
+      const { chain, db, follow, caughtUp, eventually } = await setUpFollower(t);
+      follow(...flags, "--tasks", "events,transactions");
+      for (const change of [() => {}, () => chain.mine(2), () => chain.reorg(55), () => (chain.reorg(50), chain.mine(-8))]) {
+        change();
+        await caughtUp({ filter });
+        await eventually(() => assertTransactionsEqual(db, chain, filter));
+      }
+    });
+
+    test("a block that range searches lose after a reorg is stored (go-ethereum 31593)", async (t) => {
+      const { chain, node, settled } = await following(t);
+      node.manners = {
+        respond(call, honest) {
+          const isRangeSearch = call.method === "eth_getLogs" && !call.params[0].blockHash;
+          return isRangeSearch ? honest().filter((log) => Number(log.blockNumber) !== 58) : honest();
+        },
+      };
+      chain.reorg(58);
+      chain.mine(2);
+      await settled();
+    });
+
+    test("logs of another fork than the header's are not stored (ethereumjs-blockstream 17)", async (t) => {
+      const { chain, db, node, settled, eventually } = await following(t);
+      const other = forkedAt(61, { head: 61 });
+      node.manners = serving((call) => (call.blocks ? other : chain));
+      chain.mine();
+      const requests = () => node.calls.filter((call) => fetchesBlock(call, 61)).length;
+      await eventually(() => assert.ok(requests() >= 2, "block 61 was not asked for again"));
+      assert.equal(await db.value("select count(*) from events where block_number = 61"), 0);
+      chain.reorg(61);
+      await settled();
+    });
+  });
+}
+
+describe("several endpoints or writers", FOLLOWERS_AT_ONCE, () => {
+  test("a reply that a bounded run gets after the rollback is not stored", async (t) => {
+    const { chain, addNode, follow, caughtUp, eventually, covered } = await setUpFollower(t, { chain: busyChain() });
+    follow("--address", TOKENS[0]);
+    await caughtUp({ filter: { address: TOKENS[0] } });
+    const late = await addNode(lateWith(55));
+    const bounded = follow("--rpc", late.url, "--to", 57, "--address", TOKENS[1]);
+    await eventually(() => assert.ok(late.manners.reached));
+    chain.reorg(53);
+    chain.mine();
+    await eventually(async () => assert.deepEqual(await covered("true"), [[1, 61]]));
+    late.manners.release();
+    assertStatus(await bounded.finished, 0);
+    const isWanted = (log) => log.address === TOKENS[0] || (log.address === TOKENS[1] && log.blockNumber <= 57);
+    await caughtUp({ logs: chain.expectedLogs(1, 61).filter(isWanted) });
+  });
+
+  test("an endpoint that lags is no reorg, even while it is the only one", async (t) => {
+    const { chain, node, addNode, follow, caughtUp, assertCaughtUp, keepsPace, eventually, changes, rowOf } =
+      await setUpFollower(t);
+    const behind = await addNode(lagging(chain, 52));
+    follow(...rpcFlags(behind, node));
+    await caughtUp();
+    await keepsPace(2);
+
+    node.manners = OUT_OF_ORDER;
+    const asked = behind.httpRequests;
+    await eventually(() => assert.ok(behind.httpRequests > asked + 3));
+    await assertCaughtUp();
+    node.manners = {};
+    await keepsPace(1);
+    assert.deepEqual(await changes(), []);
+    assert.equal((await rowOf(behind)).lies, 0);
+  });
+
+  test("a load balancer whose nodes are at different heights is no reorg", async (t) => {
+    const { chain, node, follow, caughtUp, keepsPace, changes, rowOf } = await setUpFollower(t);
+    follow();
+    await caughtUp();
+    // A fixed cycle could keep in step with the follower's requests.
+    const lags = [0, 3, 0, 0, 1, 0, 0, 0, 5, 0, 0];
+    node.manners = serving(() => cutAt(chain, chain.head - lags[node.httpRequests % lags.length]));
+    await keepsPace(4);
+    assert.deepEqual(await changes(), []);
+    assert.equal((await rowOf(node)).lies, 0);
+  });
+
+  test("an endpoint that stays on the orphaned fork neither undoes the reorg nor holds it up", async (t) => {
+    const { chain, node, addNode, follow, caughtUp, keepsPace, changes, rowOf } = await setUpFollower(t);
+    const stale = await addNode({}, fastChain());
+    follow(...rpcFlags(stale, node));
+    await caughtUp();
+    chain.reorg(57);
+    await keepsPace(4);
+    assert.deepEqual(await changes(), [[57, 60]]);
+    assert.equal((await rowOf(node)).lies, 0);
+  });
+
+  test("one endpoint of three that strays to a fork of the same height is no reorg", async (t) => {
+    const { node, addNode, follow, caughtUp, keepsPace, eventually, changes } = await setUpFollower(t, {
+      chain: busyChain(),
+    });
+    const [stray, third] = [await addNode(), await addNode()];
+    follow(...rpcFlags(stray, node, third));
+    await caughtUp();
+    const other = forkedAt(57);
+    stray.manners = serving(() => other);
+    const asked = stray.httpRequests;
+    await eventually(() => assert.ok(stray.httpRequests > asked + 1));
+    await keepsPace(3);
+    assert.deepEqual(await changes(), []);
+  });
+});
+
+describe("a fork below finality", FOLLOWERS_AT_ONCE, () => {
+  const CASES = {
+    "under a follower": {},
+    "under a follower of finalized blocks": { flags: ["--head", "finalized"], behind: 20 },
+    "while ethidx was off": { isOff: true },
+    "under a filter with no rows near it": {
+      flags: FILTERED.flags,
+      filter: FILTERED.filter,
+      logs: (number, fork) => (number < 10 || fork ? tokenTraffic()(number, fork) : []),
+    },
+  };
+  for (const [when, { flags = [], filter, behind = 0, isOff, logs }] of Object.entries(CASES)) {
+    test(`${when} ends the run with 3 and the command that mends it`, async (t) => {
+      const rig = await setUpFollower(t, { chain: logs ? fastChain({ logs }) : busyChain() });
+      const { chain } = rig;
+      let run = rig.follow(...flags);
+      await rig.caughtUp({ to: chain.head - behind, filter });
+      if (isOff) await rig.stop(run);
+      chain.reorg(25);
+      chain.mine(2);
+      if (isOff) run = rig.follow(...flags);
+
+      const command = new RegExp(`ethidx (drop --chain ${FAST.name} --from \\d+)`);
+      await rig.logged(run, command);
+      const { stderr } = assertStatus(await run.finished, 3);
+      const follower = await rig.followerState();
+      assert.equal(follower.state, "forked");
+      assert.match(follower.reason, command);
+      assert.match(assertStatus(await rig.follow(...flags).finished, 3).stderr, command);
+
+      assertStatus(await rig.run([...command.exec(stderr)[1].split(" "), "--yes"]), 0);
+      rig.follow(...flags);
+      await rig.caughtUp({ to: chain.head - behind, filter });
+      await rig.reaches("following");
+    });
+  }
+});
