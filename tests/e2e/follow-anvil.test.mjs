@@ -82,7 +82,8 @@ async function assertTransactionsOf(anvil, db) {
     const { hash, transactions } = await anvil.rpc("eth_getBlockByNumber", quantity(number), false);
     expected.push(...transactions.map((transaction) => hash + transaction));
   }
-  const stored = "select block_hash || transaction_hash from transactions order by block_number, transaction_index";
+  const stored =
+    "select block_hash || transaction_hash from transactions order by block_number, transaction_index";
   assert.deepEqual(await db.column(stored), expected);
 }
 
@@ -163,7 +164,9 @@ describe("following Anvil", FOLLOWERS_AT_ONCE, () => {
     const yard = await startYard(t);
     const { startConfig, caughtUp } = await setUpFollower(t, { chain: yard.chain });
     const isPeep = (log) => log.topics[0] === topicOf(PEEPED);
-    startConfig(yard.config({ peeps: { from: 1, event: [PEEPED] }, chicks: { from: 1, factory: yard.factory } }));
+    startConfig(
+      yard.config({ peeps: { from: 1, event: [PEEPED] }, chicks: { from: 1, factory: yard.factory } }),
+    );
     await caughtUp(await yard.truth(isPeep));
     await yard.mine(["call", 1], ["hatch"], ["call", 3]);
     await caughtUp(await yard.truth(isPeep));

@@ -11,13 +11,20 @@ import { madeUpAddress } from "../support/random.mjs";
 const CHILD = madeUpAddress("child");
 const transferOf = (token) => eventLog(token, TRANSFER, [HOLDERS[0], HOLDERS[1], 5]);
 const poolCreated = (factory) =>
-  eventLog(
-    factory,
-    "PoolCreated(address indexed, address indexed, uint24 indexed, int24, address)",
-    [TOKENS[0], TOKENS[1], 500, 10, CHILD],
-  );
+  eventLog(factory, "PoolCreated(address indexed, address indexed, uint24 indexed, int24, address)", [
+    TOKENS[0],
+    TOKENS[1],
+    500,
+    10,
+    CHILD,
+  ]);
 const pairCreated = (factory) =>
-  eventLog(factory, "PairCreated(address indexed, address indexed, address, uint256)", [TOKENS[0], TOKENS[1], CHILD, 1]);
+  eventLog(factory, "PairCreated(address indexed, address indexed, address, uint256)", [
+    TOKENS[0],
+    TOKENS[1],
+    CHILD,
+    1,
+  ]);
 
 const USDC = transferOf("0xa0b86991c6218b36c1d19d4a2e9eb0ce3606eb48");
 const EXAMPLES = [
@@ -30,11 +37,19 @@ const EXAMPLES = [
   {
     file: "bsc.toml",
     chainId: 56,
-    wanted: [transferOf("0x55d398326f99059ff775485246999027b3197955"), eventLog(CHILD, "Sync(uint112, uint112)", [1, 2])],
+    wanted: [
+      transferOf("0x55d398326f99059ff775485246999027b3197955"),
+      eventLog(CHILD, "Sync(uint112, uint112)", [1, 2]),
+    ],
     others: [pairCreated("0xca143ce32fe78f1f7019d7d551a6402fc5350c73"), transferOf(CHILD)],
   },
   { file: "ethidx.toml", name: "ethereum", chainId: 1, wanted: [USDC] },
-  { file: "ethidx.toml", name: "base", chainId: 8453, wanted: [transferOf("0x4200000000000000000000000000000000000006")] },
+  {
+    file: "ethidx.toml",
+    name: "base",
+    chainId: 8453,
+    wanted: [transferOf("0x4200000000000000000000000000000000000006")],
+  },
 ];
 
 // Just after the oldest factory of the examples.

@@ -9,14 +9,19 @@ import { stallAt } from "../support/manners.mjs";
 import { madeUpAddress } from "../support/random.mjs";
 import { quantity } from "../support/rlp.mjs";
 
-const PAIR_CREATED = "PairCreated(address indexed token0, address indexed token1, address pair, uint256 pairCount)";
+const PAIR_CREATED =
+  "PairCreated(address indexed token0, address indexed token1, address pair, uint256 pairCount)";
 const SYNC = "Sync(uint112 reserve0, uint112 reserve1)";
 const [FACTORY, IMPOSTOR] = ["factory", "impostor"].map((name) => madeUpAddress(name));
 const PAIRS = Array.from({ length: 6 }, (_, index) => madeUpAddress("pair", index));
 const RULE = { address: FACTORY, event: "PairCreated", parameter: "pair" };
 
 const pairCreated = (pair, by = FACTORY) => eventLog(by, PAIR_CREATED, [TOKENS[0], TOKENS[1], pair, 1]);
-const sync = (address, reserve) => ({ address, topics: [topicOf(SYNC)], data: word(reserve) + word(1).slice(2) });
+const sync = (address, reserve) => ({
+  address,
+  topics: [topicOf(SYNC)],
+  data: word(reserve) + word(1).slice(2),
+});
 
 /**
  * Every pair emits in every block, before and after the announcements, whether or not it is a child yet.
@@ -62,7 +67,10 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
       await assertStores(rig, { verify }, ofChildren(rig.chain, BORN));
       rig.node.calls.length = 0;
       await assertStores(rig, { verify }, ofChildren(rig.chain, BORN));
-      assert.deepEqual(rig.node.fetches().filter(({ params }) => params[0].address), []);
+      assert.deepEqual(
+        rig.node.fetches().filter(({ params }) => params[0].address),
+        [],
+      );
     });
   }
 
@@ -86,9 +94,17 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
 
   test("is narrowed by `event`, and with transactions stores those of its rows", async (t) => {
     const other = "Skimmed(uint256 amount)";
-    const logs = (number) => [pairCreated(PAIRS[0]), sync(PAIRS[1], number), eventLog(PAIRS[0], other, [1]), sync(PAIRS[1], 0), sync(PAIRS[0], number)];
+    const logs = (number) => [
+      pairCreated(PAIRS[0]),
+      sync(PAIRS[1], number),
+      eventLog(PAIRS[0], other, [1]),
+      sync(PAIRS[1], 0),
+      sync(PAIRS[0], number),
+    ];
     const rig = await setUpFactory(t, fastChain({ logs }));
-    const wanted = rig.chain.expectedLogs(1, 60).filter((log) => log.address === PAIRS[0] && log.topics[0] === topicOf(SYNC));
+    const wanted = rig.chain
+      .expectedLogs(1, 60)
+      .filter((log) => log.address === PAIRS[0] && log.topics[0] === topicOf(SYNC));
     await assertStores(rig, { event: [SYNC], tasks: "events,transactions" }, wanted);
     assert.deepEqual(
       await rig.db.column("select transaction_hash from transactions order by block_number"),
@@ -121,7 +137,8 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
     const child = (index) => "0xc" + index.toString(16).padStart(39, "0");
     const active = [0, 50_000, BLOCKS * PER_BLOCK - 1].map(child);
     const birth = { address: FACTORY, topics: [topicOf("Born(address child)")], data: word(child(0)) };
-    const logs = (number) => (number <= BLOCKS ? [birth] : [...active, child(1e6)].map((one) => sync(one, number)));
+    const logs = (number) =>
+      number <= BLOCKS ? [birth] : [...active, child(1e6)].map((one) => sync(one, number));
     const chain = Object.assign(fastChain({ head: 130, logs }), { lacksReceipts: true });
     // Copies leave the bloom true, and spare the test the hashing of 100,000 receipts.
     for (let number = 1; number <= BLOCKS; number++) {
@@ -134,14 +151,18 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
     }
     const rig = await setUpFactory(t, chain, {
       respond(call, honest) {
-        if ([call.params?.[0]?.address].flat().length > 1000) throw new RpcError(-32602, "exceed max addresses");
+        if ([call.params?.[0]?.address].flat().length > 1000)
+          throw new RpcError(-32602, "exceed max addresses");
         return honest();
       },
     });
     const factory = { address: FACTORY, event: "Born(address child)", parameter: "child", from: 1 };
     const run = rig.startStream({ from: 100, factory });
     const settled = () =>
-      rig.caughtUp({ from: 100, logs: chain.expectedLogs(100, chain.head).filter((log) => active.includes(log.address)) });
+      rig.caughtUp({
+        from: 100,
+        logs: chain.expectedLogs(100, chain.head).filter((log) => active.includes(log.address)),
+      });
     await settled();
     assert.equal(await rig.db.value("select count(*) from factory_children"), BLOCKS * PER_BLOCK);
 
@@ -170,7 +191,10 @@ describe("a following factory stream", FOLLOWERS_AT_ONCE, () => {
 
   for (const when of ["under it", "while it was off"]) {
     test(`a reorg ${when} removes one child, moves two and adds one`, async (t) => {
-      const [before, after] = [[5, 55, 56, 57], [5, undefined, 53, 59, 54]];
+      const [before, after] = [
+        [5, 55, 56, 57],
+        [5, undefined, 53, 59, 54],
+      ];
       const { chain, db, startStream, caughtUp, kill } = await setUpFactory(t, exchange([before, after]));
       const run = startStream();
       await caughtUp({ logs: ofChildren(chain, before) });
@@ -180,12 +204,18 @@ describe("a following factory stream", FOLLOWERS_AT_ONCE, () => {
       await caughtUp({ logs: ofChildren(chain, after) });
       chain.mine(2);
       await caughtUp({ logs: ofChildren(chain, after) });
-      assert.deepEqual(await db.column("select block_number from factory_children order by 1"), [5, 53, 54, 59]);
+      assert.deepEqual(
+        await db.column("select block_number from factory_children order by 1"),
+        [5, 53, 54, 59],
+      );
     });
   }
 
   test("a child that is announced again stays one when a reorg takes the repeat", async (t) => {
-    const logs = (number, fork) => [...(number === 5 || (number === 55 && !fork) ? [pairCreated(PAIRS[0])] : []), sync(PAIRS[0], fork)];
+    const logs = (number, fork) => [
+      ...(number === 5 || (number === 55 && !fork) ? [pairCreated(PAIRS[0])] : []),
+      sync(PAIRS[0], fork),
+    ];
     const { chain, startStream, caughtUp } = await setUpFactory(t, fastChain({ logs }));
     startStream();
     await caughtUp({ logs: ofChildren(chain, [5]) });
@@ -196,7 +226,11 @@ describe("a following factory stream", FOLLOWERS_AT_ONCE, () => {
   test("covers no block before it knows the children that were born below it", async (t) => {
     const born = [20, 30];
     const manners = stallAt(20);
-    const { chain, db, startStream, eventually, caughtUp, covered } = await setUpFactory(t, exchange([born]), manners);
+    const { chain, db, startStream, eventually, caughtUp, covered } = await setUpFactory(
+      t,
+      exchange([born]),
+      manners,
+    );
     startStream();
     await eventually(() => assert.ok(manners.reached));
     chain.mine(2);

@@ -113,7 +113,8 @@ describe("an edit of the config file", FOLLOWERS_AT_ONCE, () => {
     const misnamed = PLANTED.replace("seeds", "sacks");
     const rig = await following(t, { chain, files: { "farm.txt": misnamed } });
     const { db, folder, eventually } = rig;
-    const total = (column) => db.value(`select sum(${column})::int from ${rig.schema}_decoded.farm_turnip_planted`);
+    const total = (column) =>
+      db.value(`select sum(${column})::int from ${rig.schema}_decoded.farm_turnip_planted`);
     await assertUndecoded(rig, PLANTED);
 
     rig.edit({ main: { ...watching(FIRST), abi: ["farm.txt"] } });

@@ -2,17 +2,26 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { assertStatus } from "../support/ethidx.mjs";
-import { assertTransactionsEqual } from "../support/follow-transactions.mjs";
-import { FAST, fastChain, FOLLOWERS_AT_ONCE, OUT_OF_ORDER, serving, setUpFollower } from "../support/follow-rig.mjs";
+import {
+  FAST,
+  fastChain,
+  FOLLOWERS_AT_ONCE,
+  OUT_OF_ORDER,
+  serving,
+  setUpFollower,
+} from "../support/follow-rig.mjs";
+import { matches } from "../support/honest-answers.mjs";
 import { cutAt, lagging } from "../support/lies.mjs";
 import { FILTERED, UNFILTERED } from "../support/lies-rig.mjs";
 import { TOKENS, tokenTraffic } from "../support/logs.mjs";
 import { fetchesBlock, stallAt } from "../support/manners.mjs";
 import { rpcFlags, transfers } from "../support/pool-rig.mjs";
+import { rangesIn } from "../support/stored-state.mjs";
 import { gate } from "../support/wait.mjs";
 
 /** Every block has logs of every token, and other ones on each fork. */
-const busyChain = (options) => fastChain({ logs: (number, fork) => transfers(3, number + 1000 * fork), ...options });
+const busyChain = (options) =>
+  fastChain({ logs: (number, fork) => transfers(3, number + 1000 * fork), ...options });
 
 function forkedAt(number, options) {
   const chain = busyChain(options);
@@ -37,6 +46,18 @@ function lateWith(number) {
   return manners;
 }
 
+/** Asserts that `transactions` holds, from block 1 to the head, those with a log that `filter` takes. */
+async function assertTransactionsEqual(db, chain, filter) {
+  assert.deepEqual(await rangesIn(db, "coverage where task = 'transactions'"), [[1, chain.head]]);
+  const logs = chain.logsBetween(1, chain.head).filter((log) => matches(log, filter));
+  assert.deepEqual(
+    await db.column(
+      "select block_hash || transaction_hash from transactions order by block_number, transaction_index",
+    ),
+    [...new Set(logs.map((log) => log.blockHash + log.transactionHash))],
+  );
+}
+
 for (const [kind, { flags, filter }] of Object.entries({ unfiltered: UNFILTERED, filtered: FILTERED })) {
   describe(`${kind} follower`, FOLLOWERS_AT_ONCE, () => {
     async function following(t, options) {
@@ -50,13 +71,27 @@ for (const [kind, { flags, filter }] of Object.entries({ unfiltered: UNFILTERED,
     test("reorgs to a longer, an equal and a shorter chain each rewrite just the orphans", async (t) => {
       const { chain, node, settled, changes, rowOf } = await following(t);
       node.calls.length = 0;
-      for (const [fork, head] of [[57, 63], [63, 63], [60, 63], [55, 56], [56, 62]]) {
-        chain.reorg(fork);
-        chain.head = head;
+      for (const [fork, head] of [
+        [57, 63],
+        [63, 63],
+        [60, 63],
+        [55, 56],
+        [56, 62],
+      ]) {
+        chain.reorg(fork, head);
         await settled();
       }
-      assert.deepEqual(await changes(), [[57, 60], [63, 63], [60, 63], [55, 63], [56, 56]]);
-      assert.deepEqual(node.fetches().filter(({ blocks }) => blocks[0] < 55), []);
+      assert.deepEqual(await changes(), [
+        [57, 60],
+        [63, 63],
+        [60, 63],
+        [55, 63],
+        [56, 56],
+      ]);
+      assert.deepEqual(
+        node.fetches().filter(({ blocks }) => blocks[0] < 55),
+        [],
+      );
       assert.equal((await rowOf(node)).lies, 0);
     });
 
@@ -68,20 +103,28 @@ for (const [kind, { flags, filter }] of Object.entries({ unfiltered: UNFILTERED,
       chain.mine(2);
       node.manners = {};
       await settled();
-      assert.deepEqual(await changes(), [[58, 60], [58, 61]]);
+      assert.deepEqual(await changes(), [
+        [58, 60],
+        [58, 61],
+      ]);
     });
 
     test("reorgs while ethidx was off are found: to a shorter chain, and in blocks since final", async (t) => {
       const rig = await following(t);
       let { run } = rig;
-      for (const [fork, head] of [[55, 57], [50, 160]]) {
+      for (const [fork, head] of [
+        [55, 57],
+        [50, 160],
+      ]) {
         await rig.kill(run);
-        rig.chain.reorg(fork);
-        rig.chain.head = head;
+        rig.chain.reorg(fork, head);
         run = rig.follow(...flags);
         await rig.settled();
       }
-      assert.deepEqual(await rig.changes(), [[55, 60], [50, 57]]);
+      assert.deepEqual(await rig.changes(), [
+        [55, 60],
+        [50, 57],
+      ]);
     });
 
     for (const [reply, holding] of Object.entries({ "the orphan's": lateWith, "the new fork's": stallAt })) {
@@ -114,11 +157,15 @@ for (const [kind, { flags, filter }] of Object.entries({ unfiltered: UNFILTERED,
     test("transactions are taken back and stored again with the events", async (t) => {
       const { chain, db, follow, caughtUp, eventually } = await setUpFollower(t);
       follow(...flags, "--tasks", "events,transactions");
-      for (const change of [() => {}, () => chain.mine(2), () => chain.reorg(55), () => (chain.reorg(50), chain.mine(-8))]) {
-        change();
+      async function settled() {
         await caughtUp({ filter });
         await eventually(() => assertTransactionsEqual(db, chain, filter));
       }
+      await settled();
+      chain.reorg(55, 62);
+      await settled();
+      chain.reorg(50, 54);
+      await settled();
     });
 
     test("a block that range searches lose after a reorg is stored (go-ethereum 31593)", async (t) => {
@@ -150,7 +197,9 @@ for (const [kind, { flags, filter }] of Object.entries({ unfiltered: UNFILTERED,
 
 describe("several endpoints or writers", FOLLOWERS_AT_ONCE, () => {
   test("a reply that a bounded run gets after the rollback is not stored", async (t) => {
-    const { chain, addNode, follow, caughtUp, eventually, covered } = await setUpFollower(t, { chain: busyChain() });
+    const { chain, addNode, follow, caughtUp, eventually, covered } = await setUpFollower(t, {
+      chain: busyChain(),
+    });
     follow("--address", TOKENS[0]);
     await caughtUp({ filter: { address: TOKENS[0] } });
     const late = await addNode(lateWith(55));
@@ -161,7 +210,8 @@ describe("several endpoints or writers", FOLLOWERS_AT_ONCE, () => {
     await eventually(async () => assert.deepEqual(await covered("true"), [[1, 61]]));
     late.manners.release();
     assertStatus(await bounded.finished, 0);
-    const isWanted = (log) => log.address === TOKENS[0] || (log.address === TOKENS[1] && log.blockNumber <= 57);
+    const isWanted = (log) =>
+      log.address === TOKENS[0] || (log.address === TOKENS[1] && log.blockNumber <= 57);
     await caughtUp({ logs: chain.expectedLogs(1, 61).filter(isWanted) });
   });
 

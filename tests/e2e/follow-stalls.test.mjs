@@ -164,7 +164,10 @@ describe("two chains in one process", FOLLOWERS_AT_ONCE, () => {
   });
 
   test("a file with only bounded streams ends with 0 when both chains are done", async (t) => {
-    const streams = { first: { chain: FAST.name, from: 1, to: 30 }, second: { chain: "bsc", from: 1, to: 50 } };
+    const streams = {
+      first: { chain: FAST.name, from: 1, to: 30 },
+      second: { chain: "bsc", from: 1, to: 50 },
+    };
     const { bsc, run, assertCaughtUp } = await twoChains(t, { streams });
     assertStatus(await run.finished, 0);
     await assertCaughtUp({ to: 30 });

@@ -116,9 +116,8 @@ describe("a run with no end", FOLLOWERS_AT_ONCE, () => {
   });
 
   test("a chain that ethidx does not know, with no finalized tag, is followed through a reorg", async (t) => {
-    const chain = fastChain({ chainId: 987654 });
-    const manners = { respond: (call, honest) => (/safe|finalized/.test(call.params?.[0]) ? null : honest()) };
-    const { follow, caughtUp, changes } = await setUpFollower(t, { chain, manners });
+    const chain = fastChain({ chainId: 987654, tags: { safe: null, finalized: null } });
+    const { follow, caughtUp, changes } = await setUpFollower(t, { chain });
     follow();
     await caughtUp();
     chain.reorg(30);

@@ -74,13 +74,16 @@ export async function setUpFollower(t, { chain = fastChain(), manners } = {}) {
         return await check();
       } catch (error) {
         if (!isLastTry) continue;
-        const logs = runs.slice(-2).map((run) => `${run.running ? "running" : "ended"}:\n${run.stderr.slice(-2500)}`);
+        const logs = runs
+          .slice(-2)
+          .map((run) => `${run.running ? "running" : "ended"}:\n${run.stderr.slice(-2500)}`);
         throw new Error([error.message, ...logs].join("\n--- ethidx, "), { cause: error });
       }
     }
   }
 
-  const writeConfig = (config) => folder.write("ethidx.toml", typeof config === "string" ? config : toml(config));
+  const writeConfig = (config) =>
+    folder.write("ethidx.toml", typeof config === "string" ? config : toml(config));
   const ofChain = ({ chainId }) => `chain_id = ${chainId}`;
   const covered = (where) => rangesIn(db, `coverage where task = 'events' and ${where}`);
 
@@ -104,7 +107,19 @@ export async function setUpFollower(t, { chain = fastChain(), manners } = {}) {
   }
 
   return {
-    ...{ chain, db, node, schema, folder, start, eventually, covered, assertLogs, assertCaughtUp, followerState },
+    ...{
+      chain,
+      db,
+      node,
+      schema,
+      folder,
+      start,
+      eventually,
+      covered,
+      assertLogs,
+      assertCaughtUp,
+      followerState,
+    },
     addNode: pool.addNode,
     rowOf: pool.rowOf,
     run: pool.run,
@@ -149,7 +164,9 @@ export async function setUpFollower(t, { chain = fastChain(), manners } = {}) {
 
     /** [from, to] of each row of `changes` of that kind, oldest first. */
     async changes(kind = "reorg") {
-      const rows = await db.query("select from_block, to_block from changes where kind = $1 order by id", [kind]);
+      const rows = await db.query("select from_block, to_block from changes where kind = $1 order by id", [
+        kind,
+      ]);
       return rows.map(Object.values);
     },
     /** A list that grows by the payload of each NOTIFY about this rig's schema. */

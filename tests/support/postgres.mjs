@@ -38,7 +38,7 @@ export function database(url) {
   return { url, query, column, value: async (text, values) => (await column(text, values))[0] };
 }
 
-async function startCluster() {
+async function startCluster({ fsync = "off" } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "ethidx-postgres-"));
   chmodSync(folder, 0o777);
   const [data, port] = [join(folder, "data"), await freePort()];
@@ -47,7 +47,7 @@ async function startCluster() {
   const run = (...args) => promisify(execFile)(...command(...args));
 
   // fsync guards against losing the machine. A crash of the server alone loses nothing without it.
-  const settings = `-p ${port} -k ${folder} -c listen_addresses=127.0.0.1 -c fsync=off`;
+  const settings = `-p ${port} -k ${folder} -c listen_addresses=127.0.0.1 -c fsync=${fsync}`;
   const start = () => run("pg_ctl", "-o", settings, "-l", join(folder, "log"), "start");
   process.on("exit", () => {
     spawnSync(...command("pg_ctl", "-m", "immediate", "stop"));
@@ -73,4 +73,5 @@ async function startCluster() {
 }
 
 let cluster;
-export const postgres = () => (cluster ??= startCluster());
+/** The options count at the first call only. */
+export const postgres = (options) => (cluster ??= startCluster(options));

@@ -28,7 +28,7 @@ export class RecordedTip extends Chain {
   lacksReceipts = true;
 
   constructor(sightings) {
-    super({ chainId: sightings[0].chainId });
+    super({ chainId: sightings[0].chainId, tags: { safe: null, finalized: null } });
     this.#recorded = new Map(sightings.map((block) => [block.header.hash, block]));
     this.first = sightings[0].number;
     this.adopt(sightings[0]);
@@ -37,7 +37,6 @@ export class RecordedTip extends Chain {
   manners = {
     respond: (call, honest) => {
       const [key] = call.params ?? [];
-      if (key === "safe" || key === "finalized") throw new RpcError(-32000, `${key} block not found`);
       if (call.blocks?.[0] < this.first) throw new RpcError(4444, "pruned history unavailable");
       const byHash = call.method === "eth_getLogs" && this.withHash(key.blockHash);
       return byHash ? honest(this.#endingAt(byHash)) : honest();
