@@ -17,8 +17,9 @@ import { ReplayedChain, startReplayNode } from "./mainnet-replay.mjs";
 /** @typedef {{ms: number, rows: number}} Sample */
 /** @typedef {{name: string, chainId: number, blockSeconds: number, socket: boolean, backfill?: number}} Scene */
 
+// There are 37 recorded blocks, so by default each is measured once.
 const { values: options } = parseArgs({
-  options: { blocks: { type: "string", default: "44" }, backfill: { type: "string", default: "4000" } },
+  options: { blocks: { type: "string", default: "37" }, backfill: { type: "string", default: "4000" } },
 });
 const WARM_UP_BLOCKS = 3;
 const ETHEREUM = { chainId: 1, blockSeconds: 12 };
@@ -49,10 +50,10 @@ async function listenTo(url, failure) {
     client,
     blocksIndexed: () => indexed.reduce((sum, range) => sum + range.to_block - range.from_block + 1, 0),
     /** @param {number} number */
-    async heardOf(number) {
-      while (!indexed.some((range) => range.from_block <= number && number <= range.to_block)) {
-        await Promise.race([new Promise((resolve) => (wake = resolve)), failure]);
-      }
+    heardOf: (number) => indexed.some((range) => range.from_block <= number && number <= range.to_block),
+    /** @param {() => boolean} condition */
+    async until(condition) {
+      while (!condition()) await Promise.race([new Promise((resolve) => (wake = resolve)), failure]);
     },
   };
 }
@@ -70,7 +71,7 @@ async function measure({ name, socket, backfill = 0, ...kind }) {
   const endpoints = ["--rpc", node.url, ...(socket ? ["--rpc", node.wsUrl] : [])];
   const run = startEthidx(["--from", backfill ? 1 : chain.head, "--db", db.url, ...endpoints]);
   run.finished.then(({ stderr }) => fail(new Error(`ethidx ended:\n${stderr}`)));
-  await listener.heardOf(backfill ? 1 : chain.head);
+  await listener.until(() => listener.blocksIndexed() > (backfill && 100));
   const random = seededRandom(name);
 
   /** @returns {Promise<Sample>} */
@@ -81,7 +82,7 @@ async function measure({ name, socket, backfill = 0, ...kind }) {
     await sleep(socket ? 50 + random.below(100) : random.below(2000 * kind.blockSeconds));
     const announced = performance.now();
     chain.mine();
-    await listener.heardOf(block.number);
+    await listener.until(() => listener.heardOf(block.number));
     const count = "select count(*) from events where chain_id = $1 and block_number = $2";
     const rows = (await listener.client.query(count, [chain.chainId, block.number])).rows[0].count;
     const ms = performance.now() - announced;
