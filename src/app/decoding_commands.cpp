@@ -5,6 +5,7 @@
 #include "ethidx/base/files.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/store/indexes.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -45,6 +46,21 @@ std::vector<abi::Declaration> read_import(const std::string& file) {
   }
 }
 
+/// A stream's ABIs apply to its own chain, and to its own factory's contracts.
+void register_on(const Chain& chain, const Settings& settings, const StreamRequest& request,
+                 Storage& storage) {
+  const std::vector<Chain> own = storage.chains(settings);
+  if (std::ranges::find(own, chain.id, &Chain::id) == own.end()) return;
+  const store::Result factory = storage.session().run([&](store::Connection& db) {
+    return db.query(
+        "SELECT factory_id FROM streams WHERE chain_id = $1 AND name = $2 AND factory_id IS NOT NULL",
+        chain.id, request.name);
+  });
+  if (factory.empty() && settings.has("factory")) return;  // It has never run, so it has no rows.
+  register_decoding(storage.session(), chain.id, request,
+                    factory.empty() ? std::nullopt : factory.front().optional_integer(0));
+}
+
 }  // namespace
 
 int signatures_command(const Invocation& invocation, const std::stop_token& stop) {
@@ -77,12 +93,14 @@ int redecode_command(const Invocation& invocation, const std::stop_token& stop) 
 
   int64_t changed = 0;
   for (const Chain& chain : storage.chains(invocation.settings)) {
-    for (const StreamRequest& request : requests) register_decoding(storage.session(), chain.id, request);
+    for (size_t i = 0; i < requests.size(); ++i)
+      register_on(chain, invocation.streams[i], requests[i], storage);
     log::info("decoding the rows of {} again", chain.name);
     storage.session().run([&](store::Connection& db) {
       store::request_redecode(db, chain.id, {store::any_topic}, all_blocks);
     });
     changed += pipeline::Decoder(storage.database(), chain, options, stop).finish();
+    store::IndexKeeper(storage.database(), chain, stop).build_due({});
   }
   if (stop.stop_requested()) throw Cancelled();
   fmt::print("Decoded the stored rows again: {} changed.\n", counted(changed, "row"));

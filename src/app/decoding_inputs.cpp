@@ -1,7 +1,9 @@
 #include "decoding_inputs.hpp"
 
 #include "ethidx/store/abis.hpp"
+#include "ethidx/store/parameters.hpp"
 #include "ethidx/store/signature_tables.hpp"
+#include "index_request.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -21,7 +23,9 @@ std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& str
   std::vector<StreamRequest> requests;
   std::map<std::string, std::vector<std::string>> contents;
   for (const Settings& settings : streams) {
-    for (const abi::Abi& abi : requests.emplace_back(read_stream_request(settings)).abis) {
+    StreamRequest& request = requests.emplace_back(read_stream_request(settings));
+    request.indexes = read_indexes(settings, request);
+    for (const abi::Abi& abi : request.abis) {
       if (contents.try_emplace(abi.name, texts_of(abi.events)).first->second == texts_of(abi.events))
         continue;
       throw UsageError(
@@ -43,6 +47,8 @@ void register_decoding(store::Session& session, ChainId chain_id, const StreamRe
       store::register_abi(db, abi.name, records, chain_id, abi.addresses, factory_id);
     });
   }
+  for (const ParameterIndex& index : request.indexes)
+    session.run([&](store::Connection& db) { store::request_index(db, chain_id, index); });
 }
 
 int64_t import_declarations(store::Session& session, const std::vector<abi::Declaration>& declarations) {

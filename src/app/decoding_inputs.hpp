@@ -9,7 +9,7 @@ namespace ethidx::app {
 /// Reads each stream's request. Throws UsageError if two different ABI files have one name.
 std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& streams);
 
-/// Stores the ABIs and signatures that came with a request, from where every process reads them.
+/// Stores the ABIs, signatures and indexes that came with a request, from where every process reads them.
 void register_decoding(store::Session& session, ChainId chain_id, const StreamRequest& request,
                        std::optional<int64_t> factory_id = std::nullopt);
 

@@ -13,7 +13,8 @@ using store::BacklogEntry;
 using store::Connection;
 using store::Row;
 
-constexpr int64_t rows_per_step = 20'000;
+// A reorg waits for the step that is under way, and the head waits for the reorg.
+constexpr int64_t rows_per_step = 5'000;
 // A step may scan its whole window for a rare topic.
 constexpr int64_t windows_per_partition = 50;
 
@@ -93,15 +94,11 @@ void refresh_abis(Connection& db, ChainId chain_id, abi::Catalog& catalog) {
   catalog.set_abis(abis, revision);
 }
 
-Redecoder::Redecoder(const store::Database& database, Chain chain, abi::Catalog& catalog,
-                     SignatureStore& signatures, const std::stop_token& stop)
-    : session_(database, stop),
-      chain_(std::move(chain)),
-      catalog_(catalog),
-      signatures_(signatures),
-      stop_(stop) {}
+Redecoder::Redecoder(store::Session& session, Chain chain, abi::Catalog& catalog, SignatureStore& signatures,
+                     const std::stop_token& stop)
+    : session_(session), chain_(std::move(chain)), catalog_(catalog), signatures_(signatures), stop_(stop) {}
 
-int64_t Redecoder::run_due() {
+int64_t Redecoder::run_due(const std::function<void()>& between_steps) {
   std::vector<BacklogEntry> entries;
   RangeSet unwritten{all_blocks};
   session_.run([&](Connection& db) {
@@ -123,6 +120,7 @@ int64_t Redecoder::run_due() {
     const Step taken = session_.transaction([&](Connection& db) { return step(db, entries, window); });
     changed_rows += taken.changed_rows;
     left.remove(BlockRange{0, taken.done});
+    between_steps();
   }
   session_.transaction([&](Connection& db) {
     store::lock_bookkeeping(db, chain_.id);
@@ -133,15 +131,19 @@ int64_t Redecoder::run_due() {
 
 Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>& entries, BlockRange window) {
   const auto topics = topics_within(entries, window);
-  const store::Result overflow =
-      db.query(fmt::format("SELECT block_number {} ORDER BY 1 OFFSET $5 LIMIT 1", selected_rows), chain_.id,
-               window.from, window.to, topics, rows_per_step);
-  if (!overflow.empty()) window.to = overflow.front().integer(0);
-  store::lock_blocks(db, chain_.id, {window});
+  const store::Result found =
+      db.query(fmt::format(R"(SELECT coalesce(min(block_number), 0), coalesce(max(block_number), -1), count(*)
+                     FROM (SELECT block_number {} ORDER BY 1 LIMIT $5) first)",
+                           selected_rows),
+               chain_.id, window.from, window.to, topics, rows_per_step);
+  // Only the blocks with rows are locked, so that new ones can be written meanwhile.
+  const BlockRange blocks{found.front().integer(0), found.front().integer(1)};
+  if (found.front().integer(2) == rows_per_step) window.to = blocks.to;
+  store::lock_blocks(db, chain_.id, {blocks});
   // Under the lock, no newer ABI can arrive and be overwritten.
   refresh_abis(db, chain_.id, catalog_);
   const store::Result rows = db.query(fmt::format("SELECT {} {}", read_columns, selected_rows), chain_.id,
-                                      window.from, window.to, topics);
+                                      blocks.from, blocks.to, topics);
   load_signatures(rows);
 
   Step taken{window.to};

@@ -13,12 +13,17 @@ Decoder::Decoder(const store::Database& database, const Chain& chain, const Deco
       tables_(database, stop),
       catalog_(tables_),
       cache_(catalog_, tables_, options.fourbyte_url),
-      redecoder_(database, chain, catalog_, tables_, stop) {
+      session_(database, stop),
+      redecoder_(session_, chain, catalog_, tables_, stop),
+      views_(session_, stop) {
   if (options.use_library) {
-    for (const auto& entry : signatures::library()) catalog_.add_library(entry.protocol, entry.declaration);
+    for (const auto& entry : signatures::library()) {
+      catalog_.add_library(entry.protocol, entry.declaration);
+      views_.add_library(entry.protocol, entry.declaration);
+    }
   }
   // What an earlier run could not look up, or found unknown long ago, is asked for again.
-  cache_.request(store::Session(database, stop).run([&](store::Connection& db) {
+  cache_.request(session_.run([&](store::Connection& db) {
     derive::refresh_abis(db, chain_id_, catalog_);
     return store::awaited_topics(db, chain_id_);
   }));
@@ -42,12 +47,19 @@ EventCounts Decoder::encode(const std::vector<Log>& logs, store::Chunk& chunk, c
   return counts;
 }
 
+int64_t Decoder::catch_up() {
+  views_.refresh();
+  return redecoder_.run_due([this] { views_.refresh(); });
+}
+
 int64_t Decoder::finish() {
   if (const size_t left = cache_.finish(stop_); left > 0 && !stop_.stop_requested()) {
     log::warning("{} could not be looked up; the next run, or `ethidx redecode`, decodes their rows",
                  counted(static_cast<int64_t>(left), "signature"));
   }
-  return catch_up();
+  const int64_t changed = catch_up();
+  views_.finish();
+  return changed;
 }
 
 }  // namespace ethidx::pipeline

@@ -5,61 +5,83 @@
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/store/locks.hpp"
+#include "index_plan.hpp"
 
 namespace ethidx::store {
 namespace {
 
-struct SecondaryIndex {
-  std::string_view suffix;
-  std::string_view definition;
-};
-
-constexpr std::array<SecondaryIndex, 4> secondary_indexes{{
-    {"contract", "(contract_address, block_number)"},
-    {"signature", "(event_signature, block_number)"},
-    {"transaction", "(transaction_hash)"},
-    {"time", "USING brin (block_timestamp)"},
-}};
-
 // Below this, the build is over before anyone wonders.
 constexpr int64_t announced_bytes = 500 << 20;
+constexpr size_t most_lanes = 4;
+constexpr auto between_checks = 250ms;
+constexpr auto wait_before_warning = 10s;
 
-std::string name_of(const SecondaryIndex& index, const Partition& partition) {
-  return fmt::format("{}_{}", partition.name, index.suffix);
+// None of these may wait: a waiting statement holds a snapshot, for which a concurrent build waits in turn.
+bool advisory(Connection& db, std::string_view function, std::string_view activity,
+              const std::string& table) {
+  return db
+      .query(fmt::format("SELECT pg_{}({})", function, advisory_key("$1")),
+             fmt::format("{} {}", activity, table))
+      .front()
+      .boolean(0);
 }
 
-std::set<std::string> valid_indexes(Connection& db, const Chain& chain) {
-  std::set<std::string> names;
-  for (const Row& row : db.query(R"(SELECT relname FROM pg_inherits JOIN pg_index ON indrelid = inhrelid
-                                    JOIN pg_class ON pg_class.oid = indexrelid
-                                    WHERE inhparent = to_regclass('events_' || $1) AND indisvalid)",
-                                 chain.id)) {
-    names.insert(row.text(0));
+using Statements = std::vector<std::string>;
+
+Statements preparations(const IndexWork& work, std::string_view manner) {
+  Statements statements;
+  for (const std::string& name : work.to_drop) {
+    statements.push_back("DROP STATISTICS IF EXISTS " + name);
+    statements.push_back(fmt::format("DROP INDEX {} IF EXISTS {}", manner, name));
   }
-  return names;
-}
-
-std::vector<SecondaryIndex> missing_indexes(const Partition& partition, const std::set<std::string>& valid) {
-  std::vector<SecondaryIndex> missing;
-  for (const SecondaryIndex& index : secondary_indexes) {
-    if (!valid.contains(name_of(index, partition))) missing.push_back(index);
+  // The planner takes no statistics from a partial index.
+  for (const PlannedIndex& index : work.to_build) {
+    if (index.expression.empty()) continue;
+    statements.push_back(fmt::format("CREATE STATISTICS IF NOT EXISTS {} ON ({}) FROM {}", index.name,
+                                     index.expression, work.partition.name));
   }
-  return missing;
+  return statements;
 }
 
-Result call_on_claim(Connection& db, std::string_view function, const Partition& partition) {
-  return db.query(fmt::format("SELECT {}({})", function, advisory_key("$1")), "loading " + partition.name);
+/// Dealt out among at most `lanes` connections.
+std::vector<Statements> creations(const IndexWork& work, std::string_view manner, size_t lanes) {
+  std::vector<Statements> dealt(std::min(lanes, work.to_build.size()));
+  for (size_t i = 0; i < work.to_build.size(); ++i) {
+    dealt[i % lanes].push_back(fmt::format("CREATE INDEX {} IF NOT EXISTS {} ON {} {}", manner,
+                                           work.to_build[i].name, work.partition.name,
+                                           work.to_build[i].definition));
+  }
+  return dealt;
 }
 
-void create_index(Session session, const Partition& partition, const SecondaryIndex& index) {
+void run_statements(Session session, const Statements& statements, bool alone) {
   session.run([&](Connection& db) {
     // The check ends the build soon after its client is killed, so that it does not hold up the next run.
-    // The builds run side by side already, and parallel workers would only add a merge.
-    db.script(fmt::format(R"(SET maintenance_work_mem = '256MB'; SET client_connection_check_interval = '1s';
-                             SET max_parallel_maintenance_workers = 0;
-                             CREATE INDEX IF NOT EXISTS {} ON {} {})",
-                          name_of(index, partition), partition.name, index.definition));
+    db.script("SET maintenance_work_mem = '256MB'; SET client_connection_check_interval = '1s'");
+    // Where builds run side by side already, parallel workers would only add a merge.
+    if (!alone) db.script("SET max_parallel_maintenance_workers = 0");
+    for (const std::string& statement : statements) db.script(statement);
   });
+}
+
+/// Returns whether there was one.
+bool warn_of_blocker(Connection& db, const Partition& partition) {
+  const Result blockers = db.query(R"(SELECT unnest(pg_blocking_pids(pid)) FROM pg_locks
+                                      WHERE relation = to_regclass($1) AND mode LIKE '%Share%Lock'
+                                        AND mode <> 'AccessShareLock' LIMIT 1)",
+                                   partition.name);
+  if (blockers.empty()) return false;
+  log::warning("the indexes of blocks {} are waiting for the transaction of PostgreSQL's process {} to end",
+               to_string(partition.blocks), blockers.front().integer(0));
+  return true;
+}
+
+// A private cluster stops before autovacuum would do this. A small sample serves until then.
+void analyze(Connection& db, const Partition& partition) {
+  db.script(fmt::format(
+      "SET default_statistics_target = 10; ANALYZE {} (chain_id, block_number, block_timestamp, {})",
+      partition.name,
+      partition.task == TaskCode::events ? "contract_address, event_signature" : "from_address, to_address"));
 }
 
 }  // namespace
@@ -67,52 +89,100 @@ void create_index(Session session, const Partition& partition, const SecondaryIn
 IndexKeeper::IndexKeeper(const Database& database, Chain chain, std::stop_token stop)
     : session_(database, stop), chain_(std::move(chain)), stop_(std::move(stop)) {}
 
-void IndexKeeper::build_due(const RangeSet& loading, std::optional<BlockNumber> /*followed_from*/) {
+void IndexKeeper::build_due(const RangeSet& loading, std::optional<BlockNumber> followed_from) {
   session_.run([&](Connection& db) {
-    if (std::exchange(claimed_in_generation_, session_.generation()) != session_.generation())
-      claimed_.clear();
-    const std::set<std::string> valid = valid_indexes(db, chain_);
-    for (const Partition& partition : existing_partitions(db, chain_)) {
-      if (missing_indexes(partition, valid).empty()) continue;
-      set_claim(db, partition, loading.overlaps(partition.blocks));
-      // If another process is loading it, that one builds when it is done.
-      if (claimed_.contains(partition.name) ||
-          !call_on_claim(db, "pg_try_advisory_lock", partition).front().boolean(0)) {
-        continue;
-      }
-      build(db, partition);
-      call_on_claim(db, "pg_advisory_unlock", partition);
+    const std::vector<IndexWork> plan = plan_indexes(db, chain_);
+    renew_claims(db, plan, loading);
+    for (const IndexWork& work : plan) {
+      const bool at_head = followed_from && work.partition.blocks.to >= *followed_from;
+      if (!at_head && is_loading(db, work.partition)) continue;
+      if (build_unless_taken(db, work.partition, followed_from.has_value()) && followed_from && !at_head)
+        return;
     }
   });
 }
 
-void IndexKeeper::set_claim(Connection& db, const Partition& partition, bool claimed) {
-  if (claimed && claimed_.insert(partition.name).second)
-    call_on_claim(db, "pg_advisory_lock_shared", partition);
-  if (!claimed && claimed_.erase(partition.name) > 0)
-    call_on_claim(db, "pg_advisory_unlock_shared", partition);
+void IndexKeeper::renew_claims(Connection& db, const std::vector<IndexWork>& plan, const RangeSet& loading) {
+  if (std::exchange(claimed_in_generation_, session_.generation()) != session_.generation()) claimed_.clear();
+  std::set<std::string> claims;
+  for (const IndexWork& work : plan) {
+    const std::string& table = work.partition.name;
+    if (loading.overlaps(work.partition.blocks) &&
+        (claimed_.erase(table) > 0 || advisory(db, "try_advisory_lock_shared", "loading", table))) {
+      claims.insert(table);
+    }
+  }
+  for (const std::string& table : claimed_) advisory(db, "advisory_unlock_shared", "loading", table);
+  claimed_ = std::move(claims);
 }
 
-void IndexKeeper::build(Connection& db, const Partition& partition) {
-  const int64_t bytes = db.query("SELECT pg_relation_size($1)", partition.name).front().integer(0);
-  log::write(
-      bytes < announced_bytes ? log::Level::debug : log::Level::info,
-      fmt::format("building the indexes of blocks {} ({} MB)", to_string(partition.blocks), bytes >> 20));
+// If another process is loading it, that one builds when it is done.
+bool IndexKeeper::is_loading(Connection& db, const Partition& partition) const {
+  if (claimed_.contains(partition.name) || !advisory(db, "try_advisory_lock", "loading", partition.name))
+    return true;
+  advisory(db, "advisory_unlock", "loading", partition.name);
+  return false;
+}
 
-  const std::vector<SecondaryIndex> missing = missing_indexes(partition, valid_indexes(db, chain_));
-  for (const SecondaryIndex& index : missing) db.script("DROP INDEX IF EXISTS " + name_of(index, partition));
-  std::vector<std::future<void>> builds;
-  builds.reserve(missing.size());
-  for (const SecondaryIndex& index : missing) {
-    builds.push_back(
-        std::async(std::launch::async, create_index, Session(session_.database(), stop_), partition, index));
+bool IndexKeeper::build_unless_taken(Connection& db, const Partition& partition, bool following) {
+  if (!advisory(db, "try_advisory_lock", "indexing", partition.name)) return false;
+  for (bool concurrently = following || is_followed(db);; concurrently = true) {
+    // Another process may have done some of it before the lock was won.
+    const std::vector<IndexWork> plan = plan_indexes(db, chain_);
+    const auto work = std::ranges::find(plan, partition.name, [](auto& each) { return each.partition.name; });
+    if (work == plan.end() || build(db, *work, concurrently)) break;
   }
-  for (std::future<void>& build : builds) build.get();
-  // A private cluster stops before autovacuum would do this. A small sample serves until then.
-  db.script(
-      fmt::format("SET default_statistics_target = 10; "
-                  "ANALYZE {} (block_number, block_timestamp, contract_address, event_signature)",
-                  partition.name));
+  advisory(db, "advisory_unlock", "indexing", partition.name);
+  return true;
+}
+
+bool IndexKeeper::build(Connection& db, const IndexWork& work, bool concurrently) {
+  const Partition& partition = work.partition;
+  const int64_t bytes = db.query("SELECT pg_relation_size($1)", partition.name).front().integer(0);
+  log::write(bytes < announced_bytes ? log::Level::debug : log::Level::info,
+             fmt::format("building the indexes of {} in blocks {} ({} MB)", to_string(partition.task),
+                         to_string(partition.blocks), bytes >> 20));
+
+  const std::string_view manner = concurrently ? "CONCURRENTLY" : "";
+  const Statements first = preparations(work, manner);
+  if (!first.empty() && !run_side_by_side(db, partition, {first}, concurrently)) return false;
+  // A table takes one concurrent build at a time.
+  if (!run_side_by_side(db, partition, creations(work, manner, concurrently ? 1 : most_lanes), concurrently))
+    return false;
+  analyze(db, partition);
+  return true;
+}
+
+bool IndexKeeper::run_side_by_side(Connection& db, const Partition& partition,
+                                   const std::vector<Statements>& lanes, bool concurrently) {
+  std::stop_source abandon;
+  const std::stop_callback if_stopped(stop_, [&] { abandon.request_stop(); });
+  std::vector<std::future<void>> builds;
+  builds.reserve(lanes.size());
+  for (const Statements& statements : lanes) {
+    builds.push_back(std::async(std::launch::async, run_statements,
+                                Session(session_.database(), abandon.get_token()), statements,
+                                lanes.size() == 1));
+  }
+  Instant warning_due = Clock::now() + wait_before_warning;
+  for (std::future<void>& each : builds) {
+    while (each.wait_for(between_checks) != std::future_status::ready) {
+      if (!concurrently && is_followed(db)) {
+        abandon.request_stop();
+        return false;
+      }
+      if (Clock::now() >= warning_due && warn_of_blocker(db, partition)) warning_due = Instant::max();
+    }
+    each.get();
+  }
+  return true;
+}
+
+bool IndexKeeper::is_followed(Connection& db) const {
+  return !db.query(R"(SELECT FROM chains WHERE chain_id = $1 AND follow_state <> 'stopped'
+                        AND followed_at > now() - interval '1 minute')",
+                   chain_.id)
+              .empty();
 }
 
 }  // namespace ethidx::store

@@ -39,7 +39,11 @@ int32_t store_declaration(Connection& db, const DeclarationRecord& record) {
 }
 
 int32_t SignatureTables::declaration_id(const DeclarationRecord& record) {
-  return session_.lock()->run([&](Connection& db) { return store_declaration(db, record); });
+  return session_.lock()->run([&](Connection& db) {
+    const int32_t id = store_declaration(db, record);
+    db.query("UPDATE declarations SET used = true WHERE id = $1 AND NOT used", id);
+    return id;
+  });
 }
 
 std::vector<StoredSignature> SignatureTables::find(const std::vector<Hash32>& topics) {

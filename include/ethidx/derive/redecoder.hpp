@@ -13,11 +13,11 @@ void refresh_abis(store::Connection& db, ChainId chain_id, abi::Catalog& catalog
 /// resumed. It never makes a row's decoding weaker, unless the ABI that decoded it has changed.
 class Redecoder {
  public:
-  Redecoder(const store::Database& database, Chain chain, abi::Catalog& catalog, SignatureStore& signatures,
+  Redecoder(store::Session& session, Chain chain, abi::Catalog& catalog, SignatureStore& signatures,
             const std::stop_token& stop);
 
-  /// Returns the number of rows that changed.
-  int64_t run_due();
+  /// Returns the number of rows that changed. That may take hours, so it lets the caller do `between_steps`.
+  int64_t run_due(const std::function<void()>& between_steps);
 
  private:
   struct Step {
@@ -28,7 +28,7 @@ class Redecoder {
   Step step(store::Connection& db, const std::vector<store::BacklogEntry>& entries, BlockRange window);
   void load_signatures(const store::Result& rows);
 
-  store::Session session_;
+  store::Session& session_;
   Chain chain_;
   abi::Catalog& catalog_;
   SignatureStore& signatures_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ethidx/derive/redecoder.hpp"
+#include "ethidx/derive/view_keeper.hpp"
 #include "ethidx/signatures/cache.hpp"
 #include "ethidx/store/chunk.hpp"
 #include "ethidx/store/signature_tables.hpp"
@@ -15,20 +16,22 @@ struct DecodingOptions {
 /// How many rows have each event name. The empty name counts those whose signature is unknown.
 using EventCounts = std::map<std::string, int64_t, std::less<>>;
 
-/// Decodes one chain's logs, for all the workers, and decodes stored rows again when more is known.
+/// Decodes one chain's logs, for all the workers, decodes stored rows again when more is known, and keeps the
+/// typed views.
 class Decoder {
  public:
   Decoder(const store::Database& database, const Chain& chain, const DecodingOptions& options,
           const std::stop_token& stop);
 
-  /// Fills the chunk's rows, and what the writer must know of their decoding.
+  /// Fills the chunk's rows, and what the writer must know of their decoding. Urgent logs wait for no
+  /// look-up.
   EventCounts encode(const std::vector<Log>& logs, store::Chunk& chunk, const std::stop_token& stop,
                      bool urgent = false);
 
   // These two serve one thread at a time, and return the number of rows that changed.
 
-  /// Takes up changed ABIs, and decodes the rows whose signature has arrived.
-  int64_t catch_up() { return redecoder_.run_due(); }
+  /// Takes up changed ABIs, decodes the rows whose signature has arrived, and makes the views that are due.
+  int64_t catch_up();
   /// The same, after the look-ups that are under way.
   int64_t finish();
 
@@ -38,7 +41,9 @@ class Decoder {
   store::SignatureTables tables_;
   abi::Catalog catalog_;
   signatures::SignatureCache cache_;
+  store::Session session_;
   derive::Redecoder redecoder_;
+  derive::ViewKeeper views_;
 };
 
 }  // namespace ethidx::pipeline

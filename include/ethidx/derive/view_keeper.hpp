@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "ethidx/abi/declaration.hpp"
+#include "ethidx/store/database.hpp"
+
+namespace ethidx::derive {
+
+struct PlannedView;
+
+/// Keeps the typed views in step with the ABIs and with the library events that have turned up. Any number of
+/// processes may. What stands in the way of a view is a warning, and is tried again.
+class ViewKeeper {
+ public:
+  ViewKeeper(store::Session& session, std::stop_token stop);
+
+  /// The declaration must outlive this.
+  void add_library(const std::string& protocol, const abi::Declaration& declaration);
+
+  /// Costs one small query, at most, unless something has changed.
+  void refresh();
+  /// The last refresh of a run, which waits a little for the readers of a view that has to change.
+  void finish();
+
+ private:
+  enum class Outcome { done, refused, busy };
+
+  struct LibraryEvent {
+    std::string protocol;
+    const abi::Declaration* declaration;
+  };
+
+  Outcome attempt();
+  Outcome apply_changes(const std::string& stamp);
+  Outcome apply(const PlannedView& view, const std::string& stamp);
+  void store_library_twins(store::Connection& db) const;
+  void warn_once(const std::string& message);
+
+  store::Session& session_;
+  std::stop_token stop_;
+  std::string schema_;
+  std::multimap<Hash32, LibraryEvent> library_;
+
+  std::string seen_state_;
+  Outcome outcome_ = Outcome::done;
+  int failures_ = 0;
+  Instant next_look_;
+  Instant next_retry_;
+  std::set<std::string> warnings_;
+};
+
+}  // namespace ethidx::derive

@@ -1,0 +1,91 @@
+#include "index_request.hpp"
+
+#include "ethidx/base/text.hpp"
+#include "ethidx/derive/naming.hpp"
+#include "ethidx/signatures/library.hpp"
+
+namespace ethidx::app {
+namespace {
+
+// Each costs a pass over every partition.
+constexpr size_t most_indexes_for_a_name = 4;
+
+struct KnownEvent {
+  const abi::Declaration* declaration;
+  std::string view;
+};
+
+/// The events that `name` means, by their own name or their view's.
+std::vector<KnownEvent> events_called(std::string_view name, const Value& value, const StreamRequest& request,
+                                      bool use_library) {
+  std::vector<KnownEvent> found;
+  std::vector<std::string> other_names;
+  const auto consider = [&](const std::string& source, const abi::Declaration& event) {
+    const std::string view = derive::plain_view_name(source, event.name);
+    if (name == event.name || name == view) found.push_back({&event, view});
+    other_names.insert(other_names.end(), {event.name, view});
+  };
+  for (const abi::Abi& abi : request.abis) {
+    for (const abi::Declaration& event : abi.events) consider(abi.name, event);
+  }
+  if (found.empty() && use_library) {
+    for (const auto& entry : signatures::library()) consider(entry.protocol, entry.declaration);
+  }
+  if (!found.empty()) return found;
+  const auto nearest = nearest_word(name, other_names);
+  throw value.wrong("no event in the stream's ABIs or the library is named '{}'; {}", printable(name, 80),
+                    nearest ? fmt::format("did you mean {}?", *nearest) : "give its ABI with --abi");
+}
+
+void add_once(std::vector<ParameterIndex>& indexes, const ParameterIndex& index) {
+  if (std::ranges::find(indexes, index) == indexes.end()) indexes.push_back(index);
+}
+
+std::vector<ParameterIndex> indexes_on(std::string_view parameter, const std::vector<KnownEvent>& events,
+                                       const Value& value) {
+  std::vector<ParameterIndex> indexes;
+  std::vector<std::string> other_names;
+  std::string a_view;
+  for (const auto& [event, view] : events) {
+    const std::vector<std::string> columns = derive::parameter_columns(*event);
+    other_names.insert(other_names.end(), columns.begin(), columns.end());
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i] != parameter && event->parameters[i].name != parameter) continue;
+      add_once(indexes, {abi::topic_of(*event), event->name, event->anonymous, i + 1,
+                         derive::kind_of(event->parameters[i])});
+      a_view = view;
+    }
+  }
+  const std::string& event = events.front().declaration->name;
+  if (indexes.empty()) {
+    const auto nearest = nearest_word(parameter, other_names);
+    throw value.wrong("{} has no parameter '{}'; {}", event, printable(parameter, 80),
+                      nearest ? fmt::format("did you mean {}?", *nearest)
+                              : "it is " + printable(abi::to_string(*events.front().declaration)));
+  }
+  std::erase_if(indexes, [](const ParameterIndex& index) { return index.kind == ValueKind::json; });
+  if (indexes.empty()) throw value.wrong("{} is an array or a tuple, which cannot be indexed", parameter);
+  if (indexes.size() > most_indexes_for_a_name) {
+    throw value.wrong("{} different events are named {}; choose one by its view, as in {}.{}", indexes.size(),
+                      event, a_view, parameter);
+  }
+  return indexes;
+}
+
+}  // namespace
+
+std::vector<ParameterIndex> read_indexes(const Settings& settings, const StreamRequest& request) {
+  std::vector<ParameterIndex> indexes;
+  for (const Value& value : settings.all("index")) {
+    const std::vector<std::string_view> parts = split(trim(value.text), '.');
+    if (parts.size() != 2 || parts[0].empty() || parts[1].empty()) {
+      throw value.wrong("'{}' names no parameter; write the event and the parameter, as in Transfer.from",
+                        printable(value.text, 80));
+    }
+    const std::vector<KnownEvent> events = events_called(parts[0], value, request, uses_library(settings));
+    for (const ParameterIndex& index : indexes_on(parts[1], events, value)) add_once(indexes, index);
+  }
+  return indexes;
+}
+
+}  // namespace ethidx::app

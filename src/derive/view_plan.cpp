@@ -1,0 +1,114 @@
+#include "view_plan.hpp"
+
+#include "ethidx/base/log.hpp"
+#include "ethidx/derive/naming.hpp"
+#include "ethidx/store/parameters.hpp"
+#include "view_query.hpp"
+
+namespace ethidx::derive {
+namespace {
+
+using store::Connection;
+
+/// A row of `declarations`, with the name of its view.
+struct Event {
+  int64_t id = 0;
+  bool of_abi = false;
+  std::string source;
+  std::string name;
+  std::string signature;
+  std::string shape;
+  std::string declaration;
+  std::string view;
+
+  [[nodiscard]] std::string subject() const {
+    return fmt::format("{} of the {} {}", name, of_abi ? "ABI" : "library's", source);
+  }
+};
+
+std::vector<Event> read_events(Connection& db, std::string_view view, std::string_view rows) {
+  std::vector<Event> events;
+  for (const store::Row& row : db.query(fmt::format(
+           "SELECT d.id, origin = 'abi', source, d.name, signature, shape, declaration, {} FROM {}", view,
+           rows))) {
+    events.push_back({row.integer(0), row.boolean(1), row.text(2), row.text(3), row.text(4), row.text(5),
+                      row.text(6), row.text(7)});
+  }
+  return events;
+}
+
+/// The ABIs' events come first, so that they have the first choice of names.
+std::vector<Event> events_to_show(Connection& db) {
+  std::vector<Event> events = read_events(db, "''", R"(
+      abis a, unnest(declaration_ids) WITH ORDINALITY AS listed (id, place) JOIN declarations d USING (id)
+      ORDER BY a.updated_at, a.name, place)");
+  std::ranges::move(read_events(db, "''", R"(
+      (SELECT DISTINCT ON (source, shape) * FROM declarations WHERE origin = 'library'
+       ORDER BY source, shape, id DESC) d)"),
+                    std::back_inserter(events));
+  return events;
+}
+
+/// An event keeps its view's name through a correction: of its parameters' names, its layout or its types.
+/// Leaves in `named` the views that no event has inherited.
+void inherit_names(Connection& db, std::vector<Event>& events, std::vector<Event>& named) {
+  for (const auto likeness : {&Event::shape, &Event::signature, &Event::name}) {
+    for (Event& event : events) {
+      if (!event.view.empty()) continue;
+      const auto older = std::ranges::find_if(named, [&](const Event& other) {
+        return other.of_abi == event.of_abi && other.source == event.source &&
+               other.*likeness == event.*likeness;
+      });
+      if (older == named.end()) continue;
+      event.view = older->view;
+      if (older->id != event.id)
+        db.query("UPDATE view_names SET declaration_id = $2 WHERE name = $1", event.view, event.id);
+      named.erase(older);
+    }
+  }
+}
+
+void give_new_names(Connection& db, std::vector<Event>& events, std::set<std::string> taken) {
+  std::vector<const Event*> newcomers;
+  std::vector<std::string*> names;
+  for (Event& event : events) {
+    if (!event.view.empty()) continue;
+    event.view = plain_view_name(event.source, event.name);
+    newcomers.push_back(&event);
+    names.push_back(&event.view);
+  }
+  make_distinct(names, taken, longest_sql_name);
+  for (const Event* event : newcomers) {
+    db.query("INSERT INTO view_names VALUES ($1, $2)", event->view, event->id);
+    if (const std::string plain = plain_view_name(event->source, event->name); plain != event->view)
+      log::info("the view of {} is {}, since another event has {}", event->subject(), event->view, plain);
+  }
+}
+
+}  // namespace
+
+std::vector<PlannedView> plan_views(Connection& db) {
+  std::vector<Event> events = events_to_show(db);
+  std::vector<Event> named =
+      read_events(db, "v.name", "view_names v JOIN declarations d ON d.id = declaration_id ORDER BY v.name");
+  std::set<std::string> taken;
+  for (const Event& event : named) taken.insert(event.view);
+  inherit_names(db, events, named);
+  give_new_names(db, events, std::move(taken));
+
+  const std::map<std::string, std::string> conditions = abi_conditions(db);
+  const auto indexes = store::requested_indexes(db, std::nullopt);
+  std::vector<PlannedView> views;
+  for (const Event& event : events) {
+    const auto scope = conditions.find(event.source);
+    const std::string condition = !event.of_abi               ? "true"
+                                  : scope == conditions.end() ? "false"
+                                                              : scope->second;
+    views.push_back({event.view, event.subject(),
+                     view_query(abi::parse_declaration(event.declaration), event.shape, condition, indexes)});
+  }
+  for (const Event& gone : named) views.push_back({gone.view, gone.subject(), ""});
+  return views;
+}
+
+}  // namespace ethidx::derive

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ethidx/store/connection.hpp"
+
+namespace ethidx::derive {
+
+/// What one name in the schema of views is to be.
+struct PlannedView {
+  std::string name;
+  std::string subject;  ///< "Transfer of the ABI usdc".
+  std::string query;    ///< Empty if its ABI no longer has the event.
+};
+
+/// Every view that should exist or should go. It names the new ones, so one process may plan at a time.
+std::vector<PlannedView> plan_views(store::Connection& db);
+
+}  // namespace ethidx::derive

@@ -1,0 +1,66 @@
+#include "view_query.hpp"
+
+#include "ethidx/base/text.hpp"
+#include "ethidx/derive/naming.hpp"
+#include "ethidx/store/parameters.hpp"
+
+namespace ethidx::derive {
+namespace {
+
+constexpr std::string_view has_shape = "declaration_id = ANY (alike.ids)";
+
+std::string column_value(const ParameterIndex& parameter, const std::map<int64_t, ParameterIndex>& indexes) {
+  if (std::ranges::any_of(indexes, [&](const auto& entry) { return entry.second == parameter; }))
+    return store::indexed_value(parameter);
+  std::string value = store::parameter_value(parameter.position, parameter.kind);
+  if (parameter.kind == ValueKind::word || parameter.kind == ValueKind::text) return value;
+  // PostgreSQL may cast a row before the WHERE has turned it away.
+  return fmt::format("CASE WHEN {} THEN {} END", has_shape, value);
+}
+
+}  // namespace
+
+// Chains and addresses are written out, so that the planner can prune partitions and weigh the indexes.
+std::map<std::string, std::string> abi_conditions(store::Connection& db) {
+  std::map<std::string, std::string> conditions;
+  for (const store::Row& row : db.query(R"(
+      SELECT abi, s.chain_id, bool_or(s.address IS NULL AND factory_id IS NULL),
+             string_agg(DISTINCT quote_literal(named), ', ' ORDER BY quote_literal(named)),
+             string_agg(DISTINCT f.id::text, ', ' ORDER BY f.id::text)
+      FROM abi_scopes s
+      LEFT JOIN factories f ON f.id = s.factory_id AND s.address IS NULL
+      LEFT JOIN unnest(coalesce(f.addresses, ARRAY[s.address])) AS named ON true
+      GROUP BY 1, 2 ORDER BY 1, 2)")) {
+    std::vector<std::string> contracts;
+    if (!row.is_null(3)) contracts.push_back(fmt::format("contract_address IN ({})", row.view(3)));
+    if (!row.is_null(4)) {
+      contracts.push_back(fmt::format(
+          "EXISTS (SELECT FROM factory_children WHERE factory_id IN ({}) AND address = contract_address)",
+          row.view(4)));
+    }
+    std::string& condition = conditions[row.text(0)];
+    condition += fmt::format("{}chain_id = {}", condition.empty() ? "" : " OR ", row.integer(1));
+    if (!row.boolean(2)) condition += fmt::format(" AND ({})", join(contracts, " OR "));
+  }
+  return conditions;
+}
+
+// The declarations are looked up by each query, so that a new one's rows show with no change to the view.
+// Without the coalesce, the planner would take that test for as selective again as the signature.
+std::string view_query(const abi::Declaration& event, const std::string& shape, const std::string& condition,
+                       const std::map<int64_t, ParameterIndex>& indexes) {
+  const Hash32 topic = abi::topic_of(event);
+  const std::vector<std::string> names = parameter_columns(event);
+  std::vector<std::string> columns(identifying_columns.begin(), identifying_columns.end());
+  for (size_t i = 0; i < names.size(); ++i) {
+    const ParameterIndex parameter{topic, event.name, event.anonymous, i + 1, kind_of(event.parameters[i])};
+    columns.push_back(column_value(parameter, indexes) + " AS " + store::quote_identifier(names[i]));
+  }
+  return fmt::format(R"(SELECT {}
+                        FROM events, (SELECT ARRAY(SELECT id FROM declarations WHERE shape = {}) AS ids) alike
+                        WHERE {} AND coalesce({}, false) AND ({}))",
+                     join(columns, ", "), store::quote_literal(shape),
+                     store::event_rows(topic, event.name, event.anonymous), has_shape, condition);
+}
+
+}  // namespace ethidx::derive
