@@ -1,9 +1,75 @@
 #include "commands.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "export_format.hpp"
+#include "export_plan.hpp"
+#include "standard_output.hpp"
+#include "storage.hpp"
 
 namespace ethidx::app {
+namespace {
 
-int export_command(const Invocation& /*invocation*/, const std::stop_token& /*stop*/) {
-  throw UsageError("this ethidx cannot export");
+constexpr size_t buffer_bytes = 64 << 10;
+
+ExportFormat::Style style_in(const Settings& settings) {
+  const std::optional<Value> format = settings.find("format");
+  if (!format || format->text == "csv") return ExportFormat::Style::csv;
+  if (format->text == "jsonl") return ExportFormat::Style::jsonl;
+  throw format->wrong("'{}' is no format; give csv or jsonl", printable(format->text));
+}
+
+// The lock comes before the snapshot, since TRUNCATE takes rows from under an older one. The reader may pause
+// for any time, between queries too.
+void take_snapshot(store::Connection& db, TaskCode task) {
+  db.script(fmt::format(R"(BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+                           SET LOCAL idle_in_transaction_session_timeout = 0;
+                           SET LOCAL client_connection_check_interval = '1s';
+                           LOCK events, {} IN ACCESS SHARE MODE)",
+                        to_string(task)));
+}
+
+void write_rows(store::Connection& db, const ExportPlan& plan, const ExportFormat& format,
+                StandardOutput& output) {
+  std::string lines = format.header();
+  for (const auto& [chain_id, condition] : plan.rows) {
+    db.stream(format.query(condition), [&](const store::Row& row) {
+      format.append_line(lines, row);
+      if (lines.size() < buffer_bytes) return;
+      output.write(lines);
+      lines.clear();
+    });
+  }
+  output.write(lines);
+}
+
+}  // namespace
+
+int export_command(const Invocation& invocation, const std::stop_token& stop) {
+  const ExportFormat::Style style = style_in(invocation.settings);
+  const TaskCode task = exported_task(invocation);
+  Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
+  storage.require_migrated();
+
+  StandardOutput output(stop);
+  int status = exit_done;
+  try {
+    store::Session(storage.database(), output.token()).run([&](store::Connection& db) {
+      try {
+        take_snapshot(db, task);
+        const ExportPlan plan = plan_export(db, invocation, task);
+        for (const std::string& gap : plan.gaps) log::error("{}", gap);
+        if (!plan.gaps.empty()) status = exit_incomplete;
+        write_rows(db, plan, ExportFormat(db, task, style), output);
+      } catch (const store::DatabaseError& error) {
+        // The session would begin again, and so repeat rows.
+        throw Error("PostgreSQL failed during the export, so it is incomplete: {}", error.what());
+      }
+    });
+  } catch (const Cancelled&) {
+    // A reader that leaves has all that it wants.
+    if (stop.stop_requested()) throw;
+  }
+  return status;
 }
 
 }  // namespace ethidx::app

@@ -3,6 +3,8 @@
 #include "commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "example_query.hpp"
+#include "storage.hpp"
 #include "table.hpp"
 
 namespace ethidx::app {
@@ -21,15 +23,13 @@ std::string shell_word(const std::string& text) {
   return quoted + "'";
 }
 
-/// Returns the commonest name.
-std::string print_commonest(pipeline::EventCounts counts) {
+void print_commonest(pipeline::EventCounts counts) {
   const auto unknown = counts.extract("");
   std::vector<std::pair<std::string, int64_t>> ranked(counts.begin(), counts.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
   ranked.resize(std::min(ranked.size(), commonest_shown));
-  std::string commonest = ranked.empty() ? "" : ranked.front().first;
   if (unknown) ranked.emplace_back("(signature unknown)", unknown.mapped());
-  if (ranked.empty()) return commonest;
+  if (ranked.empty()) return;
 
   std::vector<TableRow> rows;
   rows.reserve(ranked.size());
@@ -37,24 +37,18 @@ std::string print_commonest(pipeline::EventCounts counts) {
     rows.push_back({fmt::format("{:>11}", with_commas(count)), printable(name, 60)});
   fmt::print("\nCommonest events:\n");
   print_table(rows);
-  return commonest;
 }
 
-void print_query(const Invocation& invocation, const Chain& chain, BlockRange blocks,
-                 const std::string& event) {
+void print_query(const Invocation& invocation, const pipeline::Job& job) {
   std::string flags;
   for (const char* name : {"config", "data-dir", "schema"}) {
     if (invocation.line.flags.contains(name))
       flags += fmt::format(" --{} {}", name, shell_word(invocation.settings.find(name).value().text));
   }
-  // A $ is the one character of a name that means something to the shell.
-  const bool by_name = !event.empty() && event.find('$') == std::string::npos;
-  fmt::print(
-      "\nTry{}:\n  ethidx sql{} \"select block_number, contract_address, event_name, param_1, param_2, "
-      "param_3 from events "
-      "where chain_id = {} and block_number between {} and {}{} order by block_number desc limit 10\"\n",
-      invocation.line.flags.contains("db") ? ", with the same --db" : "", flags, chain.id, blocks.from,
-      blocks.to, by_name ? fmt::format(" and event_name = '{}'", event) : "");
+  Storage storage(invocation.settings, Storage::IfAbsent::fail, {});
+  fmt::print("\nTry{}:\n  ethidx sql{} {}\n",
+             invocation.line.flags.contains("db") ? ", with the same --db" : "", flags,
+             shell_word(example_query(storage.session(), *job.stream, TaskCode::events, job.blocks.span())));
 }
 
 }  // namespace
@@ -77,8 +71,8 @@ int report_backfill(const Invocation& invocation, const Chain& chain,
                result.missing.empty() ? "complete" : "missing " + to_string(result.missing),
                level_shares(result.blocks_at));
   }
-  const std::string commonest = print_commonest(ledger.event_counts());
-  if (whole) print_query(invocation, chain, results.front().job.blocks.span(), commonest);
+  print_commonest(ledger.event_counts());
+  if (whole) print_query(invocation, results.front().job);
 
   for (const pipeline::StreamResult& result : results) {
     if (result.missing.empty()) continue;

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "ethidx/model/task.hpp"
+#include "ethidx/store/connection.hpp"
+
+namespace ethidx::app {
+
+/// Spells the rows of `events` or `transactions` as lines of CSV or JSON.
+class ExportFormat {
+ public:
+  enum class Style { csv, jsonl };
+
+  ExportFormat(store::Connection& db, TaskCode task, Style style);
+
+  /// The query for the rows that meet `condition`, in chain order.
+  [[nodiscard]] std::string query(const std::string& condition) const;
+  [[nodiscard]] std::string header() const;
+  void append_line(std::string& out, const store::Row& row) const;
+
+ private:
+  struct Field {
+    std::string name;
+    bool is_json = false;  ///< Its text goes into JSON as it is, and not as a string.
+  };
+
+  void select_parameters(store::Connection& db);
+  static void append_members(std::string& out, const std::vector<Field>& fields, const store::Row& row,
+                             int column);
+
+  TaskCode task_;
+  Style style_;
+  std::vector<Field> fields_;
+  std::vector<std::string>
+      selected_;  ///< The fields, then for named parameters the declaration and each of them.
+  std::map<int64_t, std::vector<Field>> parameters_;  ///< By declaration.
+};
+
+}  // namespace ethidx::app

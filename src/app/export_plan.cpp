@@ -1,0 +1,168 @@
+#include "export_plan.hpp"
+
+#include "ethidx/app/stream_request.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/store/streams.hpp"
+#include "export_range.hpp"
+#include "storage.hpp"
+
+namespace ethidx::app {
+namespace {
+
+using store::Connection;
+using store::Selection;
+
+constexpr std::array topic_flags{"event", "topic1", "topic2", "topic3"};
+
+std::set<TaskCode> tasks_in(const Settings& settings) {
+  std::set<TaskCode> tasks;
+  for (const Value& value : settings.all("tasks")) {
+    for (const std::string_view name : split(value.text, ',')) {
+      const std::optional<TaskCode> task = parse_task_code(trim(name));
+      if (!task) throw value.wrong("'{}' is not a table; give events or transactions", printable(name));
+      tasks.insert(*task);
+    }
+  }
+  return tasks;
+}
+
+/// Leaves out the file's streams that do not run the task.
+std::vector<Settings> streams_filling(const Invocation& invocation, TaskCode task) {
+  std::vector<Settings> streams;
+  for (const Settings& stream : invocation.streams) {
+    const std::set<TaskCode> tasks = tasks_in(stream);
+    if (tasks.empty() || tasks.contains(task)) streams.push_back(stream);
+  }
+  return streams;
+}
+
+/// With no ABI given, an event's name also means the stored events of that name, which an ABI may have
+/// brought.
+std::vector<Value> with_stored_names(Connection& db, const Settings& settings) {
+  if (settings.has("abi")) return settings.all("event");
+  std::vector<Value> events;
+  for (const Value& value : settings.all("event")) {
+    const store::Result topics =
+        db.query("SELECT DISTINCT topic FROM declarations WHERE name = $1 AND NOT anonymous",
+                 printable(value.text, SIZE_MAX));
+    if (topics.empty()) events.push_back(value);
+    for (const store::Row& row : topics) events.push_back({row.text(0), value.origin});
+  }
+  return events;
+}
+
+Filter filter_in(Connection& db, const Settings& settings) {
+  Layer layer{{"event", with_stored_names(db, settings)}};
+  for (const char* name : {"address", "topic1", "topic2", "topic3", "abi", "library"})
+    layer[name] = settings.all(name);
+  return read_stream_request(Settings({layer})).filter;
+}
+
+/// A flag narrows a stored stream. A key of the file is the stream's own, and may have been edited since.
+template <class Item>
+void narrow(std::set<Item>& stream, const std::set<Item>& given, const char* flag, const CommandLine& line) {
+  if (given.empty()) return;
+  if (stream.empty() || !line.flags.contains(flag)) {
+    stream = given;
+    return;
+  }
+  std::erase_if(stream, [&](const Item& item) { return !given.contains(item); });
+  if (stream.empty())
+    throw UsageError("the stream takes nothing that --{} names; leave one of the two out", flag);
+}
+
+UsageError no_such_stream(Connection& db, const Value& name) {
+  std::vector<std::string> names;
+  for (const store::Row& row : db.query("SELECT name FROM streams WHERE name <> $1", printable(name.text)))
+    names.push_back(row.text(0));
+  const auto nearest = nearest_word(name.text, names);
+  return name.wrong("no stream '{}' is stored; {}", printable(name.text),
+                    nearest ? fmt::format("did you mean {}?", *nearest) : "`ethidx status` lists them");
+}
+
+struct Subject {
+  Chain chain;
+  Selection selection;
+  store::Holdings holdings;
+};
+
+/// One stream's settings, on each chain that they may mean.
+std::vector<Subject> subjects_of(Connection& db, const Settings& settings, const CommandLine& line,
+                                 TaskCode task) {
+  std::vector<Chain> chains = store::stored_chains(db);
+  const std::optional<Chain> chosen = chosen_chain(settings, chains);
+  std::erase_if(chains, [&](const Chain& chain) { return chosen && chain.id != chosen->id; });
+  if (chains.empty())
+    throw UsageError("nothing is stored{}; index some blocks first", chosen ? " for " + chosen->name : "");
+
+  const Filter given = filter_in(db, settings);
+  const std::optional<Value> stream = settings.find("stream");
+  std::vector<Subject> subjects;
+  for (const Chain& chain : chains) {
+    auto selection =
+        stream ? store::stream_selection(db, chain.id, task, stream->text) : Selection{chain.id, task};
+    if (!selection) continue;
+    narrow(selection->filter.addresses, given.addresses, "address", line);
+    for (size_t i = 0; i < max_topics; ++i)
+      narrow(selection->filter.topics.at(i), given.topics.at(i), topic_flags.at(i), line);
+    subjects.push_back({chain, *selection, store::Holdings(db, *selection)});
+  }
+  if (subjects.empty()) throw no_such_stream(db, stream.value());
+
+  const auto has_none = [](const Subject& subject) { return subject.holdings.known().empty(); };
+  if (!std::ranges::all_of(subjects, has_none)) std::erase_if(subjects, has_none);
+  return subjects;
+}
+
+void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const ExportRange& range,
+                 const std::optional<Value>& stream) {
+  const auto& [chain, selection, holdings] = subject;
+  const auto [from, to] = range.resolve(db, chain, selection.task, holdings);
+  std::string& rows = plan.rows[chain.id];
+  rows += rows.empty() ? "" : " OR ";
+  rows += store::selected_rows(db, selection, {from.value_or(0), to.value_or(max_block)});
+
+  if (const std::set<std::string>& names = holdings.narrower_streams(); !names.empty()) {
+    log::info("of those {} of {}, only what these streams take is stored: {}", to_string(selection.task),
+              chain.name, printable(join({names.begin(), names.end()}, ", "), 500));
+  }
+  const bool needs_events = selection.task == TaskCode::transactions && !selection.selects_all();
+  for (const BlockRange gap : holdings.gaps(from, to).ranges()) {
+    plan.gaps.push_back(fmt::format("the export{} is missing blocks {} of {}; index {} first",
+                                    stream ? " of the stream " + stream->text : "", to_string(gap),
+                                    chain.name, needs_events ? "their events and transactions" : "them"));
+  }
+}
+
+}  // namespace
+
+TaskCode exported_task(const Invocation& invocation) {
+  if (tasks_in(Settings({invocation.line.flags})).size() > 1)
+    throw UsageError("--tasks: an export is of one table; give events or transactions");
+  const auto only_transactions = [](const Settings& stream) {
+    return tasks_in(stream) == std::set{TaskCode::transactions};
+  };
+  return std::ranges::all_of(invocation.streams, only_transactions) ? TaskCode::transactions
+                                                                    : TaskCode::events;
+}
+
+ExportPlan plan_export(Connection& db, const Invocation& invocation, TaskCode task) {
+  const bool one_of_many = invocation.streams.size() > 1 && invocation.line.flags.contains("tasks");
+  ExportPlan plan;
+  for (const Settings& settings : streams_filling(invocation, task)) {
+    const ExportRange range(settings, invocation.line);
+    const std::vector<Subject> subjects = subjects_of(db, settings, invocation.line, task);
+    if (subjects.size() > 1 && range.has_number()) {
+      throw UsageError("{} chains are stored, and block numbers are of one; choose it with --chain",
+                       subjects.size());
+    }
+    // --tasks hides the file's own keys, so only the database tells which of its streams have that table.
+    if (one_of_many && subjects.front().holdings.known().empty()) continue;
+    for (const Subject& subject : subjects) add_subject(plan, db, subject, range, settings.find("stream"));
+  }
+  if (plan.rows.empty()) throw UsageError("no stream of the file has stored {}", to_string(task));
+  return plan;
+}
+
+}  // namespace ethidx::app

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ethidx/app/invocation.hpp"
+#include "ethidx/store/selection.hpp"
+
+namespace ethidx::app {
+
+/// What an export is to write, and what it will lack.
+struct ExportPlan {
+  std::map<ChainId, std::string> rows;  ///< For each chain, SQL that is true for them.
+  std::vector<std::string> gaps;        ///< As messages.
+};
+
+/// The table that the settings choose.
+TaskCode exported_task(const Invocation& invocation);
+
+/// Resolves the flags and the file's streams against what is stored. Throws UsageError.
+ExportPlan plan_export(store::Connection& db, const Invocation& invocation, TaskCode task);
+
+}  // namespace ethidx::app

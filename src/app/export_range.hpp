@@ -1,0 +1,28 @@
+#pragma once
+
+#include "ethidx/app/block_expression.hpp"
+#include "ethidx/app/command_line.hpp"
+#include "ethidx/store/selection.hpp"
+
+namespace ethidx::app {
+
+/// A `--from` and a `--to`, both optional, that are resolved against what is stored and ask no endpoint.
+class ExportRange {
+ public:
+  struct Ends {
+    std::optional<BlockNumber> from;
+    std::optional<BlockNumber> to;
+  };
+
+  ExportRange(const Settings& settings, const CommandLine& line);
+
+  [[nodiscard]] bool has_number() const;
+  [[nodiscard]] Ends resolve(store::Connection& db, const Chain& chain, TaskCode task,
+                             const store::Holdings& holdings) const;
+
+ private:
+  std::optional<BlockExpression> from_;
+  std::optional<BlockExpression> to_;
+};
+
+}  // namespace ethidx::app
