@@ -28,11 +28,11 @@ bool advisory(Connection& db, std::string_view function, std::string_view activi
 
 using Statements = std::vector<std::string>;
 
-Statements preparations(const IndexWork& work, std::string_view manner) {
+Statements preparations(const IndexWork& work) {
   Statements statements;
   for (const std::string& name : work.to_drop) {
     statements.push_back("DROP STATISTICS IF EXISTS " + name);
-    statements.push_back(fmt::format("DROP INDEX {} IF EXISTS {}", manner, name));
+    statements.push_back("DROP INDEX CONCURRENTLY IF EXISTS " + name);
   }
   // The planner takes no statistics from a partial index.
   for (const PlannedIndex& index : work.to_build) {
@@ -144,7 +144,7 @@ bool IndexKeeper::build(Connection& db, const IndexWork& work, bool concurrently
                          to_string(partition.blocks), bytes >> 20));
 
   const std::string_view manner = concurrently ? "CONCURRENTLY" : "";
-  const Statements first = preparations(work, manner);
+  const Statements first = preparations(work);
   if (!first.empty() && !run_side_by_side(db, partition, {first}, concurrently)) return false;
   // A table takes one concurrent build at a time.
   if (!run_side_by_side(db, partition, creations(work, manner, concurrently ? 1 : most_lanes), concurrently))
