@@ -50,8 +50,16 @@ Call header_call(const Hash32& block) {
   return {{"eth_getBlockByHash"}, fmt::format(R"(["{}",false])", to_hex(block))};
 }
 
+Call full_block_call(BlockNumber block) {
+  return {{.method = "eth_getBlockByNumber", .blocks = 1}, fmt::format(R"(["{}",true])", to_quantity(block))};
+}
+
 Call receipts_call(const Hash32& block) {
   return {{.method = "eth_getBlockReceipts", .blocks = 1}, fmt::format(R"(["{}"])", to_hex(block))};
+}
+
+Call receipts_call(BlockNumber block) {
+  return {{.method = "eth_getBlockReceipts", .blocks = 1}, fmt::format(R"(["{}"])", to_quantity(block))};
 }
 
 Call transaction_receipt_call(const Hash32& transaction) {

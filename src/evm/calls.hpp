@@ -10,7 +10,9 @@ Call head_call();
 /// `block` is a quantity or a tag.
 Call header_call(std::string_view block);
 Call header_call(const Hash32& block);
+Call full_block_call(BlockNumber block);
 Call receipts_call(const Hash32& block);
+Call receipts_call(BlockNumber block);
 Call transaction_receipt_call(const Hash32& transaction);
 Call logs_call(BlockRange blocks, const Filter& filter);
 Call logs_call(const Hash32& block, const Filter& filter);

@@ -69,6 +69,25 @@ std::optional<int64_t> quantity_in(element json) {
   return std::nullopt;
 }
 
+std::optional<Uint256> big_quantity_in(element json) {
+  if (uint64_t small = 0; json.get(small) == simdjson::SUCCESS)
+    return parse_hex_as<Uint256>(fmt::format("0x{:064x}", small));
+  std::array<char, 2 + 2 * sizeof(Uint256)> padded{};
+  std::string_view text;
+  if (json.get(text) != simdjson::SUCCESS || !text.starts_with("0x") || text.size() > padded.size())
+    return std::nullopt;
+  padded.fill('0');
+  padded[1] = 'x';
+  std::copy_backward(text.begin() + 2, text.end(), padded.end());
+  return parse_hex_as<Uint256>({padded.data(), padded.size()});
+}
+
+std::optional<element> member(simdjson::dom::object fields, std::string_view name) {
+  element value;
+  if (fields[name].get(value) != simdjson::SUCCESS || value.is_null()) return std::nullopt;
+  return value;
+}
+
 int64_t expect_quantity(simdjson::simdjson_result<element> json, std::string_view what) {
   return quantity_of(expect<element>(json, what), what);
 }

@@ -4,6 +4,7 @@
 
 #include "ethidx/base/hex.hpp"
 #include "ethidx/model/log.hpp"
+#include "ethidx/model/transaction.hpp"
 
 namespace ethidx::evm {
 
@@ -29,8 +30,12 @@ Fixed expect_hex(Source json, std::string_view what) {
   return bytes;
 }
 
+/// One that is null counts as absent.
+std::optional<simdjson::dom::element> member(simdjson::dom::object fields, std::string_view name);
+
 /// A hex quantity, or the plain number that some nodes send in its place.
 std::optional<int64_t> quantity_in(simdjson::dom::element json);
+std::optional<Uint256> big_quantity_in(simdjson::dom::element json);
 int64_t expect_quantity(simdjson::simdjson_result<simdjson::dom::element> json, std::string_view what);
 
 /// Whether PostgreSQL's timestamp can hold it.

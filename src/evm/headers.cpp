@@ -12,6 +12,7 @@ namespace ethidx::evm {
 namespace {
 
 constexpr int64_t headers_per_request = 50;
+constexpr int64_t full_blocks_per_request = 8;
 constexpr int64_t longest_run_of_no_blocks = 64;
 // Behind a load balancer, the next node may have what this one lacked.
 constexpr int tries_for_absent = 3;
@@ -21,18 +22,20 @@ struct Found {
   RangeSet absent;
 };
 
-void find_into(Found& found, const Node& node, const RangeSet& heights) {
+void find_into(Found& found, const Node& node, const RangeSet& heights, Detail detail) {
+  const bool is_full = detail == Detail::transactions;
   std::vector<BlockNumber> numbers;
   std::vector<Call> calls;
   for (const BlockRange range : heights.ranges()) {
     for (BlockNumber number = range.from; number <= range.to; ++number) {
       numbers.push_back(number);
-      calls.push_back(header_call(to_quantity(number)));
+      calls.push_back(is_full ? full_block_call(number) : header_call(to_quantity(number)));
     }
   }
   const auto on_result = [&](size_t index, Json result) {
     const BlockNumber number = numbers[index];
-    std::optional<Header> header = result.is_null() ? std::nullopt : std::optional(parse_header(result));
+    std::optional<Header> header;
+    if (!result.is_null()) header = is_full ? parse_full_block(result, node.chain) : parse_header(result);
     if (header && header->ref.number > number) {
       throw Refused(RefusalKind::passing, fmt::format("it gave block {} for {}", header->ref.number, number));
     }
@@ -47,7 +50,7 @@ void find_into(Found& found, const Node& node, const RangeSet& heights) {
     found.absent.add(BlockRange{number, number});
     return OnRefusal::go_on;
   };
-  node.send(calls, headers_per_request, {on_result, on_refusal});
+  node.send(calls, is_full ? full_blocks_per_request : headers_per_request, {on_result, on_refusal});
 }
 
 std::optional<Header> block_after(const Node& node, const Headers& known, BlockNumber height,
@@ -90,16 +93,16 @@ void require_no_blocks(const Node& node, const Headers& known, BlockRange absent
 
 }  // namespace
 
-Headers find_headers(const Node& node, const RangeSet& heights) {
+Headers find_headers(const Node& node, const RangeSet& heights, Detail detail) {
   Found found;
-  find_into(found, node, heights);
+  find_into(found, node, heights, detail);
   return std::move(found.headers);
 }
 
-Headers read_headers(const Node& node, BlockRange heights) {
+Headers read_headers(const Node& node, BlockRange heights, Detail detail) {
   Found found{.absent = {heights}};
   for (int tries = 0; tries < tries_for_absent && !found.absent.empty(); ++tries) {
-    find_into(found, node, std::exchange(found.absent, {}));
+    find_into(found, node, std::exchange(found.absent, {}), detail);
   }
   for (const BlockRange absent : found.absent.ranges()) require_no_blocks(node, found.headers, absent);
 

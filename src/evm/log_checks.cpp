@@ -74,6 +74,23 @@ void sort_by_key(std::vector<Log>& logs) {
   if (!std::ranges::is_sorted(logs, comes_before)) std::ranges::sort(logs, comes_before);
 }
 
+void require_same_block(const Node& node, const Header& header, const Log& log) {
+  if (log.block_hash == header.ref.hash) return;
+  const BlockNumber block = header.ref.number;
+  throw node.contradiction(block,
+                           fmt::format("its logs and its header of block {} have different hashes", block));
+}
+
+const Header& header_of(const Node& node, const Headers& headers, const Log& log) {
+  const BlockNumber block = block_of(log);
+  const auto header = headers.find(block);
+  if (header == headers.end())
+    throw Refused(RefusalKind::not_yet_known, fmt::format("it has logs of block {} but no header", block),
+                  block);
+  require_same_block(node, header->second, log);
+  return header->second;
+}
+
 void date_logs(const Node& node, std::vector<Log>& logs, Headers& headers) {
   RangeSet undated;
   for (size_t i = 0; i < logs.size(); ++i) {
@@ -87,17 +104,8 @@ void date_logs(const Node& node, std::vector<Log>& logs, Headers& headers) {
 
   for (Log& log : logs) {
     const BlockNumber block = block_of(log);
-    const auto header = headers.find(block);
-    if (header == headers.end() && !undated.contains(block)) continue;
-    if (header == headers.end()) {
-      throw Refused(RefusalKind::not_yet_known, fmt::format("it has logs of block {} but no header", block),
-                    block);
-    }
-    if (log.block_hash != header->second.ref.hash) {
-      throw node.contradiction(
-          block, fmt::format("its logs and its header of block {} have different hashes", block));
-    }
-    log.timestamp_s = header->second.ref.timestamp_s;
+    if (headers.contains(block) || undated.contains(block))
+      log.timestamp_s = header_of(node, headers, log).ref.timestamp_s;
   }
 }
 

@@ -92,7 +92,8 @@ Header parse_header(element json) {
                         expect_hex<Hash32>(fields["parentHash"], "a block's parentHash"),
                         expect_quantity(fields["timestamp"], "a block's timestamp")},
                 .bloom = hex_or_zero<Bloom>(fields["logsBloom"]),
-                .receipts_root = hex_or_zero<Hash32>(fields["receiptsRoot"])};
+                .receipts_root = hex_or_zero<Hash32>(fields["receiptsRoot"]),
+                .transactions_root = hex_or_zero<Hash32>(fields["transactionsRoot"])};
   if (!is_storable_time(header.ref.timestamp_s)) malformed("a block's timestamp");
   if (simdjson::dom::array list; fields["transactions"].get(list) == simdjson::SUCCESS) {
     for (const element item : list) {

@@ -20,6 +20,7 @@ struct Fields {
       if (value.is_null()) continue;
       if (key == "logs") logs = value;
       if (key == "logsBloom") bloom = value;
+      if (key == "blockHash") block_hash = value;
       if (key == "transactionHash") transaction = expect_hex<Hash32>(value, "a receipt's transactionHash");
       if (key == "type") type = parse_number(value);
       if (key == "status") status = parse_number(value);
@@ -33,6 +34,7 @@ struct Fields {
 
   std::optional<element> logs;
   std::optional<element> bloom;
+  std::optional<element> block_hash;
   Hash32 transaction{};
   int64_t type = 0;
   std::optional<int64_t> status;
@@ -86,7 +88,7 @@ void encode_receipt(const Fields& receipt, std::span<const Log> logs, Bytes& out
 
 }  // namespace
 
-Receipts parse_receipts(element json, const std::optional<Hash32>& outside_root) {
+Receipts parse_receipts(element json, const std::optional<Hash32>& outside_root, Detail detail) {
   Receipts receipts;
   Bytes encoded;
   std::vector<size_t> ends;
@@ -95,6 +97,9 @@ Receipts parse_receipts(element json, const std::optional<Hash32>& outside_root)
     // Hedera repeats receipts.
     if (!receipts.transactions.empty() && receipts.transactions.back() == receipt.transaction) continue;
     if (!receipt.logs) malformed("a receipt, which lacks its logs");
+    if (receipts.transactions.empty() && receipt.block_hash)
+      receipts.block_hash = expect_hex<Hash32>(*receipt.block_hash, "a receipt's blockHash");
+    if (detail == Detail::transactions) receipts.facts.push_back(parse_receipt_facts(item));
     const size_t first_log = receipts.logs.size();
     for (const element log : expect<simdjson::dom::array>(*receipt.logs, "a receipt's logs")) {
       receipts.logs.push_back(parse_log(log));

@@ -9,17 +9,6 @@
 namespace ethidx::evm {
 namespace {
 
-bool follows_known_rules(const Chain& chain, const Header& header) {
-  return header.ref.number >= chain.standard_from;
-}
-
-[[noreturn]] void fail(bool is_wrong, const Header& header, Verification level, std::string_view fault) {
-  throw Refused({.kind = is_wrong ? RefusalKind::wrong : RefusalKind::unverifiable,
-                 .message = fmt::format("in block {}, {}", header.ref.number, fault),
-                 .block = header.ref.number,
-                 .level = level});
-}
-
 /// No root covers `logIndex`, but it follows from the order.
 bool is_numbered_in_order(std::span<const Log> logs, bool must_count_from_zero) {
   // Some nodes underflow, to indexes just below 2^32. Those are stored as they come, if they ascend.
@@ -70,10 +59,21 @@ bool are_in_place(const Receipts& receipts, const Header& header) {
 
 }  // namespace
 
+bool follows_known_rules(const Chain& chain, const Header& header) {
+  return header.ref.number >= chain.standard_from;
+}
+
+void fail_proof(bool is_wrong, const Header& header, Verification level, std::string_view fault) {
+  throw Refused({.kind = is_wrong ? RefusalKind::wrong : RefusalKind::unverifiable,
+                 .message = fmt::format("in block {}, {}", header.ref.number, fault),
+                 .block = header.ref.number,
+                 .level = level});
+}
+
 void prove_header(const Chain& chain, const Header& header) {
   if (header.hash_matches) return;
-  fail(follows_known_rules(chain, header) && !header.unknown_fields, header, Verification::bloom,
-       "the header does not hash to its hash");
+  fail_proof(follows_known_rules(chain, header) && !header.unknown_fields, header, Verification::bloom,
+             "the header does not hash to its hash");
 }
 
 void prove_by_bloom(const Chain& chain, const Header& header, std::span<const Log> logs) {
@@ -83,7 +83,7 @@ void prove_by_bloom(const Chain& chain, const Header& header, std::span<const Lo
 
   const bool strict = follows_known_rules(chain, header);
   const auto require = [&](bool holds, std::string_view fault) {
-    if (!holds) fail(strict, header, Verification::bloom, fault);
+    if (!holds) fail_proof(strict, header, Verification::bloom, fault);
   };
   require(bloom == header.bloom, "the logs do not reproduce the bloom");
   require(is_numbered_in_order(logs, true), "the log indexes have a gap");
@@ -94,12 +94,13 @@ void prove_by_bloom(const Chain& chain, const Header& header, std::span<const Lo
 void prove_by_receipts(const Chain& chain, const Header& header, const Receipts& receipts) {
   const bool strict = follows_known_rules(chain, header);
   if (receipts.root != header.receipts_root) {
-    fail(strict && !receipts.unknown_types, header, Verification::receipts,
-         "the receipts do not reproduce the receipts root");
+    fail_proof(strict && !receipts.unknown_types, header, Verification::receipts,
+               "the receipts do not reproduce the receipts root");
   }
   const std::span<const Log> logs = without_state_sync(chain, header, receipts.logs);
   if (!are_in_place(receipts, header) || !is_numbered_in_order(logs, strict)) {
-    fail(strict, header, Verification::receipts, "a log is not labelled with its place in the receipts");
+    fail_proof(strict, header, Verification::receipts,
+               "a log is not labelled with its place in the receipts");
   }
 }
 

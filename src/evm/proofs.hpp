@@ -1,8 +1,13 @@
 #pragma once
 
 #include "block_data.hpp"
+#include "ethidx/model/verification.hpp"
 
 namespace ethidx::evm {
+
+bool follows_known_rules(const Chain& chain, const Header& header);
+/// `level` is the weakest that the fault rules out.
+[[noreturn]] void fail_proof(bool is_wrong, const Header& header, Verification level, std::string_view fault);
 
 // Each check throws Refused: as `wrong` where ethidx knows the chain's rules, else as `unverifiable`.
 

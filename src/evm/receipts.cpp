@@ -24,10 +24,10 @@ Refused lacks_receipts(const Node& node, const Header& header) {
   return Refused(std::move(refusal));
 }
 
-Receipts receipts_in(Json result, const Node& node, const Header& header) {
+Receipts receipts_in(Json result, const Node& node, const Header& header, Detail detail) {
   if (result.is_null()) throw lacks_receipts(node, header);
   const std::optional<Hash32> state_sync = state_sync_transaction(node.chain, header.ref);
-  Receipts receipts = parse_receipts(result, state_sync);
+  Receipts receipts = parse_receipts(result, state_sync, detail);
   const auto lists_state_sync = [&](const std::vector<Hash32>& hashes) {
     return !hashes.empty() && hashes.back() == state_sync;
   };
@@ -35,6 +35,11 @@ Receipts receipts_in(Json result, const Node& node, const Header& header) {
       (lists_state_sync(header.transactions) && !lists_state_sync(receipts.transactions))) {
     throw lacks_receipts(node, header);
   }
+  // A new block may be only partly indexed, and a node that looks a hash up by its height may meet a reorg.
+  const bool is_short = header.hash_matches && receipts.transactions.size() < header.transactions.size();
+  if (header.ref.number > node.finalized &&
+      (is_short || receipts.block_hash.value_or(header.ref.hash) != header.ref.hash))
+    throw lacks_receipts(node, header);
   return receipts;
 }
 
@@ -51,13 +56,13 @@ Refusal for_receipts_only(Refusal refusal, const Header& header) {
 }  // namespace
 
 void read_receipts(const Node& node, const std::vector<const Header*>& blocks, int64_t per_request,
-                   const std::function<void(const Header&, Receipts)>& on_block) {
+                   const std::function<void(const Header&, Receipts)>& on_block, Detail detail) {
   std::vector<Call> calls;
   calls.reserve(blocks.size());
   for (const Header* header : blocks) calls.push_back(receipts_call(header->ref.hash));
   node.send(calls, std::min(per_request, most_per_request),
             {[&](size_t index, Json result) {
-               on_block(*blocks[index], receipts_in(result, node, *blocks[index]));
+               on_block(*blocks[index], receipts_in(result, node, *blocks[index], detail));
              },
              [&](size_t index, const Refusal& refusal) -> OnRefusal {
                throw Refused(for_receipts_only(refusal, *blocks[index]));

@@ -11,9 +11,13 @@ namespace ethidx::evm {
 int64_t parse_number(simdjson::dom::element json);
 std::vector<Log> parse_logs(simdjson::dom::element json);
 Header parse_header(simdjson::dom::element json);
+/// A header with its body.
+Header parse_full_block(simdjson::dom::element json, const Chain& chain);
+ReceiptFacts parse_receipt_facts(simdjson::dom::element json);
 
 /// The receipts of a block. One whose transaction is `outside_root` is left out of the root.
-Receipts parse_receipts(simdjson::dom::element json, const std::optional<Hash32>& outside_root);
+Receipts parse_receipts(simdjson::dom::element json, const std::optional<Hash32>& outside_root,
+                        Detail detail = Detail::logs);
 /// The logs of one receipt, which may be null.
 std::optional<std::vector<Log>> parse_receipt_logs(simdjson::dom::element json);
 

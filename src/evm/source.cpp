@@ -12,6 +12,7 @@
 #include "proofs.hpp"
 #include "receipts.hpp"
 #include "replies.hpp"
+#include "transactions.hpp"
 
 namespace ethidx::evm {
 namespace {
@@ -46,6 +47,16 @@ std::vector<BlockRef> refs_of(const Headers& headers, BlockRange heights) {
   return refs;
 }
 
+/// The blocks whose identity a fetch reports.
+BlockRange listed_blocks(const FetchRequest& request) {
+  return request.blocks.within(
+      {request.level == Verification::checked ? request.finalized + 1 : 0, max_block});
+}
+
+bool is_wanted(const FetchRequest& request, const Log& log) {
+  return request.filter.matches(log.body) && (!request.also_matches || request.also_matches(log));
+}
+
 /// Proves the headers, and returns those that may have logs for the filter.
 std::vector<const Header*> proved_candidates(const Node& node, const Headers& headers, const Filter& filter) {
   const BloomQuery query(filter);
@@ -57,13 +68,20 @@ std::vector<const Header*> proved_candidates(const Node& node, const Headers& he
   return candidates;
 }
 
-std::vector<Log> logs_by_receipts(const Node& node, const FetchRequest& request, const Headers& headers) {
+/// For the transactions task, the receipts of the blocks with a wanted log are left in `kept`.
+std::vector<Log> logs_by_receipts(const Node& node, const FetchRequest& request, const Headers& headers,
+                                  ReceiptsByBlock& kept) {
+  const Detail detail = request.task == TaskCode::transactions ? Detail::transactions : Detail::logs;
   std::vector<Log> logs;
-  read_receipts(node, proved_candidates(node, headers, request.filter), request.blocks_per_request,
-                [&](const Header& header, Receipts receipts) {
-                  prove_by_receipts(node.chain, header, receipts);
-                  move_into(logs, std::move(receipts.logs));
-                });
+  const auto on_block = [&](const Header& header, Receipts receipts) {
+    prove_by_receipts(node.chain, header, receipts);
+    if (detail == Detail::transactions &&
+        std::ranges::any_of(receipts.logs, [&](const Log& log) { return is_wanted(request, log); }))
+      kept.emplace(header.ref.number, receipts);
+    move_into(logs, std::move(receipts.logs));
+  };
+  read_receipts(node, proved_candidates(node, headers, request.filter), request.blocks_per_request, on_block,
+                detail);
   tidy_reply(node, logs, request.blocks, {});
   return logs;
 }
@@ -72,10 +90,7 @@ std::vector<Log> logs_by_receipts(const Node& node, const FetchRequest& request,
 void prove_search_result(const Node& node, const Header& header, std::span<const Log> logs,
                          bool has_later_logs) {
   const BlockNumber block = header.ref.number;
-  if (!logs.empty() && logs.front().block_hash != header.ref.hash) {
-    throw node.contradiction(block,
-                             fmt::format("its logs and its header of block {} have different hashes", block));
-  }
+  if (!logs.empty()) require_same_block(node, header, logs.front());
   if (logs.empty() && !is_empty(header.bloom)) {
     const std::optional<std::vector<Log>> alone = witness_logs(node, header);
     if (!has_later_logs && (!alone || !alone->empty())) {
@@ -101,6 +116,13 @@ std::vector<Log> logs_by_bloom(const Node& node, const FetchRequest& request, co
   }
   std::erase_if(logs, [&](const Log& log) { return !headers.contains(log.key.block_number); });
   return logs;
+}
+
+Fetched fetch_all_transactions(const Node& node, const FetchRequest& request) {
+  Headers blocks = read_headers(node, request.blocks, Detail::transactions);
+  Fetched fetched{.blocks = refs_of(blocks, listed_blocks(request))};
+  fetched.transactions = all_transactions(node, request, std::move(blocks));
+  return fetched;
 }
 
 class Source final : public ChainSource {
@@ -147,24 +169,37 @@ class Source final : public ChainSource {
   Fetched fetch(EndpointAccess& endpoint, const FetchRequest& request) override {
     const Node asked{chain_, client_, endpoint, endpoint.abilities(), request.finalized};
     const size_t bytes_before = client_.reply_bytes();
-    const bool proved = request.level != Verification::checked;
-    const BlockRange with_headers = request.blocks.within({proved ? 0 : request.finalized + 1, max_block});
-    Headers headers = read_headers(asked, with_headers);
-
-    Fetched fetched{.blocks = refs_of(headers, with_headers)};
-    if (request.level == Verification::receipts) fetched.logs = logs_by_receipts(asked, request, headers);
-    if (request.level == Verification::bloom) fetched.logs = logs_by_bloom(asked, request, headers);
-    if (request.level == Verification::checked) fetched.logs = checked_logs(asked, request, headers);
-    fetched.logs_read = static_cast<int64_t>(fetched.logs.size());
-    keep_matching(fetched.logs, request.filter);
-    if (request.also_matches) std::erase_if(fetched.logs, std::not_fn(request.also_matches));
-    date_logs(asked, fetched.logs, headers);
+    const bool wants_all_transactions =
+        request.task == TaskCode::transactions && request.filter.selects_all() && !request.also_matches;
+    Fetched fetched =
+        wants_all_transactions ? fetch_all_transactions(asked, request) : fetch_by_logs(asked, request);
     fetched.reply_bytes = client_.reply_bytes() - bytes_before;
     return fetched;
   }
 
  private:
   Node node(EndpointAccess& endpoint) { return {chain_, client_, endpoint}; }
+
+  Fetched fetch_by_logs(const Node& node, const FetchRequest& request) {
+    Headers headers = read_headers(node, listed_blocks(request));
+    Fetched fetched{.blocks = refs_of(headers, listed_blocks(request))};
+    ReceiptsByBlock receipts;
+    std::vector<Log> logs;
+    if (request.level == Verification::receipts) logs = logs_by_receipts(node, request, headers, receipts);
+    if (request.level == Verification::bloom) logs = logs_by_bloom(node, request, headers);
+    if (request.level == Verification::checked) logs = checked_logs(node, request, headers);
+    fetched.logs_read = static_cast<int64_t>(logs.size());
+    std::erase_if(logs, [&](const Log& log) { return !is_wanted(request, log); });
+
+    if (request.task == TaskCode::transactions) {
+      for (const Log& log : logs_within(logs, listed_blocks(request))) header_of(node, headers, log);
+      fetched.transactions = transactions_of(node, request, logs, receipts);
+    } else {
+      date_logs(node, logs, headers);
+      fetched.logs = std::move(logs);
+    }
+    return fetched;
+  }
 
   std::vector<Log> checked_logs(const Node& node, const FetchRequest& request, Headers& headers) {
     LogSearch search{{request.blocks}, request.filter, request.blocks_per_request, &headers};

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "ethidx/model/stream.hpp"
 #include "ethidx/model/transaction.hpp"
 #include "ethidx/store/connection.hpp"
+#include "ethidx/store/copy_buffer.hpp"
 #include "ethidx/store/partitions.hpp"
 
 namespace ethidx::store {
@@ -11,10 +13,24 @@ struct Chunk;
 /// Rows of `transactions`, ready for COPY.
 class TransactionRows {
  public:
-  void add(ChainId /*chain_id*/, const Transaction& /*transaction*/) {}
+  /// In chain order.
+  void add(ChainId chain_id, const Transaction& transaction);
+
+  /// Appends the rows in `blocks` to `out`, as chosen by that stream, and returns how many they are.
+  int64_t select(BlockRange blocks, StreamId stream_id, std::string& out) const;
+
   /// The blocks that have rows, ascending.
-  [[nodiscard]] std::vector<BlockNumber> blocks() const { return {}; }
-  [[nodiscard]] size_t byte_count() const { return 0; }
+  [[nodiscard]] std::vector<BlockNumber> blocks() const;
+  [[nodiscard]] size_t byte_count() const { return buffer_.view().size(); }
+
+ private:
+  struct Mark {
+    size_t end = 0;
+    BlockNumber block = 0;
+  };
+
+  CopyBuffer buffer_;  // each row without its last column
+  std::vector<Mark> marks_;
 };
 
 struct WrittenRows {
@@ -24,9 +40,6 @@ struct WrittenRows {
 
 /// Stores the chunk's transactions in `fresh`, the blocks that its stream lacks at its level. Needs the lock
 /// on those blocks, and their partitions.
-inline WrittenRows write_transactions(Connection& /*db*/, const Chain& /*chain*/, const Chunk& /*chunk*/,
-                                      const RangeSet& /*fresh*/) {
-  return {};
-}
+WrittenRows write_transactions(Connection& db, const Chain& chain, const Chunk& chunk, const RangeSet& fresh);
 
 }  // namespace ethidx::store
