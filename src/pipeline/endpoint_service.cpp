@@ -8,6 +8,7 @@ namespace ethidx::pipeline {
 namespace {
 
 constexpr auto sync_interval = 500ms;
+constexpr int syncs_between_touches = 6;
 
 }  // namespace
 
@@ -21,9 +22,11 @@ EndpointService::EndpointService(const store::Database& database, Chain chain, E
   load(session);
   keeper_ = group.spawn([this](const std::stop_token& stop) {
     store::Session own(database_, stop);
-    while (sleep_for(sync_interval, stop)) {
-      load(own);
+    for (int64_t syncs = 1; sleep_for(sync_interval, stop); ++syncs) {
+      const std::vector<RpcId> pooled = load(own);
       save_reports(own);
+      if (syncs % syncs_between_touches == 0)
+        own.run([&](store::Connection& db) { store::touch_endpoints(db, pooled); });
     }
   });
   prober_ = start_prober(pool_, chain_, make_source_, group);
@@ -41,18 +44,21 @@ EndpointService::~EndpointService() {
   }
 }
 
-void EndpointService::load(store::Session& session) {
+std::vector<RpcId> EndpointService::load(store::Session& session) {
   const std::vector<store::EndpointList> lists = lists_();
-  if (lists.empty() && ids_.empty()) {
-    ids_ = session.run([&](store::Connection& db) { return store::active_endpoint_ids(db, chain_.id); });
-  } else if (lists != registered_) {
+  if (lists != registered_) {
     ids_ = session.transaction(
         [&](store::Connection& db) { return store::register_endpoints(db, chain_.id, lists); });
     if (!registered_.empty())
       log::info("the pool now has {}", counted(static_cast<int64_t>(ids_.size()), "endpoint"));
     registered_ = lists;
   }
-  pool_.configure(session.run([&](store::Connection& db) { return store::load_endpoints(db, ids_); }));
+  const std::vector<StoredEndpoint> endpoints =
+      session.run([&](store::Connection& db) { return store::load_endpoints(db, chain_.id, ids_); });
+  pool_.configure(endpoints);
+  std::vector<RpcId> pooled;
+  std::ranges::transform(endpoints, std::back_inserter(pooled), &StoredEndpoint::id);
+  return pooled;
 }
 
 void EndpointService::save_reports(store::Session& session) {

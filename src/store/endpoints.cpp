@@ -1,28 +1,47 @@
 #include "ethidx/store/endpoints.hpp"
 
 #include "ethidx/base/secrets.hpp"
+#include "ethidx/model/refusal.hpp"
 #include "ethidx/store/locks.hpp"
 
 namespace ethidx::store {
 namespace {
 
-RpcId find_or_add(Connection& db, ChainId chain_id, const EndpointConfig& endpoint) {
+void lock_endpoints(Connection& db) {
+  db.script(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("'endpoints'")));
+}
+
+std::optional<RpcId> find_endpoint(Connection& db, ChainId chain_id, const std::string& url) {
   const Result found =
       db.query("SELECT id FROM rpcs JOIN rpc_secrets s ON s.rpc_id = id WHERE chain_id = $1 AND s.url = $2",
-               chain_id, endpoint.url);
-  if (!found.empty()) return found.front().integer(0);
+               chain_id, url);
+  return found.empty() ? std::nullopt : found.front().optional_integer(0);
+}
+
+RpcId insert_endpoint(Connection& db, ChainId chain_id, const EndpointConfig& endpoint) {
   return db
-      .query(
-          R"(WITH added AS (INSERT INTO rpcs (chain_id, name, url, slots) VALUES ($1, $2, $3, $4) RETURNING id)
-                INSERT INTO rpc_secrets (rpc_id, url) SELECT id, $5 FROM added RETURNING rpc_id)",
-          chain_id, endpoint.name, mask_url(endpoint.url), endpoint.slots, endpoint.url)
+      .query(R"(WITH new AS (INSERT INTO rpcs (chain_id, name, url, active, slots, rate, added)
+                             VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id)
+                INSERT INTO rpc_secrets (rpc_id, url, headers) SELECT id, $8, $9 FROM new RETURNING rpc_id)",
+             chain_id, endpoint.name, mask_url(endpoint.url), endpoint.active, endpoint.slots,
+             endpoint.calls_per_second, endpoint.added, endpoint.url, endpoint.headers)
       .front()
       .integer(0);
 }
 
+/// The kind of refusal that a message from `describe` starts with.
+std::string_view cause_of(std::string_view message) {
+  for (int kind = 0; kind <= static_cast<int>(RefusalKind::wrong); ++kind) {
+    const std::string_view name = to_string(static_cast<RefusalKind>(kind));
+    if (message.substr(0, message.find(": ")) == name) return name;
+  }
+  return to_string(RefusalKind::passing);
+}
+
 RpcId register_endpoint(Connection& db, ChainId chain_id, const EndpointConfig& endpoint,
                         const std::string& file) {
-  const RpcId id = find_or_add(db, chain_id, endpoint);
+  const std::optional<RpcId> known = find_endpoint(db, chain_id, endpoint.url);
+  const RpcId id = known ? *known : insert_endpoint(db, chain_id, endpoint);
   db.query(
       R"(UPDATE rpcs SET name = $2, slots = $3, rate = $4, listed_in = nullif($5, ''), listed_active = $6,
                 active = CASE WHEN listed_active IS DISTINCT FROM $6 THEN $6 ELSE active END, updated_at = now()
@@ -36,7 +55,7 @@ RpcId register_endpoint(Connection& db, ChainId chain_id, const EndpointConfig& 
 
 std::vector<RpcId> register_endpoints(Connection& db, ChainId chain_id,
                                       const std::vector<EndpointList>& lists) {
-  db.script(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("'endpoints'")));
+  lock_endpoints(db);
   std::vector<RpcId> ids;
   std::vector<std::string> files;
   for (const EndpointList& list : lists) {
@@ -51,48 +70,83 @@ std::vector<RpcId> register_endpoints(Connection& db, ChainId chain_id,
   return ids;
 }
 
-std::vector<RpcId> active_endpoint_ids(Connection& db, ChainId chain_id) {
-  std::vector<RpcId> ids;
-  for (const Row& row : db.query("SELECT id FROM rpcs WHERE chain_id = $1 AND active ORDER BY 1", chain_id)) {
-    ids.push_back(row.integer(0));
-  }
-  return ids;
+std::optional<RpcId> add_endpoint(Connection& db, ChainId chain_id, const EndpointConfig& endpoint) {
+  lock_endpoints(db);
+  if (find_endpoint(db, chain_id, endpoint.url)) return std::nullopt;
+  return insert_endpoint(db, chain_id, endpoint);
 }
 
-std::vector<StoredEndpoint> load_endpoints(Connection& db, const std::vector<RpcId>& ids) {
+bool switch_endpoint(Connection& db, RpcId id, bool active) {
+  return db.query("UPDATE rpcs SET active = $2 WHERE id = $1::bigint AND NOT removed", id, active)
+             .affected() > 0;
+}
+
+bool remove_endpoint(Connection& db, RpcId id) {
+  lock_endpoints(db);
+  return db.query(R"(WITH secrets AS (DELETE FROM rpc_secrets WHERE rpc_id = $1::bigint)
+                     UPDATE rpcs SET removed = true, active = false, listed_in = NULL WHERE id = $1 AND NOT removed)",
+                  id)
+             .affected() > 0;
+}
+
+std::vector<StoredEndpoint> load_endpoints(Connection& db, ChainId chain_id, const std::vector<RpcId>& ids) {
   std::vector<StoredEndpoint> endpoints;
   for (const Row& row : db.query(R"(
-      SELECT id, name, s.url, array_to_string(headers, E'\n'), active, slots, rate,
+      SELECT id, name, s.url, array_to_string(headers, E'\n'), active, slots, rate, added,
              max_range, max_results, max_batch, max_filter_size, max_rate,
              CASE WHEN state = 'quarantined' AND quarantined_at > now() - interval '1 day' THEN state_reason END
-      FROM rpcs JOIN rpc_secrets s ON s.rpc_id = id WHERE id = ANY ($1) ORDER BY id)",
-                                 ids)) {
+      FROM rpcs JOIN rpc_secrets s ON s.rpc_id = id
+      WHERE chain_id = $1 AND (id = ANY ($2) OR added OR active AND cardinality($2) = 0) ORDER BY id)",
+                                 chain_id, ids)) {
     const EndpointConfig config{
-        row.text(1),         row.text(2), row.lines(3), row.boolean(4), static_cast<int>(row.integer(5)),
-        row.optional_real(6)};
-    const Limits limits{row.optional_integer(7), row.optional_integer(8), row.optional_integer(9),
-                        row.optional_integer(10), row.optional_real(11)};
-    endpoints.push_back({row.integer(0), config, limits, row.optional_text(12)});
+        row.text(1),          row.text(2),   row.lines(3), row.boolean(4), static_cast<int>(row.integer(5)),
+        row.optional_real(6), row.boolean(7)};
+    const Limits limits{row.optional_integer(8), row.optional_integer(9), row.optional_integer(10),
+                        row.optional_integer(11), row.optional_real(12)};
+    endpoints.push_back({row.integer(0), config, limits, row.optional_text(13)});
   }
   return endpoints;
 }
 
+void touch_endpoints(Connection& db, const std::vector<RpcId>& ids) {
+  db.query(R"(UPDATE rpcs SET updated_at = now()
+              WHERE id IN (SELECT id FROM rpcs WHERE id = ANY ($1) FOR NO KEY UPDATE SKIP LOCKED))",
+           ids);
+}
+
 void save_endpoint_report(Connection& db, const EndpointReport& report) {
+  std::vector<std::string_view> causes;
+  std::vector<std::string_view> messages;
+  std::vector<int64_t> counts;
+  auto failures = report.usage.failures;  // TEMPORARY
+  if (failures.empty() && report.usage.errors > 0)
+    failures[report.last_error] = report.usage.errors;  // TEMPORARY
+  for (const auto& [message, count] : failures) {
+    causes.push_back(cause_of(message));
+    messages.push_back(message);
+    counts.push_back(count);
+  }
   const Limits& limits = report.limits;
-  db.query(
-      R"(UPDATE rpcs SET state = $2, state_reason = nullif($3, ''), last_block = coalesce($4, last_block),
-                earliest_block = coalesce($5, earliest_block), latency_ms = coalesce($6, latency_ms),
-                last_error = coalesce(nullif($7, ''), last_error),
-                max_range = $8, max_results = $9, max_batch = $10, max_filter_size = $11, max_rate = $12,
-                calls = calls + $13, errors = errors + $14, blocks = blocks + $15, lies = lies + $16,
-                quarantined_at = CASE WHEN $16 > 0 THEN now() ELSE quarantined_at END,
-                doubted_up_to = greatest(doubted_up_to, $17), updated_at = now()
-              WHERE id = $1)",
-      report.id, to_string(report.state), report.reason, report.head, report.earliest, report.latency_ms,
-      report.last_error, limits.range, limits.results, limits.batch, limits.filter_size,
-      limits.calls_per_second, report.usage.calls, report.usage.errors, report.usage.blocks,
-      report.usage.lies,
-      report.doubted_up_to ? std::optional(to_string(*report.doubted_up_to)) : std::nullopt);
+  db.query(R"(
+      WITH rpc AS (
+        UPDATE rpcs SET state = $2, state_reason = nullif($3, ''), last_block = coalesce($4, last_block),
+          earliest_block = coalesce($5, earliest_block), latency_ms = coalesce($6, latency_ms),
+          last_error = coalesce(nullif($7, ''), last_error),
+          max_range = $8, max_results = $9, max_batch = $10, max_filter_size = $11, max_rate = $12,
+          calls = calls + $13, errors = errors + $14, blocks = blocks + $15, lies = lies + $16,
+          quarantined_at = CASE WHEN $16 > 0 THEN now() ELSE quarantined_at END,
+          doubted_up_to = greatest(doubted_up_to, $17), updated_at = now()
+        WHERE id = $1 RETURNING chain_id),
+      calls AS (INSERT INTO unsampled_calls (chain_id, calls, errors, latency_ms)
+                SELECT chain_id, $13, $14, $6 FROM rpc WHERE $13 + $14 > 0)
+      INSERT INTO failures (chain_id, rpc_id, cause, message, count)
+      SELECT chain_id, $1, failure.* FROM rpc, unnest($18::text[], $19::text[], $20::bigint[]) AS failure)",
+           report.id, to_string(report.state), report.reason, report.head, report.earliest, report.latency_ms,
+           report.last_error, limits.range, limits.results, limits.batch, limits.filter_size,
+           limits.calls_per_second, report.usage.calls, report.usage.errors, report.usage.blocks,
+           report.usage.lies,
+           report.doubted_up_to ? std::optional(to_string(*report.doubted_up_to)) : std::nullopt, causes,
+           messages, counts);
 }
 
 }  // namespace ethidx::store

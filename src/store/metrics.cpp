@@ -1,5 +1,6 @@
 #include "ethidx/store/metrics.hpp"
 
+#include "ethidx/base/text.hpp"
 #include "ethidx/store/locks.hpp"
 
 namespace ethidx::store {
@@ -24,6 +25,15 @@ bool hold_run(Connection& db, RunId run_id) {
              fmt::format("run {}", run_id))
       .front()
       .boolean(0);
+}
+
+// Trying the lock would tell as much, but might keep its own run from taking it again.
+std::string live_runs() {
+  return fmt::format(R"(SELECT * FROM system_metrics WHERE status = 'running' AND {} IN (
+                          SELECT (classid::bigint << 32) | objid::bigint FROM pg_locks
+                          WHERE locktype = 'advisory' AND granted
+                            AND database = (SELECT oid FROM pg_database WHERE datname = current_database())))",
+                     advisory_key("'run ' || id"));
 }
 
 void save_run(Connection& db, RunId run_id, const RunTotals& totals, std::string_view status) {
@@ -55,9 +65,28 @@ void save_execution(Connection& db, RunId run_id, const Execution& execution) {
       to_seconds(execution.ended_at.value_or(now) - execution.started_at));
 }
 
-void save_samples(Connection& /*db*/, RunId /*run_id*/, Duration /*elapsed*/,
-                  const std::vector<StreamSample>& /*samples*/) {}
-
-void thin_metrics(Connection& /*db*/, ChainId /*chain_id*/) {}
+void save_samples(Connection& db, RunId run_id, Duration elapsed, const std::vector<StreamSample>& samples) {
+  int64_t blocks = 0;
+  int64_t events = 0;
+  std::vector<std::string> streams;
+  for (const StreamSample& sample : samples) {
+    blocks += sample.blocks;
+    events += sample.task == TaskCode::events ? sample.rows : 0;
+    streams.push_back(fmt::format(R"({{"stream_id":{},"task":"{}","blocks":{},"rows":{}}})", sample.stream_id,
+                                  to_string(sample.task), sample.blocks, sample.rows));
+  }
+  // Calls from well before the run began were another command's, and belong in no sample.
+  db.query(R"(
+      WITH run AS (SELECT chain_id, started_at FROM system_metrics WHERE id = $1),
+      taken AS (DELETE FROM unsampled_calls WHERE id IN (
+                  SELECT id FROM unsampled_calls WHERE chain_id = (SELECT chain_id FROM run) FOR UPDATE SKIP LOCKED)
+                RETURNING *)
+      INSERT INTO run_samples (chain_id, run_id, sampled_at, step_seconds, seconds, blocks, events, streams,
+                               calls, errors, timed_calls, latency_total_ms)
+      SELECT (SELECT chain_id FROM run), $1, now(), 1, $2, $3, $4, $5, coalesce(sum(calls), 0), coalesce(sum(errors), 0),
+             coalesce(sum(calls) FILTER (WHERE latency_ms IS NOT NULL), 0), coalesce(sum(calls * latency_ms), 0)
+      FROM taken WHERE reported_at > (SELECT started_at FROM run) - interval '15 s')",
+           run_id, to_seconds(elapsed), blocks, events, "[" + join(streams, ",") + "]");
+}
 
 }  // namespace ethidx::store

@@ -21,6 +21,7 @@ function isolatingFlags(args, env) {
     named("--rpc", "--rpcs", "ETH_RPC_URL", "ETHIDX_RPCS") ? [] : ["--rpc", deadEnd.url],
     named("--fourbyte", "FOURBYTE_API_URL") ? [] : ["--fourbyte", "off"],
     named("--data-dir", "XDG_DATA_HOME") ? [] : ["--data-dir", join(home, "data")],
+    named("--listen") ? [] : ["--listen", "off"],
   ].flat();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,8 @@ struct EndpointConfig {
   bool active = true;
   int slots = default_slots;
   std::optional<double> calls_per_second;
+  /// Added through the API. Its URL may be that of any server, so no message may quote its replies.
+  bool added = false;
 
   bool operator==(const EndpointConfig&) const = default;
 };
@@ -63,6 +66,7 @@ struct EndpointReport {
     int64_t errors = 0;
     int64_t blocks = 0;
     int64_t lies = 0;
+    std::map<std::string, int64_t> failures;  ///< The errors, by their message.
   } usage;
   /// Set after a lie: what it served at this level or below, unconfirmed, is to be fetched again.
   std::optional<Verification> doubted_up_to;

@@ -27,7 +27,8 @@ class EndpointService {
   void save_reports(store::Session& session);
 
  private:
-  void load(store::Session& session);
+  /// Returns the ids of the endpoints that the pool now has.
+  std::vector<RpcId> load(store::Session& session);
 
   Chain chain_;
   EndpointLists lists_;

@@ -19,8 +19,18 @@ struct EndpointList {
 std::vector<RpcId> register_endpoints(Connection& db, ChainId chain_id,
                                       const std::vector<EndpointList>& lists);
 
-std::vector<RpcId> active_endpoint_ids(Connection& db, ChainId chain_id);
-std::vector<StoredEndpoint> load_endpoints(Connection& db, const std::vector<RpcId>& ids);
+/// Adds one for every run of the chain, unless the chain has that URL. Call it in a transaction.
+std::optional<RpcId> add_endpoint(Connection& db, ChainId chain_id, const EndpointConfig& endpoint);
+/// These two are false if there is no such endpoint.
+bool switch_endpoint(Connection& db, RpcId id, bool active);
+/// Its secrets go. Its row stays, since writers in flight, coverage and history refer to it.
+bool remove_endpoint(Connection& db, RpcId id);
+
+/// The endpoints with those ids and those that were added; with no ids, every active one too.
+std::vector<StoredEndpoint> load_endpoints(Connection& db, ChainId chain_id, const std::vector<RpcId>& ids);
+/// Renews `updated_at`, which shows that some process has them in its pool.
+void touch_endpoints(Connection& db, const std::vector<RpcId>& ids);
+/// Also logs its failures, and leaves its calls for the next sample of a run.
 void save_endpoint_report(Connection& db, const EndpointReport& report);
 
 }  // namespace ethidx::store

@@ -36,6 +36,8 @@ RunId begin_run(Connection& db, ChainId chain_id);
 /// Shows other processes that the run lives, for as long as this connection does.
 /// False while the server still keeps a lost connection that did so.
 bool hold_run(Connection& db, RunId run_id);
+/// SQL that selects the rows of `system_metrics` whose runs are held.
+std::string live_runs();
 
 void save_run(Connection& db, RunId run_id, const RunTotals& totals, std::string_view status);
 void save_execution(Connection& db, RunId run_id, const Execution& execution);
