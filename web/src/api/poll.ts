@@ -1,0 +1,67 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { type ApiError, type Query, request, withQuery } from "./client";
+import type { Replies } from "./types";
+
+export interface Polled<Data> {
+  /** The last good reply. It outlasts a failure, and a change of query until that is answered. */
+  data?: Data;
+  error?: ApiError;
+  refresh: () => void;
+}
+
+interface Pace {
+  everyMs?: number;
+  /** Keeps what is shown, but still asks once for a new query. */
+  paused?: boolean;
+}
+
+/** Asks a route again and again, one request at a time, while the tab can be seen. */
+export function usePoll<Route extends keyof Replies>(
+  route: Route,
+  query: Query = {},
+  { everyMs = 1000, paused = false }: Pace = {},
+): Polled<Replies[Route]> {
+  const path = withQuery(route, query);
+  const [last, setLast] = useState<{ path?: string; data?: Replies[Route]; error?: ApiError }>({});
+  const [refreshes, setRefreshes] = useState(0);
+  const pace = useRef({ everyMs, paused });
+  pace.current = { everyMs, paused };
+
+  useEffect(() => {
+    let wanted = true;
+    let answered = false;
+    let timer: number | undefined;
+    const isHeld = (): boolean => answered && pace.current.paused;
+
+    async function ask(): Promise<void> {
+      try {
+        const data = await request<Replies[Route]>("GET", path);
+        if (wanted && !isHeld()) setLast({ path, data });
+        answered = true;
+      } catch (error) {
+        if (!wanted) return;
+        setLast((old) => ({
+          path,
+          data: old.path === path ? old.data : undefined,
+          error: error as ApiError,
+        }));
+      }
+    }
+
+    async function tick(): Promise<void> {
+      const began = performance.now();
+      if (!document.hidden && !isHeld()) await ask();
+      const tookMs = performance.now() - began;
+      // A slow server gets as long a rest as it took.
+      if (wanted) timer = setTimeout(() => void tick(), Math.max(pace.current.everyMs - tookMs, tookMs));
+    }
+
+    void tick();
+    return () => {
+      wanted = false;
+      clearTimeout(timer);
+    };
+  }, [path, refreshes]);
+
+  return { data: last.data, error: last.error, refresh: () => setRefreshes((count) => count + 1) };
+}

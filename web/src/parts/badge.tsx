@@ -1,0 +1,40 @@
+import type { JSX } from "preact";
+import type { Chain, Endpoint, Execution, Run } from "../api/types";
+import { capitalised } from "../text/words";
+import { Icon } from "./icon";
+
+export type Tone = "good" | "busy" | "quiet" | "warn" | "bad";
+
+type State = Chain["state"] | Endpoint["state"] | Execution["status"] | Run["status"];
+
+export const TONES: Record<State, Tone> = {
+  following: "good",
+  ready: "good",
+  completed: "good",
+  backfilling: "busy",
+  probing: "busy",
+  processing: "busy",
+  running: "busy",
+  idle: "quiet",
+  off: "quiet",
+  unused: "quiet",
+  resting: "warn",
+  "set aside": "warn",
+  incomplete: "warn",
+  interrupted: "warn",
+  stalled: "bad",
+  forked: "bad",
+  quarantined: "bad",
+  failed: "bad",
+};
+
+export const Badge = ({ tone, text }: { tone: Tone; text: string }): JSX.Element => (
+  <span class={`badge ${tone}`}>
+    <Icon name={tone} />
+    {text}
+  </span>
+);
+
+export const StateBadge = ({ state }: { state: State }): JSX.Element => (
+  <Badge tone={TONES[state]} text={capitalised(state)} />
+);

@@ -1,0 +1,78 @@
+import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import type { ApiError } from "../api/client";
+import { usePoll } from "../api/poll";
+import type { Status } from "../api/types";
+import { Empty, Loading, Notice } from "../parts/states";
+import { linkTo, usePlace } from "../state/place";
+import { NO_STATUS, StatusContext, useChains, useStatus } from "../state/status";
+import { toTheSecond } from "../text/times";
+import { capitalised } from "../text/words";
+import { TokenForm } from "./token-form";
+import { TopBar } from "./top-bar";
+import { VIEWS } from "./views";
+
+function Outage({ error, last }: { error: ApiError; last?: Status }): JSX.Element {
+  const isGone = error.code === "unreachable";
+  return (
+    <Notice tone="bad" title={isGone ? "No answer from ethidx." : `${error.message}.`}>
+      {isGone && (
+        <>
+          If its run has ended, <code>ethidx serve</code> brings this page back.{" "}
+        </>
+      )}
+      {last && `These figures are from ${toTheSecond(Date.parse(last.now))}. `}
+      Trying again each second.
+    </Notice>
+  );
+}
+
+function CurrentView(): JSX.Element {
+  const { view, params } = usePlace();
+  const [all, chosen] = [useStatus().chains, useChains()];
+  const View = VIEWS.find(({ name }) => name === view)?.View;
+  if (all.length === 0) {
+    return (
+      <Empty icon="overview" title="Nothing has been indexed yet">
+        Start a run on this database, such as <code>ethidx --from latest-1000</code>, and it will appear here.
+      </Empty>
+    );
+  }
+  if (View && chosen.length) return <View key={params.chain} />;
+  return (
+    <Empty icon="warn" title={View ? "This database has no such chain" : "There is no such view"}>
+      <a href={linkTo("overview", { chain: undefined })}>Go to the overview</a>
+    </Empty>
+  );
+}
+
+export function Dashboard(): JSX.Element {
+  const { data: status, error } = usePoll("status");
+  const { view } = usePlace();
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    document.title = `${capitalised(view)} · ethidx`;
+    scrollTo(0, 0);
+  }, [view]);
+
+  if (error?.code === "unauthorized") return <TokenForm />;
+  return (
+    <StatusContext.Provider value={status ?? NO_STATUS}>
+      <button class="button skip" onClick={() => main.current?.focus()}>
+        Skip to the content
+      </button>
+      <TopBar connection={error ? "disconnected" : status ? "live" : "connecting"} />
+      <main ref={main} tabIndex={-1}>
+        {error && <Outage error={error} last={status} />}
+        <div class={error ? "view stale" : "view"}>
+          {status ? <CurrentView /> : !error && <Loading what="the status" />}
+        </div>
+      </main>
+      {status && (
+        <footer class="page-foot">
+          ethidx {status.version} · schema {status.schema}
+        </footer>
+      )}
+    </StatusContext.Provider>
+  );
+}

@@ -1,0 +1,98 @@
+import type { JSX } from "preact";
+import { Icon } from "../parts/icon";
+import { go, linkTo, usePlace } from "../state/place";
+import { useSignal } from "../state/signal";
+import { useChains, useStatus } from "../state/status";
+import { theme, toggleTheme } from "../state/theme";
+import { token } from "../state/token";
+import { count, sum } from "../text/numbers";
+import { capitalised } from "../text/words";
+import { VIEWS } from "./views";
+
+function Tabs(): JSX.Element {
+  const { view } = usePlace();
+  const chains = useChains();
+  const alarms: Record<string, [number, string] | undefined> = {
+    endpoints: [sum(chains.map(({ endpoints }) => endpoints.quarantined)), "quarantined"],
+    errors: [sum(chains.map(({ dead_tasks }) => dead_tasks)), "dead"],
+  };
+  return (
+    <nav aria-label="Views">
+      {VIEWS.map(({ name }) => {
+        const [number, what] = alarms[name] ?? [0];
+        return (
+          <a key={name} href={linkTo(name)} aria-current={name === view && "page"}>
+            <Icon name={name} />
+            {capitalised(name)}
+            {number > 0 && (
+              <span class="tab-alarm" title={`${count(number)} ${what}`}>
+                {count(number)}
+                <span class="unseen"> {what}</span>
+              </span>
+            )}
+          </a>
+        );
+      })}
+    </nav>
+  );
+}
+
+function ChainChoice(): JSX.Element | null {
+  const { view, params } = usePlace();
+  const { chains } = useStatus();
+  const [first] = useChains();
+  if (chains.length < 2) return null;
+  // Events are listed for one chain at a time.
+  const mayShowAll = view !== "events";
+  return (
+    <select
+      aria-label="Chain"
+      value={params.chain || !mayShowAll ? first?.chain_id : ""}
+      onChange={({ currentTarget }) => go(linkTo(view, { chain: currentTarget.value }))}
+    >
+      {mayShowAll && <option value="">All chains</option>}
+      {chains.map(({ chain_id, name }) => (
+        <option key={chain_id} value={chain_id}>
+          {name}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export type Connection = "connecting" | "live" | "disconnected";
+
+export function TopBar({ connection }: { connection: Connection }): JSX.Element {
+  const otherTheme = useSignal(theme) === "dark" ? "light" : "dark";
+  const themeLabel = `Use the ${otherTheme} theme`;
+  return (
+    <header class="top-bar">
+      <div>
+        <span class="brand">
+          <img src="icon.svg" alt="" />
+          ethidx
+        </span>
+        <Tabs />
+        <div class="actions">
+          <ChainChoice />
+          <span class={`connection ${connection}`} role="status">
+            {capitalised(connection)}
+          </span>
+          <button class="button bare" title={themeLabel} aria-label={themeLabel} onClick={toggleTheme}>
+            <Icon name={otherTheme} />
+          </button>
+          {token.value && (
+            <button
+              class="button bare"
+              title="Forget the token"
+              aria-label="Forget the token"
+              onClick={() => token.set("")}
+            >
+              <Icon name="lock" />
+            </button>
+          )}
+        </div>
+      </div>
+    </header>
+  );
+}

@@ -1,0 +1,3 @@
+import { remembered } from "./signal";
+
+export const token = remembered("ethidx.token");

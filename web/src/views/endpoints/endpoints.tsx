@@ -1,0 +1,103 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { useAction } from "../../api/action";
+import { request } from "../../api/client";
+import { usePoll } from "../../api/poll";
+import type { Endpoint } from "../../api/types";
+import { Icon } from "../../parts/icon";
+import { PageHead } from "../../parts/layout";
+import { Empty, Loaded, Notice } from "../../parts/states";
+import { type Column, Table } from "../../parts/table";
+import { usePlace } from "../../state/place";
+import { useChainLabel } from "../../state/status";
+import { FIGURES } from "./columns";
+import { AddDialog, RemoveDialog } from "./dialogs";
+
+function Switch({ endpoint, onChanged }: { endpoint: Endpoint; onChanged: () => void }): JSX.Element {
+  const { id, name, url, active, chain_id } = endpoint;
+  const chain = useChainLabel()(chain_id);
+  const action = useAction();
+  const toggle = (): void =>
+    action.run(() => request("PATCH", `rpcs/${id}`, { active: !active }).then(onChanged));
+  return (
+    <div class="switched">
+      <button
+        class="switch"
+        role="switch"
+        aria-checked={active}
+        aria-label={`Use ${name}`}
+        onClick={toggle}
+      />
+      <div>
+        <strong>{name}</strong> <span class="muted">{chain}</span>
+        <small class="mono">{url}</small>
+        {action.error && <Notice tone="bad" title={action.error} />}
+      </div>
+    </div>
+  );
+}
+
+export function EndpointsView(): JSX.Element {
+  const endpoints = usePoll("rpcs", { chain: usePlace().params.chain });
+  const [dialog, setDialog] = useState<"add" | Endpoint>();
+  function onClose(): void {
+    setDialog(undefined);
+    endpoints.refresh();
+  }
+
+  const columns: Column<Endpoint>[] = [
+    {
+      title: "Endpoint",
+      kind: "lead",
+      cell: (row) => <Switch endpoint={row} onChanged={endpoints.refresh} />,
+    },
+    ...FIGURES,
+    {
+      title: "Remove",
+      kind: "action",
+      cell: (row) => (
+        <button
+          class="button bare"
+          title="Remove"
+          aria-label={`Remove ${row.name}`}
+          onClick={() => setDialog(row)}
+        >
+          <Icon name="remove" />
+        </button>
+      ),
+    },
+  ];
+
+  return (
+    <>
+      <PageHead
+        title="Endpoints"
+        note="How each one is doing. A change reaches every process within two seconds."
+        actions={
+          <button class="button primary" onClick={() => setDialog("add")}>
+            <Icon name="add" />
+            Add endpoint
+          </button>
+        }
+      />
+      <div class="card">
+        <Loaded polled={endpoints} what="the endpoints">
+          {(rows) =>
+            rows.length ? (
+              <Table label="Endpoints" columns={columns} rows={rows} keyOf={(row) => row.id} />
+            ) : (
+              <Empty icon="endpoints" title="No endpoints">
+                A run waits until it has one.
+              </Empty>
+            )
+          }
+        </Loaded>
+      </div>
+      {dialog === "add" ? (
+        <AddDialog onClose={onClose} />
+      ) : (
+        dialog && <RemoveDialog endpoint={dialog} onClose={onClose} />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,35 @@
+import type { Endpoint } from "../../api/types";
+import { counted, percent } from "../../text/numbers";
+
+export interface Fault {
+  endpoint: Endpoint;
+  tone: "warn" | "bad";
+  why: string;
+}
+
+// Learning an endpoint's limits costs a few refusals, which are no fault.
+const TOLERATED_ERRORS = 10;
+const TOLERATED_SHARE = 0.1;
+
+export const failsOften = ({ errors, calls }: Endpoint): boolean =>
+  errors > TOLERATED_ERRORS && errors > TOLERATED_SHARE * calls;
+
+function faultOf(endpoint: Endpoint): Fault | undefined {
+  const { active, state, state_reason, last_error, lies, errors, calls } = endpoint;
+  const reason = state_reason ?? last_error ?? state;
+  if (!active) return undefined;
+  if (state === "quarantined") return { endpoint, tone: "bad", why: `quarantined: ${reason}` };
+  if (state === "set aside" || state === "resting") return { endpoint, tone: "warn", why: reason };
+  if (lies > 0) return { endpoint, tone: "warn", why: `caught in ${counted(lies, "lie")}` };
+  if (failsOften(endpoint))
+    return { endpoint, tone: "warn", why: `${percent(errors, calls)} of calls failed` };
+  return undefined;
+}
+
+/** Of the endpoints that are switched on, the worst first. */
+export const faultsOf = (endpoints: Endpoint[]): Fault[] =>
+  endpoints
+    .flatMap((endpoint) => faultOf(endpoint) ?? [])
+    .sort(
+      (a, b) => Number(b.tone === "bad") - Number(a.tone === "bad") || b.endpoint.errors - a.endpoint.errors,
+    );

@@ -1,0 +1,105 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { useAction } from "../../api/action";
+import { request, withQuery } from "../../api/client";
+import { usePoll } from "../../api/poll";
+import type { DeadTask } from "../../api/types";
+import { Badge } from "../../parts/badge";
+import { OffsetPager } from "../../parts/controls";
+import { Icon } from "../../parts/icon";
+import { Card } from "../../parts/layout";
+import { Loaded, Notice } from "../../parts/states";
+import { type Column, Table } from "../../parts/table";
+import { Time } from "../../parts/time";
+import { usePlace } from "../../state/place";
+import { useChainLabel } from "../../state/status";
+import { count, counted, range, sizeOf } from "../../text/numbers";
+
+const PAGE_SIZE = 20;
+
+interface Retried {
+  without_run: number;
+  message: string;
+}
+
+export function DeadTasks(): JSX.Element {
+  const { chain, offset } = usePlace().params;
+  const dead = usePoll("dead-tasks", { chain, offset, limit: PAGE_SIZE });
+  const chainLabel = useChainLabel();
+  const action = useAction();
+  const [outcome, setOutcome] = useState<Retried>();
+  const retry = (ids?: number[]): void =>
+    action.run(async () => {
+      setOutcome(undefined);
+      setOutcome(await request<Retried>("POST", withQuery("dead-tasks/retry", { chain }), { ids }));
+      dead.refresh();
+    });
+
+  const columns: Column<DeadTask>[] = [
+    {
+      title: "Blocks",
+      kind: "lead",
+      cell: (task) => (
+        <>
+          <strong>{range(task)}</strong>
+          <small>{counted(sizeOf(task), "block")}</small>
+        </>
+      ),
+    },
+    {
+      title: "Stream",
+      cell: ({ chain_id, stream, task }) => (
+        <>
+          {stream} <span class="muted">{chainLabel(chain_id)}</span>
+          <small>{task}</small>
+        </>
+      ),
+    },
+    { title: "Last error", kind: "text", cell: (task) => task.error },
+    { title: "Attempts", kind: "number", cell: (task) => count(task.attempts) },
+    { title: "Given up", kind: "number", cell: (task) => <Time at={task.created_at} relative /> },
+    {
+      title: "Retry",
+      kind: "action",
+      cell: (task) =>
+        task.requeued ? (
+          <Badge tone={task.run_alive ? "busy" : "warn"} text={task.run_alive ? "Queued" : "Awaits a run"} />
+        ) : (
+          <button class="button" aria-label={`Retry blocks ${range(task)}`} onClick={() => retry([task.id])}>
+            <Icon name="retry" />
+            Retry
+          </button>
+        ),
+    },
+  ];
+
+  const retryAll = (
+    <button class="button primary" onClick={() => retry()}>
+      Retry all
+    </button>
+  );
+  return (
+    <Card
+      title="Dead tasks"
+      note="Blocks that were given up, and so are missing."
+      actions={!!dead.data?.total && retryAll}
+    >
+      {action.error && <Notice tone="bad" title={action.error} />}
+      {outcome && <Notice tone={outcome.without_run ? "warn" : "good"} title={outcome.message} />}
+      <Loaded polled={dead} what="the dead tasks">
+        {({ total, tasks }) =>
+          total ? (
+            <>
+              <Table label="Dead tasks" columns={columns} rows={tasks} keyOf={(task) => task.id} />
+              {(total > PAGE_SIZE || offset) && <OffsetPager total={total} pageSize={PAGE_SIZE} />}
+            </>
+          ) : (
+            <p class="card-body">
+              <Badge tone="good" text="No dead tasks" />
+            </p>
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}

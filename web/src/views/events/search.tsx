@@ -1,0 +1,46 @@
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { Field, type Fields, submitting } from "../../parts/controls";
+import { go, linkTo } from "../../state/place";
+
+const BLOCK = { inputMode: "numeric", pattern: " *[0-9][0-9,_]* *", title: "A block number" };
+
+const FIELDS = {
+  contract: { label: "Contract", placeholder: "0x…" },
+  event: { label: "Event", placeholder: "Name, signature or topic" },
+  transaction: { label: "Transaction", placeholder: "0x…" },
+  from_block: { label: "From block", ...BLOCK },
+  to_block: { label: "To block", ...BLOCK },
+};
+
+/** The parameters of the URL that are terms of a search. */
+export const termsIn = (params: Fields): Fields =>
+  Object.fromEntries(Object.entries(params).filter(([name, value]) => value && Object.hasOwn(FIELDS, name)));
+
+// A number can be pasted as the dashboard prints it.
+const digitsOf = (text?: string): string | undefined => text?.replace(/[,_]/g, "");
+
+function search({ from_block, to_block, ...rest }: Fields): void {
+  go(linkTo("events", { ...rest, from_block: digitsOf(from_block), to_block: digitsOf(to_block) }));
+}
+
+export function Search({ terms }: { terms: Fields }): JSX.Element {
+  const form = useRef<HTMLFormElement>(null);
+  // What is being typed stays, until a link or the Back button changes the terms.
+  useLayoutEffect(() => {
+    for (const input of form.current?.querySelectorAll("input") ?? []) input.value = terms[input.name] ?? "";
+  }, [JSON.stringify(terms)]);
+  return (
+    <form ref={form} class="card search" role="search" onSubmit={submitting(search)}>
+      {Object.entries(FIELDS).map(([name, field]) => (
+        <Field key={name} name={name} {...field} />
+      ))}
+      <div class="actions">
+        <button class="button primary">Search</button>
+        <button type="reset" class="button" onClick={() => go(linkTo("events"))}>
+          Clear
+        </button>
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,76 @@
+import type { JSX } from "preact";
+import { usePoll } from "../../api/poll";
+import type { History } from "../../api/types";
+import { Chart } from "../../parts/chart";
+import { Choices, Narrowing } from "../../parts/controls";
+import { PageHead } from "../../parts/layout";
+import { Empty, Loaded } from "../../parts/states";
+import { linkTo, usePlace } from "../../state/place";
+import { useChains } from "../../state/status";
+import { duration } from "../../text/times";
+import { MEASURES } from "./measures";
+import { Runs } from "./runs";
+
+const SPANS = {
+  "5 min": 300,
+  "1 h": 3600,
+  "24 h": 86_400,
+  "7 d": 604_800,
+  "30 d": 2_592_000,
+  "1 y": 31_536_000,
+};
+
+const Charts = ({ history }: { history: History }): JSX.Element =>
+  history.points.length ? (
+    <div class="halves">
+      {MEASURES.map((measure) => (
+        <Chart key={measure.title} history={history} measure={measure} />
+      ))}
+    </div>
+  ) : (
+    <div class="card">
+      <Empty icon="history" title="Nothing was measured in this time">
+        Choose a longer span, or one of the runs below.
+      </Empty>
+    </div>
+  );
+
+export function HistoryView(): JSX.Element {
+  const { chain, seconds: span, run: chosenRun } = usePlace().params;
+  const [only, ...others] = useChains();
+  // One chain opens on its newest run. Several have no run in common.
+  const run = chosenRun ?? (span || others.length ? undefined : only?.last_run?.id);
+  const seconds = run ? undefined : Number(span ?? SPANS["1 h"]);
+  // A chart of days gains no point in a second.
+  const everyMs = seconds && seconds > SPANS["1 h"] ? 10_000 : 1000;
+  const history = usePoll("history", { chain, run, seconds }, { everyMs });
+  const spans = Object.entries(SPANS).map(([text, length]) => ({
+    text,
+    link: linkTo("history", { seconds: length }),
+    chosen: length === seconds,
+  }));
+  const newest = { text: "Newest run", link: linkTo("history"), chosen: !chosenRun && !seconds };
+  const step = history.data && ` A point stands for ${duration(history.data.step_seconds)}.`;
+  return (
+    <>
+      <PageHead
+        title="History"
+        note={<>Rate, latency and errors, of this run and past ones.{step}</>}
+        actions={
+          <>
+            {chosenRun && <Narrowing text={`Run ${chosenRun}`} without={linkTo("history")} />}
+            <Choices label="Span" choices={others.length ? spans : [newest, ...spans]} />
+          </>
+        }
+      />
+      <Loaded polled={history} what="the history">
+        {(data) => (
+          <>
+            <Charts history={data} />
+            <Runs runs={data.runs} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}

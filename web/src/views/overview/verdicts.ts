@@ -1,0 +1,109 @@
+// The answers at the top of the overview, in words.
+import type { Chain, Endpoint, Level } from "../../api/types";
+import type { Tone } from "../../parts/badge";
+import { count, counted, percent, sum } from "../../text/numbers";
+import { ago, duration, moment } from "../../text/times";
+import { faultsOf } from "../endpoints/faults";
+
+export interface Verdict {
+  label: string;
+  answer: string;
+  detail: string;
+  tone?: Tone;
+}
+
+export function timeVerdict(chain: Chain, now: string): Verdict {
+  const { state, missing_blocks, seconds_left, lag_blocks, head_seen_at, last_run } = chain;
+  const label = "Time left";
+  if (state === "stalled")
+    return { label, tone: "bad", answer: "Stalled", detail: "Nothing is being stored" };
+  if (state === "forked")
+    return { label, tone: "bad", answer: "Stopped", detail: "The chain forked below finality" };
+  if (state === "following") {
+    const detail = head_seen_at ? `The head moved ${ago(head_seen_at, now)}` : "Waiting for a new block";
+    return { label: "Behind the head", answer: counted(lag_blocks ?? 0, "block"), detail };
+  }
+  if (state === "idle") {
+    const detail = last_run?.ended_at
+      ? `The last run ended ${ago(last_run.ended_at, now)}`
+      : "No run is alive";
+    return { label, answer: missing_blocks ? "Not running" : "Done", detail };
+  }
+  if (missing_blocks === 0) return { label, answer: "Finishing", detail: "Every block is stored" };
+  if (seconds_left === null)
+    return { label, answer: "Not known", detail: "No blocks stored in the last seconds" };
+  const end = moment(Date.parse(now) + 1000 * seconds_left, Date.parse(now));
+  return {
+    label,
+    answer: duration(seconds_left),
+    detail: `${chain.following ? "Catches up" : "Ends"} at about ${end}`,
+  };
+}
+
+function proofOf({ streams }: Chain): string {
+  const at = (level: Level): number => sum(streams.map(({ verification }) => verification[level]));
+  const stored = at("receipts") + at("bloom") + at("checked");
+  if (stored === 0) return "Nothing is stored yet";
+  if (at("receipts") === stored) return "Every stored block is proved by receipts";
+  if (at("receipts") > 0) return `${percent(at("receipts"), stored)} of stored blocks are proved by receipts`;
+  return at("checked")
+    ? "Checked, but not proved by receipts"
+    : "Matches the blooms, but not proved by receipts";
+}
+
+export function dataVerdict(chain: Chain): Verdict {
+  const { state, dead_tasks, missing_blocks, covered_blocks, streams } = chain;
+  const label = "Data";
+  const missing = `${counted(missing_blocks, "block")} missing`;
+  if (state === "forked")
+    return { label, tone: "bad", answer: "Forked", detail: "Stored blocks are off the chain" };
+  if (dead_tasks) {
+    return {
+      label,
+      tone: "bad",
+      answer: counted(dead_tasks, "dead task"),
+      detail: "Their blocks are missing until a retry",
+    };
+  }
+  if (missing_blocks && (state === "idle" || state === "stalled")) {
+    return {
+      label,
+      tone: "warn",
+      answer: counted(sum(streams.map((s) => s.gap_count)), "gap"),
+      detail: missing,
+    };
+  }
+  if (missing_blocks && state !== "following")
+    return { label, tone: "busy", answer: "Filling in", detail: proofOf(chain) };
+  if (covered_blocks === 0) return { label, tone: "quiet", answer: "None", detail: proofOf(chain) };
+  return { label, tone: "good", answer: "Whole", detail: proofOf(chain) };
+}
+
+export function endpointVerdict(
+  { endpoints: { active, ready }, live_runs }: Chain,
+  endpoints?: Endpoint[],
+): Verdict {
+  const label = "Endpoints";
+  if (!endpoints) return { label, answer: "…", detail: "Loading" };
+  if (active === 0)
+    return {
+      label,
+      tone: live_runs ? "bad" : "quiet",
+      answer: "None is on",
+      detail: "A run waits until one is",
+    };
+  const faults = faultsOf(endpoints);
+  const [worst] = faults;
+  if (worst) {
+    const answer = `${count(faults.length)} of ${count(active)} at fault`;
+    return { label, tone: worst.tone, answer, detail: `${worst.endpoint.name}: ${worst.why}` };
+  }
+  if (!live_runs)
+    return { label, tone: "quiet", answer: "Not in use", detail: `${count(active)} switched on` };
+  return {
+    label,
+    tone: ready ? "good" : "busy",
+    answer: `${count(ready)} of ${count(active)} ready`,
+    detail: "None is at fault",
+  };
+}

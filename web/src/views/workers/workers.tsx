@@ -1,0 +1,104 @@
+import type { JSX } from "preact";
+import { usePoll } from "../../api/poll";
+import type { Execution } from "../../api/types";
+import { StateBadge } from "../../parts/badge";
+import { Choices, Narrowing, OffsetPager } from "../../parts/controls";
+import { PageHead } from "../../parts/layout";
+import { Empty, Loaded } from "../../parts/states";
+import { type Column, type Sorting, Table } from "../../parts/table";
+import { Time } from "../../parts/time";
+import { go, linkWith, usePlace } from "../../state/place";
+import { count, NOTHING } from "../../text/numbers";
+import { duration } from "../../text/times";
+import { capitalised } from "../../text/words";
+
+const PAGE_SIZE = 50;
+const STATUSES = [undefined, "processing", "completed", "failed"];
+const SORTED_FROM_A = ["worker", "endpoint", "status"];
+
+const COLUMNS: Column<Execution>[] = [
+  {
+    title: "Worker",
+    kind: "lead",
+    sortKey: "worker",
+    cell: ({ worker, run_id }) => (
+      <>
+        <strong>{worker}</strong> <span class="muted">run {run_id}</span>
+      </>
+    ),
+  },
+  { title: "Endpoint", sortKey: "endpoint", cell: ({ endpoint }) => endpoint ?? NOTHING },
+  {
+    title: "Status",
+    kind: "text",
+    sortKey: "status",
+    cell: ({ status, error }) => (
+      <>
+        <StateBadge state={status} />
+        <small>{error}</small>
+      </>
+    ),
+  },
+  { title: "Blocks", kind: "number", sortKey: "blocks", cell: (row) => count(row.blocks) },
+  { title: "Events", kind: "number", sortKey: "events", cell: (row) => count(row.events) },
+  { title: "Retries", kind: "number", sortKey: "retries", cell: (row) => count(row.retries) },
+  { title: "Started", kind: "number", sortKey: "started_at", cell: (row) => <Time at={row.started_at} /> },
+  { title: "Ended", kind: "number", sortKey: "ended_at", cell: (row) => <Time at={row.ended_at} /> },
+  { title: "Duration", kind: "number", sortKey: "duration", cell: (row) => duration(row.duration_seconds) },
+];
+
+export function WorkersView(): JSX.Element {
+  const { chain, run, status, offset, sort = "started_at", order = "desc" } = usePlace().params;
+  const workers = usePoll("workers", { chain, run, status, sort, order, offset, limit: PAGE_SIZE });
+  const sorting: Sorting = {
+    key: sort,
+    ascending: order === "asc",
+    choose(key) {
+      const ascending = key === sort ? order !== "asc" : SORTED_FROM_A.includes(key);
+      go(linkWith({ sort: key, order: ascending ? "asc" : "desc", offset: undefined }));
+    },
+  };
+  const statuses = STATUSES.map((name) => ({
+    text: capitalised(name ?? "all"),
+    link: linkWith({ status: name, offset: undefined }),
+    chosen: name === status,
+  }));
+  return (
+    <>
+      <PageHead
+        title="Workers"
+        note="A row is one worker's time on one endpoint. A worker that fails starts afresh."
+        actions={
+          <>
+            {run && (
+              <Narrowing text={`Run ${run}`} without={linkWith({ run: undefined, offset: undefined })} />
+            )}
+            <Choices label="Status" choices={statuses} />
+          </>
+        }
+      />
+      <div class="card">
+        <Loaded polled={workers} what="the workers">
+          {({ total, executions }) =>
+            total ? (
+              <>
+                <Table
+                  label="Executions"
+                  columns={COLUMNS}
+                  rows={executions}
+                  keyOf={(row) => `${row.run_id}/${row.execution}`}
+                  sorting={sorting}
+                />
+                <OffsetPager total={total} pageSize={PAGE_SIZE} />
+              </>
+            ) : (
+              <Empty icon="workers" title={status ? `No ${status} executions` : "No executions yet"}>
+                {!status && "A worker appears here when it takes its first task."}
+              </Empty>
+            )
+          }
+        </Loaded>
+      </div>
+    </>
+  );
+}
