@@ -1,7 +1,6 @@
 # ethidx_embed_web(TARGET) bundles the dashboard and compiles it into TARGET, behind web_files().
 function(ethidx_embed_web target)
   find_program(NODE node REQUIRED)
-  find_program(NPM npm REQUIRED)
   set(web "${PROJECT_SOURCE_DIR}/web")
   set(bundle "${PROJECT_BINARY_DIR}/web")
   set(source "${PROJECT_BINARY_DIR}/embedded/web_files.cpp")
@@ -9,9 +8,8 @@ function(ethidx_embed_web target)
 
   add_custom_command(
     OUTPUT "${web}/node_modules/.package-lock.json"
-    COMMAND "${NPM}" ci --prefer-offline --loglevel=error
+    COMMAND "${PROJECT_SOURCE_DIR}/scripts/install-node-modules" web
     DEPENDS "${web}/package-lock.json"
-    WORKING_DIRECTORY "${web}"
     COMMENT "Installing the dashboard's npm packages"
     VERBATIM)
   add_custom_command(

@@ -1,7 +1,7 @@
 import typescript from "typescript-eslint";
 
 export default typescript.config({
-  files: ["src/**/*.{ts,tsx}"],
+  files: ["**/*.{ts,tsx}"],
   extends: [typescript.configs.strictTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },
   rules: {

@@ -57,6 +57,7 @@ std::string input_json(const Type& type, std::string_view name, std::string_view
   if (innermost->kind != Kind::tuple) return json + "}";
 
   std::vector<std::string> components;
+  components.reserve(innermost->children.size());
   for (size_t i = 0; i < innermost->children.size(); ++i) {
     components.push_back(input_json(innermost->children[i], innermost->component_names[i], ""));
   }

@@ -26,6 +26,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 std::vector<std::string> environment_of(const Command& command) {
   std::vector<std::string> entries;
+  entries.reserve(command.environment.size());
   for (const auto& [name, value] : command.environment) entries.push_back(fmt::format("{}={}", name, value));
   for (char** entry = environ; command.output == nullptr && *entry != nullptr; ++entry) {
     if (!command.environment.contains(std::string(*entry, std::strcspn(*entry, "="))))
