@@ -33,6 +33,7 @@ pkg_check_modules(cryptopp REQUIRED IMPORTED_TARGET libcrypto++)
 
 include(cmake/Module.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Web.cmake)
 
 # USES is the one-way rule between modules: scripts/check-includes reads it from here.
 ethidx_module(base LIBRARIES fmt::fmt spdlog::spdlog PkgConfig::cryptopp ZLIB::ZLIB simdjson::simdjson Threads::Threads)
@@ -46,10 +47,13 @@ ethidx_module(queue USES model)
 ethidx_module(store USES model LIBRARIES PostgreSQL::PostgreSQL Boost::json)
 ethidx_module(derive USES abi store)
 ethidx_module(pipeline USES signatures pool store derive)
-ethidx_module(app USES pipeline evm queue LIBRARIES Boost::program_options tomlplusplus::tomlplusplus)
+ethidx_module(api USES net store LIBRARIES Boost::json)
+ethidx_module(app USES pipeline api evm queue LIBRARIES Boost::program_options tomlplusplus::tomlplusplus)
 
 ethidx_embed(ethidx_store migration_files "sql/*.sql")
 ethidx_embed(ethidx_signatures library_files "src/signatures/library/*.txt")
+ethidx_embed(ethidx_api openapi_files "src/api/openapi.json")
+ethidx_embed_web(ethidx_api)
 ethidx_embed(ethidx_app endpoint_files "src/app/endpoints/*.txt")
 target_compile_definitions(ethidx_app PRIVATE ETHIDX_VERSION="${PROJECT_VERSION}")
 

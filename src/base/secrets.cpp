@@ -34,6 +34,8 @@ void add_pieces(std::vector<std::string_view>& pieces, std::string_view text) {
   }
 }
 
+}  // namespace
+
 std::string percent_decoded(std::string_view text) {
   std::string decoded;
   for (size_t at = 0; at < text.size(); ++at) {
@@ -44,8 +46,6 @@ std::string percent_decoded(std::string_view text) {
   }
   return decoded;
 }
-
-}  // namespace
 
 std::string url_host(std::string_view url) {
   return std::string(cut(url).host);

@@ -15,13 +15,13 @@ const home = tempFolder().path;
 // The endpoint of a test that names none, and the proxy for any host but loopback.
 const deadEnd = await serveHttp((request) => request.destroy());
 
-function isolatingFlags(args, env) {
+function isolatingFlags(args, env, listens) {
   const named = (...names) => names.some((name) => args.includes(name) || name in env);
   return [
     named("--rpc", "--rpcs", "ETH_RPC_URL", "ETHIDX_RPCS") ? [] : ["--rpc", deadEnd.url],
     named("--fourbyte", "FOURBYTE_API_URL") ? [] : ["--fourbyte", "off"],
     named("--data-dir", "XDG_DATA_HOME") ? [] : ["--data-dir", join(home, "data")],
-    named("--listen") ? [] : ["--listen", "off"],
+    listens || named("--listen") ? [] : ["--listen", "off"],
   ].flat();
 }
 
@@ -32,10 +32,11 @@ function cleanEnvironment(env) {
 
 /**
  * Returns {stdout, stderr, running, kill(signal), finished}. The first three are live, and `finished`
- * resolves to {status, signal, stdout, stderr, command}. Other options, such as uid, go to spawn.
+ * resolves to {status, signal, stdout, stderr, command}. With `listens` it may take the default port.
+ * Other options, such as uid, go to spawn.
  */
-export function startEthidx(args, { env = {}, input = "", binary = BINARY, ...options } = {}) {
-  const all = [...args.map(String), ...isolatingFlags(args, env)];
+export function startEthidx(args, { env = {}, input = "", binary = BINARY, listens, ...options } = {}) {
+  const all = [...args.map(String), ...isolatingFlags(args, env, listens)];
   const child = spawn(binary, all, { cwd: home, env: cleanEnvironment(env), ...options });
   setTimeout(() => child.kill("SIGKILL"), TIME_LIMIT_MS).unref();
   const run = { stdout: "", stderr: "", running: true, kill: (signal) => child.kill(signal) };

@@ -9,6 +9,9 @@ namespace ethidx {
 /// The host and port of a URL, without the user and password before them.
 std::string url_host(std::string_view url);
 
+/// With each %XX turned to its byte. A % that starts none stays.
+std::string percent_decoded(std::string_view text);
+
 /// Scheme, host and port, with "/***" in place of anything else: keys live in paths, queries and passwords.
 std::string mask_url(std::string_view url);
 

@@ -1,0 +1,190 @@
+#include "ethidx/api/service.hpp"
+
+#include "access.hpp"
+#include "connections.hpp"
+#include "coverage.hpp"
+#include "ethidx/base/embedded.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "routes.hpp"
+
+namespace ethidx::api {
+namespace {
+
+using net::ServerReply;
+using net::ServerRequest;
+
+constexpr std::string_view any_id = "{id}";
+
+struct Route {
+  std::string_view method;
+  std::string_view path;
+  Handler* handler;
+  std::vector<std::string> parameters;
+};
+
+const std::vector<Route>& routes() {
+  static const std::vector<Route> all{
+      {"GET", "/api/status", get_status, {"chain"}},
+      {"GET", "/api/coverage", get_coverage, {"chain", "stream", "task", "segments", "limit"}},
+      {"GET", "/api/history", get_history, {"chain", "run", "seconds", "points"}},
+      {"GET", "/api/workers", get_workers, {"chain", "run", "status", "sort", "order", "limit", "offset"}},
+      {"GET", "/api/errors", get_errors, {"chain", "run", "cause", "before", "limit"}},
+      {"GET", "/api/rpcs", get_endpoints, {"chain"}},
+      {"POST", "/api/rpcs", add_endpoint},
+      {"PATCH", "/api/rpcs/{id}", switch_endpoint},
+      {"DELETE", "/api/rpcs/{id}", remove_endpoint},
+      {"GET",
+       "/api/events",
+       get_events,
+       {"chain", "contract", "event", "transaction", "from_block", "to_block", "order", "cursor", "limit"}},
+      {"GET", "/api/dead-tasks", get_dead_tasks, {"chain", "limit", "offset"}},
+      {"POST", "/api/dead-tasks/retry", retry_dead_tasks, {"chain"}},
+      {"GET", "/metrics", get_metrics},
+      {"GET", "/readyz", get_readiness, {"chain", "max_lag"}},
+  };
+  return all;
+}
+
+/// The replies that never change, by path.
+std::map<std::string, ServerReply, std::less<>> fixed_replies() {
+  const std::map<std::string_view, std::string> types{{"html", "text/html; charset=utf-8"},
+                                                      {"js", "text/javascript; charset=utf-8"},
+                                                      {"css", "text/css; charset=utf-8"},
+                                                      {"svg", "image/svg+xml"}};
+  std::map<std::string, ServerReply, std::less<>> replies{
+      {"/healthz", json_reply(R"({"status":"ok"})")},
+      {"/api/openapi.json", json_reply(std::string(openapi_files().at(0).content))}};
+  for (const auto& [name, content] : web_files()) {
+    replies[name == "index.html" ? "/" : fmt::format("/{}", name)] = {
+        200, {{"Content-Type", types.at(name.substr(name.rfind('.') + 1))}}, std::string(content)};
+  }
+  return replies;
+}
+
+ServerReply secured(ServerReply reply) {
+  reply.headers.insert({
+      {"Content-Security-Policy",
+       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src data:; "
+       "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+      {"Cache-Control", "no-store"},
+      {"Cross-Origin-Resource-Policy", "same-origin"},
+      {"Referrer-Policy", "same-origin"},
+      {"X-Content-Type-Options", "nosniff"},
+  });
+  return reply;
+}
+
+ServerReply reply_to(const Problem& problem) {
+  const auto [status, code] = problem.kind();
+  ServerReply reply = json_reply(
+      fmt::format(R"({{"error":{{"code":"{}","message":{}}}}})", code, json_string(problem.what())), status);
+  if (status == unauthorized.status) reply.headers["WWW-Authenticate"] = "Bearer";
+  return reply;
+}
+
+/// What a request asks for.
+struct Target {
+  explicit Target(const ServerRequest& request) : method(request.method == "HEAD" ? "GET" : request.method) {
+    const size_t mark = std::min(request.target.find('?'), request.target.size());
+    path = request.target.substr(0, mark);
+    query = request.target.substr(std::min(mark + 1, request.target.size()));
+    const size_t last_part = path.rfind('/') + 1;
+    const auto number = parse_integer(std::string_view(path).substr(last_part));
+    id = number.value_or(0);
+    pattern = number ? path.substr(0, last_part).append(any_id) : path;
+  }
+
+  [[nodiscard]] const Route* route() const {
+    const auto found = std::ranges::find_if(
+        routes(), [&](const Route& one) { return one.path == pattern && one.method == method; });
+    return found == routes().end() ? nullptr : &*found;
+  }
+
+  std::string method;
+  std::string path;
+  std::string query;
+  std::string pattern;
+  int64_t id = 0;
+};
+
+class Service : public net::HttpService {
+ public:
+  Service(Options options, const store::Database& database, const std::stop_token& stop)
+      : options_(std::move(options)), connections_(database, stop) {}
+
+  std::optional<ServerReply> answer_at_once(const ServerRequest& request) override {
+    try {
+      require_own_site(request, options_.token);
+      const Target target(request);
+      if ((target.path.starts_with("/api/") || target.path == "/metrics") &&
+          !is_authorized(request, options_.token))
+        throw Problem(unauthorized, "send the token of ETHIDX_API_TOKEN as `Authorization: Bearer TOKEN`");
+      if (target.route() != nullptr) return std::nullopt;
+      const auto fixed = fixed_.find(target.path);
+      return secured(fixed != fixed_.end() && target.method == "GET" ? fixed->second : lack_of_route(target));
+    } catch (const Problem& problem) {
+      return secured(reply_to(problem));
+    }
+  }
+
+  ServerReply answer(const ServerRequest& request) override {
+    const Target target(request);
+    try {
+      return secured(call(target, request.body));
+    } catch (const Problem& problem) {
+      if (target.path != "/readyz" || problem.kind().status < internal.status)
+        return secured(reply_to(problem));
+      return secured(
+          json_reply(fmt::format(R"({{"ready":false,"reasons":[{}]}})", json_string(problem.what())), 503));
+    } catch (const std::exception& failure) {
+      log::warning("a request for {} failed: {}", target.pattern, failure.what());
+      return secured(reply_to(Problem(internal, "the request failed; the log has the cause")));
+    }
+  }
+
+  ServerReply refusal(int status, const std::string& cause) override {
+    constexpr std::array kinds{bad_request, request_timeout, body_too_large, headers_too_large, busy};
+    const auto* const kind = std::ranges::find(kinds, status, &ProblemKind::status);
+    return secured(reply_to(Problem(kind == kinds.end() ? internal : *kind, "{}", cause)));
+  }
+
+ private:
+  ServerReply call(const Target& target, const std::string& body) {
+    const Route& route = *target.route();
+    const Parameters parameters(target.query, route.parameters);
+    ServerReply reply;
+    connections_.transact(route.method != "GET", [&](store::Connection& db) {
+      reply = route.handler({parameters, body, target.id, db, coverage_, options_});
+    });
+    return reply;
+  }
+
+  [[nodiscard]] ServerReply lack_of_route(const Target& target) const {
+    std::vector<std::string> methods;
+    if (fixed_.contains(target.path)) methods.emplace_back("GET");
+    for (const Route& route : routes()) {
+      if (route.path == target.pattern) methods.emplace_back(route.method);
+    }
+    if (methods.empty())
+      return reply_to(
+          Problem(not_found, "there is no route {}; see /api/openapi.json", printable(target.path, 80)));
+    ServerReply reply = reply_to(Problem(method_not_allowed, "this route takes {}", join(methods, " or ")));
+    reply.headers["Allow"] = join(methods, ", ");
+    return reply;
+  }
+
+  Options options_;
+  Connections connections_;
+  CoverageCache coverage_;
+  std::map<std::string, ServerReply, std::less<>> fixed_ = fixed_replies();
+};
+
+}  // namespace
+
+std::unique_ptr<net::HttpService> make_service(Options options, const store::Database& database,
+                                               const std::stop_token& stop) {
+  return std::make_unique<Service>(std::move(options), database, stop);
+}
+
+}  // namespace ethidx::api
