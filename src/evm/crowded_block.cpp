@@ -26,9 +26,10 @@ std::vector<Log> read_in_halves(const Node& node, const LogSearch& search, Block
 std::vector<Log> read_another_way(const Node& node, const LogSearch& search, BlockRange height) {
   if (!node.abilities.receipts && longest_list(search.filter) > 1)
     return read_in_halves(node, search, height);
-  const Headers headers = read_headers(node, height);
-  if (headers.empty()) return {};
-  std::vector<Log> logs = logs_from_receipts(node, headers.begin()->second);
+  const bool is_at_hand = search.headers->contains(height.from);
+  const Headers read = is_at_hand ? Headers() : read_headers(node, height);
+  if (!is_at_hand && read.empty()) return {};
+  std::vector<Log> logs = logs_from_receipts(node, (is_at_hand ? *search.headers : read).at(height.from));
   keep_matching(logs, search.filter);
   return logs;
 }

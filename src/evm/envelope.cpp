@@ -73,7 +73,8 @@ class ReplyReader {
     if (item["result"].get(value) != ok) return Refusal{RefusalKind::passing, "the reply has no result"};
     // Nethermind marks a list that it cut short only by this member.
     if (Json status; item["_streamStatus"].get(status) == ok && text_of(status) != "complete") {
-      return Refusal{RefusalKind::size, "the reply was cut short: " + printable(text_of(status), 40)};
+      return Refusal{RefusalKind::size, "the reply was cut short" +
+                                            (endpoint_.added ? "" : ": " + printable(text_of(status), 40))};
     }
     return value;
   }
@@ -100,11 +101,16 @@ class ReplyReader {
         {reply_.status, std::nullopt, std::string(body.substr(0, classified_bytes)), reply_.retry_after});
   }
 
+  [[nodiscard]] std::string words_of(const RpcError& error) const {
+    // Whoever added it could otherwise read any server that ethidx can reach.
+    if (endpoint_.added) return error.code ? fmt::format("error {}", *error.code) : "no JSON-RPC reply";
+    return error.text.starts_with('<') ? "an HTML page" : safe(error.text);
+  }
+
   [[nodiscard]] Refusal refusal(const RpcError& error, const SentCall& call) const {
     Refusal refused = classify(error, call.asked);
-    const std::string words = error.text.starts_with('<') ? "an HTML page" : safe(error.text);
     const std::string status = error.http_status == 200 ? "" : fmt::format("HTTP {} ", error.http_status);
-    refused.message = trim(fmt::format("{}: {}{}", call.asked.method, status, words));
+    refused.message = trim(fmt::format("{}: {}{}", call.asked.method, status, words_of(error)));
     return refused;
   }
 

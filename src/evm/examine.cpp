@@ -92,6 +92,12 @@ class Examiner {
 
   enum class Holding { held, lacked, unclear };
 
+  /// The logs of a new block may be still to come, which is no pruning.
+  [[nodiscard]] bool is_new(BlockNumber height) const {
+    constexpr int64_t new_blocks = 4;
+    return node_.ask(head_call(), parse_number) - height < new_blocks;
+  }
+
   [[nodiscard]] Holding holding_at(BlockNumber height) const {
     std::optional<Header> sample;
     const auto refusal = refusal_of([&] {
@@ -99,7 +105,8 @@ class Examiner {
       if (sample) witness_logs(node_, *sample);
     });
     // Old blocks are often the part of a plan that needs a key.
-    if (is_one_of(refusal, {RefusalKind::pruned, RefusalKind::auth})) return Holding::lacked;
+    if (is_one_of(refusal, {RefusalKind::pruned, RefusalKind::auth}))
+      return is_new(height) ? Holding::unclear : Holding::lacked;
     return sample && !is_empty(sample->bloom) ? Holding::held : Holding::unclear;
   }
 

@@ -73,6 +73,11 @@ std::optional<std::vector<Log>> witness_logs(const Node& node, const Header& wit
   if (!by_search && !node.abilities.receipts) return std::nullopt;
   std::optional<std::vector<Log>> logs =
       by_search ? try_logs(node, {block, block}, {}) : logs_from_receipts(node, witness);
+  if (block > node.finalized) {
+    // Here an error may well mean that the logs are not there yet, and a height may have changed its block.
+    if (!logs && node.abilities.receipts) logs = logs_from_receipts(node, witness);
+    if (logs && !logs->empty()) require_same_block(node, witness, logs->front());
+  }
   if (logs && logs->empty() && !is_empty(witness.bloom) && !(by_search && has_false_bloom(node, block))) {
     throw Refused(block > node.finalized ? RefusalKind::not_yet_known : RefusalKind::pruned,
                   fmt::format("it gives no logs for block {}, whose bloom has some", block), block);

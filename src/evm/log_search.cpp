@@ -13,7 +13,6 @@
 namespace ethidx::evm {
 namespace {
 
-constexpr int64_t usual_filter_size = 1000;
 constexpr size_t most_calls_at_once = 256;
 constexpr int64_t most_hashes_per_request = 50;
 constexpr int most_unexplained_blocks = 8;

@@ -8,6 +8,7 @@
 #include "log_checks.hpp"
 #include "log_search.hpp"
 #include "measure.hpp"
+#include "new_block.hpp"
 #include "new_heads.hpp"
 #include "proofs.hpp"
 #include "receipts.hpp"
@@ -181,13 +182,21 @@ class Source final : public ChainSource {
   Node node(EndpointAccess& endpoint) { return {chain_, client_, endpoint}; }
 
   Fetched fetch_by_logs(const Node& node, const FetchRequest& request) {
-    Headers headers = read_headers(node, listed_blocks(request));
+    Glance glance = glance_at_new_block(node, request);
+    Headers headers =
+        glance.headers.empty() ? read_headers(node, listed_blocks(request)) : std::move(glance.headers);
     Fetched fetched{.blocks = refs_of(headers, listed_blocks(request))};
     ReceiptsByBlock receipts;
     std::vector<Log> logs;
-    if (request.level == Verification::receipts) logs = logs_by_receipts(node, request, headers, receipts);
-    if (request.level == Verification::bloom) logs = logs_by_bloom(node, request, headers);
-    if (request.level == Verification::checked) logs = checked_logs(node, request, headers);
+    if (glance.logs) {
+      logs = std::move(*glance.logs);
+    } else if (request.level == Verification::receipts) {
+      logs = logs_by_receipts(node, request, headers, receipts);
+    } else if (request.level == Verification::bloom) {
+      logs = logs_by_bloom(node, request, headers);
+    } else {
+      logs = checked_logs(node, request, headers);
+    }
     fetched.logs_read = static_cast<int64_t>(logs.size());
     std::erase_if(logs, [&](const Log& log) { return !is_wanted(request, log); });
 

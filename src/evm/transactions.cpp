@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "calls.hpp"
+#include "ethidx/evm/trie.hpp"
 #include "log_checks.hpp"
 #include "proofs.hpp"
 #include "receipts.hpp"
@@ -20,6 +21,8 @@ class Joiner {
   Joiner(const Node& node, const FetchRequest& request) : node_(node), request_(request) {}
 
   void prove_block(const Header& block) const {
+    if (block.transactions.empty() && block.hash_matches && block.transactions_root != ordered_trie_root({}))
+      throw lacks("the transactions", block.ref.number);
     prove(Verification::bloom, block, [&] { prove_header(node_.chain, block); });
     prove(Verification::bloom, block, [&] { prove_body(node_.chain, block); });
   }
@@ -45,6 +48,11 @@ class Joiner {
   }
 
  private:
+  [[nodiscard]] Refused lacks(std::string_view what, BlockNumber block) const {
+    return {block > node_.finalized ? RefusalKind::not_yet_known : RefusalKind::pruned,
+            fmt::format("it does not have {} of block {}", what, block), block};
+  }
+
   /// A proof costs no call here. So where the rules are known it runs at any level, and only a lie counts.
   template <class Proof>
   void prove(Verification needed_from, const Header& block, Proof proof) const {
@@ -89,11 +97,7 @@ class Joiner {
       }
     }
     const auto on_result = [&](size_t index, Json result) {
-      const BlockNumber block = places[index].first;
-      if (result.is_null()) {
-        throw Refused(block > node_.finalized ? RefusalKind::not_yet_known : RefusalKind::pruned,
-                      fmt::format("it lacks the receipt of a transaction of block {}", block), block);
-      }
+      if (result.is_null()) throw lacks("a receipt", places[index].first);
       facts_[places[index]] = parse_receipt_facts(result);
     };
     node_.send(calls, single_receipts_per_request, {on_result});

@@ -11,6 +11,7 @@ import { stallAt } from "../support/manners.mjs";
 import {
   consecutiveRanges,
   NEEDS_RECORDINGS,
+  RECORDED_CHAINS,
   recordedBlocks,
   recordedChain,
 } from "../support/recordings.mjs";
@@ -18,7 +19,6 @@ import { tokenChain } from "../support/rig.mjs";
 import { rangesIn } from "../support/stored-state.mjs";
 import { waitUntil } from "../support/wait.mjs";
 
-const CHAINS = "ethereum polygon optimism base arbitrum arbitrum-sepolia base-goerli degen mode".split(" ");
 // Decoding is not at stake here, and loading the library is most of a short run.
 const PLAIN = ["--library", "off", "--fourbyte", "off"];
 
@@ -51,7 +51,7 @@ const forging = (forge, isOfType) => (receipts) => {
 
 describe("recorded blocks", { concurrency: 3, ...NEEDS_RECORDINGS }, () => {
   const levels = [
-    ...CHAINS.map((name) => [`blocks/${name}`, "receipts"]),
+    ...RECORDED_CHAINS.map((name) => [`blocks/${name}`, "receipts"]),
     ["blocks-logs-only/polygon", "bloom"],
   ];
   for (const [folder, level] of levels) {

@@ -4,15 +4,14 @@ import { assertEventsEqual } from "../support/events-table.mjs";
 import {
   consecutiveRanges,
   NEEDS_RECORDINGS,
+  RECORDED_CHAINS,
   recordedBlocks,
   recordedChain,
 } from "../support/recordings.mjs";
 import { setUp } from "../support/rig.mjs";
 import { rangesIn } from "../support/stored-state.mjs";
 
-const CHAINS = "ethereum polygon optimism base arbitrum arbitrum-sepolia base-goerli degen mode".split(" ");
-
-for (const folder of [...CHAINS.map((name) => `blocks/${name}`), "blocks-logs-only/polygon"]) {
+for (const folder of [...RECORDED_CHAINS.map((name) => `blocks/${name}`), "blocks-logs-only/polygon"]) {
   test(`every block in ${folder} gives rows equal to the recording`, NEEDS_RECORDINGS, async (t) => {
     const blocks = recordedBlocks(folder);
     const { chain, db, index } = await setUp(t, { chain: recordedChain(blocks) });

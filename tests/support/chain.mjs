@@ -1,4 +1,5 @@
-// A valid chain whose blocks are made when first asked for. A block is {number, header, receipts, logs}.
+// A valid chain whose blocks are made when first asked for. A block is {number, header, receipts, logs},
+// and may have `transactions`.
 import { ZeroHash } from "ethers";
 import { madeUpBlock } from "./made-up-block.mjs";
 import { madeUpHash } from "./random.mjs";
@@ -18,6 +19,7 @@ export class Chain {
    * @param absent     Heights that have no block.
    * @param sparse     For millions of blocks, with `logs` as a Map. Hashing them all would take minutes, so
    *                   links hold only above finality and within a run that is first asked for upwards.
+   * @param bodies     Whether blocks have whole transactions, which take longer to make.
    * @param given      Finished blocks to serve in place of made-up ones.
    */
   constructor({
@@ -28,13 +30,14 @@ export class Chain {
     tags = {},
     absent = [],
     sparse = false,
+    bodies = false,
     given = [],
     logTimestamps = true,
     genesisTime = 1_700_000_000,
     blockSeconds = 12,
   } = {}) {
     Object.assign(this, { chainId, head, logs, finality, sparse, logTimestamps, genesisTime, blockSeconds });
-    this.tags = tags;
+    Object.assign(this, { tags, bodies });
     this.absent = new Set(absent);
     for (const block of given) this.#keep(block);
   }
@@ -52,6 +55,14 @@ export class Chain {
     if (!(number >= 0 && number <= this.head) || this.absent.has(number)) return undefined;
     if (!this.#blocks.has(number)) this.#buildUpTo(number);
     return this.#blocks.get(number);
+  }
+
+  receiptOf(transactionHash) {
+    for (const { header, receipts } of this.#blocks.values()) {
+      const index = header.transactions.indexOf(transactionHash);
+      if (index >= 0) return receipts[index];
+    }
+    return undefined;
   }
 
   withHash(hash) {
@@ -125,6 +136,7 @@ export class Chain {
       timestamp: this.genesisTime + number * this.blockSeconds,
       logs: (this.logs instanceof Map ? this.logs.get(number) : this.logs(number, fork)) ?? [],
       logTimestamps: this.logTimestamps,
+      bodies: this.bodies,
     });
   }
 }

@@ -51,13 +51,20 @@ function getLogs(chain, filter) {
 
 function getHeader(chain, key, withTransactions) {
   if (chain.tags?.[key] === null) throw new RpcError(-39001, `${key} block not found`);
-  if (withTransactions) throw new RpcError(-32602, "this node keeps no transaction bodies");
-  return blockOf(chain, key)?.header ?? null;
+  const block = blockOf(chain, key);
+  if (!block || !withTransactions || block.header.transactions.length === 0) return block?.header ?? null;
+  if (!block.transactions) throw new RpcError(-32602, "this node keeps no transaction bodies");
+  return { ...block.header, transactions: block.transactions };
 }
 
 function getReceipts(chain, key) {
   if (chain.lacksReceipts) throw noSuchMethod("eth_getBlockReceipts");
   return blockOf(chain, key)?.receipts ?? null;
+}
+
+function getReceipt(chain, hash) {
+  if (!chain.bodies) throw noSuchMethod("eth_getTransactionReceipt");
+  return chain.receiptOf(hash) ?? null;
 }
 
 const METHODS = new Map([
@@ -66,6 +73,7 @@ const METHODS = new Map([
   ["eth_getBlockByNumber", getHeader],
   ["eth_getBlockByHash", getHeader],
   ["eth_getBlockReceipts", getReceipts],
+  ["eth_getTransactionReceipt", getReceipt],
   ["eth_getLogs", getLogs],
 ]);
 

@@ -1,6 +1,7 @@
 // One valid block around the given logs: its hash, blooms and receipts root are all true.
 import { ZeroAddress, ZeroHash } from "ethers";
 import { bloomOf, headerHash, receiptsRoot } from "./commitments.mjs";
+import { madeUpBody } from "./made-up-body.mjs";
 import { madeUpAddress, madeUpHash } from "./random.mjs";
 import { keccak, quantity, rlp, toHex } from "./rlp.mjs";
 import { orderedTrieRoot } from "./trie.mjs";
@@ -30,13 +31,13 @@ function unplacedReceipts(logs, salt) {
   });
 }
 
-function sealedHeader({ number, parentHash, timestamp, logs, receipts, salt }) {
+function sealedHeader({ number, parentHash, timestamp, logs, receipts, body, salt }) {
   const header = {
     parentHash,
     sha3Uncles: NO_UNCLES,
     miner: ZeroAddress,
     stateRoot: madeUpHash("state", salt),
-    transactionsRoot: receipts.length ? madeUpHash("transactions", salt) : NO_TRANSACTIONS,
+    transactionsRoot: body?.root ?? (receipts.length ? madeUpHash("transactions", salt) : NO_TRANSACTIONS),
     receiptsRoot: receiptsRoot(receipts),
     logsBloom: bloomOf(logs),
     difficulty: "0x0",
@@ -55,12 +56,15 @@ function sealedHeader({ number, parentHash, timestamp, logs, receipts, salt }) {
 
 /**
  * Each log is {address, topics, data}. Any other field that it has, such as logIndex, replaces the one that
- * a node would derive. Blocks of different forks differ even when their logs do not.
+ * a node would derive. Blocks of different forks differ even when their logs do not. With `bodies` it has
+ * whole transactions, and their hashes and root are true too.
  */
-export function madeUpBlock({ number, parentHash, timestamp, logs, fork = 0, logTimestamps = true }) {
+export function madeUpBlock({ number, parentHash, timestamp, logs, fork = 0, logTimestamps = true, bodies }) {
   const salt = `${number}/${fork}`;
   const unplaced = unplacedReceipts(logs, salt);
-  const header = sealedHeader({ number, parentHash, timestamp, logs, receipts: unplaced, salt });
+  const body = bodies ? madeUpBody(unplaced, salt) : undefined;
+  body?.transactions.forEach(({ hash }, index) => (unplaced[index].transactionHash = hash));
+  const header = sealedHeader({ number, parentHash, timestamp, logs, receipts: unplaced, body, salt });
   const inBlock = { blockHash: header.hash, blockNumber: header.number };
   let logIndex = 0;
   const place = ({ transactionHash, transactionIndex }, log) => ({
@@ -77,5 +81,6 @@ export function madeUpBlock({ number, parentHash, timestamp, logs, fork = 0, log
     ...inBlock,
     logs: receipt.logs.map((log) => place(receipt, log)),
   }));
-  return { number, header, receipts, logs: receipts.flatMap((receipt) => receipt.logs) };
+  const transactions = body?.transactions.map((transaction) => ({ ...transaction, ...inBlock }));
+  return { number, header, transactions, receipts, logs: receipts.flatMap((receipt) => receipt.logs) };
 }

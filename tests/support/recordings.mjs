@@ -11,6 +11,10 @@ const BLOCKS_AFTER_RECORDING = 1000;
 /** Options for a test that reads the recordings, so that it is reported as skipped without them. */
 export const NEEDS_RECORDINGS = { skip: !existsSync(DATA) && "../shared/data is not there" };
 
+/** The folders of "blocks". */
+export const RECORDED_CHAINS =
+  "ethereum polygon optimism base arbitrum arbitrum-sepolia base-goerli degen mode".split(" ");
+
 const unzipped = (path) => gunzipSync(readFileSync(join(DATA, path))).toString();
 
 export const recordedLines = (path) => unzipped(path).trim().split("\n");
@@ -24,6 +28,7 @@ function readBlock(path) {
     chainId: Number(chainId),
     number: Number(block.number),
     header: { ...block, transactions },
+    transactions: block.transactions?.every(({ hash }) => hash) ? block.transactions : undefined,
     receipts,
     logs: logs ?? receipts.flatMap((receipt) => receipt.logs),
   };
