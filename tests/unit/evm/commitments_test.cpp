@@ -78,6 +78,7 @@ Hash32 root(const std::vector<std::string>& values) {
 /// Values of 1 to `longest` bytes.
 void check_trie(size_t count, size_t longest) {
   std::vector<std::string> values;
+  values.reserve(count);
   for (size_t i = 0; i < count; ++i) values.emplace_back(1 + i * 7 % longest, static_cast<char>(i * 31 + 1));
   std::vector<ByteView> views;
   views.reserve(count);

@@ -1,43 +1,19 @@
 #include "ethidx/store/chunk.hpp"
 
-#include <unistd.h>
-
 #include <catch2/catch.hpp>
 #include <future>
 
 #include "ethidx/store/changes.hpp"
 #include "ethidx/store/locks.hpp"
 #include "ethidx/store/migrations.hpp"
-#include "ethidx/store/private_cluster.hpp"
 #include "ethidx/store/streams.hpp"
+#include "fresh_schema.hpp"
 
 using namespace ethidx;
 using namespace ethidx::store;
 using enum Verification;
 
 namespace {
-
-class Server {
- public:
-  ~Server() {
-    cluster_.reset();
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
-  }
-
-  Database fresh_schema() { return {cluster_->url(), fmt::format("test_{}", ++schemas_)}; }
-
- private:
-  std::filesystem::path folder_ =
-      std::filesystem::temp_directory_path() / fmt::format("ethidx-store-{}", getpid());
-  std::optional<PrivateCluster> cluster_{std::in_place, folder_, PrivateCluster::IfAbsent::create};
-  int schemas_ = 0;
-};
-
-Database fresh_schema() {
-  static Server server;
-  return server.fresh_schema();
-}
 
 /// Each block has one log of contract 1 and one of contract 2. Their data tells which write they came from.
 struct Tables {
