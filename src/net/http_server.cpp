@@ -70,9 +70,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     is_head_ = false;
     if (buffer_.size() > 0) return read();
     allow(idle_time);
-    is_idle_ = true;
+    idle_since_ = Clock::now();
     socket_.async_wait(Tcp::socket::wait_read, [self = shared_from_this()](error_code problem) {
-      self->is_idle_ = false;
+      self->idle_since_.reset();
       if (!problem) self->read();
     });
   }
@@ -82,10 +82,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
     write(service_.refusal(status, cause));
   }
 
-  /// Returns false if it has a request in hand.
+  /// Returns false if it has a request in hand, or one is likely to be on its way.
   bool close_if_idle() {
+    if (!idle_since_ || Clock::now() - *idle_since_ < 1s) return false;
     error_code ignored;
-    if (!is_idle_ || socket_.available(ignored) > 0) return false;
     socket_.close(ignored);
     return true;
   }
@@ -184,7 +184,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   http::response<http::string_body> response_;
   bool keep_alive_ = false;
   bool is_head_ = false;
-  bool is_idle_ = false;
+  std::optional<Instant> idle_since_;
 };
 
 }  // namespace

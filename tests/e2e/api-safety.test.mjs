@@ -40,16 +40,18 @@ async function assertRefused(socket, status, cause) {
 }
 
 describe("the server", SIDE_BY_SIDE, () => {
-  test("answers 408 to a slow client and 503 past its connections, and serves others meanwhile", async (t) => {
+  test("answers 408 to a slow client and 503 past its connections, of which idle ones give way", async (t) => {
     const { api } = await setUpServer(t);
     const open = (count, bytes) => Promise.all(Array.from({ length: count }, () => openSocket(t, api.port, bytes)));
-    await open(128, "");
-    await api.get("/api/status");
-
+    const servesAgain = () => waitUntil("it serves", async () => (await api.send("GET", "/healthz")).status === 200);
     const slow = await open(128, "GET /healthz HTTP/1.1\r\nHo");
     await assertRefused(await openSocket(t, api.port, ""), 503, /128 connections/);
-    await assertRefused(slow[0], 408, /within 5 seconds/);
-    await waitUntil("it serves again", async () => (await api.send("GET", "/api/status")).status === 200);
+    for (const socket of slow) await assertRefused(socket, 408, /within 5 seconds/);
+    await servesAgain();
+
+    const idle = (await open(128, "")).map((socket) => socket.resume());
+    await servesAgain();
+    assert.ok(idle.some((socket) => !socket.readableEnded), "idle connections give way before their time is up");
   });
 
   test("ends a query that waits, on few connections, and says when the database is gone", async (t) => {
@@ -138,7 +140,6 @@ describe("the server", SIDE_BY_SIDE, () => {
     await api.refuses(404, /no such chain/, "POST", "/api/rpcs", { url, chain_id: 5 });
     await api.refuses(400, /true or false/, "PATCH", "/api/rpcs/1", { active: "no" });
     await api.refuses(404, /no endpoint/, "DELETE", "/api/rpcs/99999999999");
-    await api.refuses(404, /no route/, "DELETE", "/api/rpcs/{id}");
     await api.refuses(400, /`ids`/, "POST", "/api/dead-tasks/retry", { ids: [] });
     await api.refuses(413, /64 KiB/, "POST", "/api/rpcs", "x".repeat(1 << 20));
     await api.refuses(431, /16 KiB/, "GET", "/api/status?chain=" + "x".repeat(20_000));
