@@ -127,6 +127,7 @@ void save_endpoint_report(Connection& db, const EndpointReport& report) {
     counts.push_back(count);
   }
   const Limits& limits = report.limits;
+  // Only a lie is worth a wait for the disk. On a busy one, a wait for each endpoint would hold up a switch.
   db.query(R"(
       WITH rpc AS (
         UPDATE rpcs SET state = $2, state_reason = nullif($3, ''), last_block = coalesce($4, last_block),
@@ -135,8 +136,9 @@ void save_endpoint_report(Connection& db, const EndpointReport& report) {
           max_range = $8, max_results = $9, max_batch = $10, max_filter_size = $11, max_rate = $12,
           calls = calls + $13, errors = errors + $14, blocks = blocks + $15, lies = lies + $16,
           quarantined_at = CASE WHEN $16 > 0 THEN now() ELSE quarantined_at END,
-          doubted_up_to = greatest(doubted_up_to, $17), updated_at = now()
-        WHERE id = $1 RETURNING chain_id),
+          doubted_up_to = greatest(doubted_up_to, $17::verification_level), updated_at = now()
+        WHERE id = $1
+        RETURNING chain_id, CASE WHEN $17::verification_level IS NULL THEN set_config('synchronous_commit', 'off', true) END),
       calls AS (INSERT INTO unsampled_calls (chain_id, calls, errors, latency_ms)
                 SELECT chain_id, $13, $14, $6 FROM rpc WHERE $13 + $14 > 0)
       INSERT INTO failures (chain_id, rpc_id, cause, message, count)

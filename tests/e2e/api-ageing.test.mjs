@@ -1,27 +1,11 @@
-// A database as a year of following leaves it, made of back-dated rows.
+// The API over rows that are too old or too many for a test to make by running.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { A_YEAR_OF_FIGURES } from "../support/aged-figures.mjs";
 import { ANY_PORT, apiOf, samplesOf } from "../support/api.mjs";
 import { stallAt } from "../support/manners.mjs";
 import { setUp } from "../support/rig.mjs";
 import { waitUntil } from "../support/wait.mjs";
-
-// Each sample has 2 blocks and 10 events a second. They lie ever further apart, to reach back a year in few rows.
-const A_YEAR = `
-  update system_metrics set started_at = now() - interval '365 days', duration = interval '365 days';
-  delete from run_samples;
-  create temporary table times as
-    select n, now() - interval '1 s' * (n + (n / 20000.0) ^ 4 * 364 * 86400) as time from generate_series(1, 20000) n;
-  insert into run_samples (chain_id, run_id, sampled_at, step_seconds, seconds, blocks, events, calls, errors,
-                           timed_calls, latency_total_ms)
-    select 31337, 1, time, 1, 1, 2, 10, 4, n % 2, 4, 4 * 25 from times;
-  insert into failures (chain_id, rpc_id, cause, message, count, first_at, failed_at)
-    select 31337, 1, (array['timed out', 'rate limited'])[1 + n % 2], 'number ' || n, 1, time, time
-    from times order by time;
-  insert into consumer_metrics (run_id, execution, worker, rpc_id, status, blocks, events, retries, started_at,
-                                ended_at, duration)
-    select 1, 30000 - n, 'worker ' || n % 3, 1, (array['failed', 'completed'])[1 + sign(n % 10)], 1, 5, 0, time, time, '1 s'
-    from times`;
 
 const TOTALS = `
   select (select row(sum(seconds), sum(blocks), sum(events), sum(calls), sum(errors), sum(latency_total_ms))::text
@@ -33,7 +17,7 @@ const TOTALS = `
 test("a year of figures is thinned to a few thousand rows, with the same totals", async (t) => {
   const { db, index, start } = await setUp(t);
   await index(1, 10);
-  await db.query(A_YEAR);
+  await db.query(A_YEAR_OF_FIGURES);
   const totals = await db.query(TOTALS);
   const count = (table) => db.value(`select count(*) from ${table}`);
   await index(11, 20);

@@ -31,15 +31,16 @@ function cleanEnvironment(env) {
 }
 
 /**
- * Returns {stdout, stderr, running, kill(signal), finished}. The first three are live, and `finished`
+ * Returns {stdout, stderr, running, pid, kill(signal), finished}. The first three are live, and `finished`
  * resolves to {status, signal, stdout, stderr, command}. With `listens` it may take the default port.
  * Other options, such as uid, go to spawn.
  */
-export function startEthidx(args, { env = {}, input = "", binary = BINARY, listens, ...options } = {}) {
+export function startEthidx(args, settings = {}) {
+  const { env = {}, input = "", binary = BINARY, listens, timeLimitMs = TIME_LIMIT_MS, ...options } = settings;
   const all = [...args.map(String), ...isolatingFlags(args, env, listens)];
   const child = spawn(binary, all, { cwd: home, env: cleanEnvironment(env), ...options });
-  setTimeout(() => child.kill("SIGKILL"), TIME_LIMIT_MS).unref();
-  const run = { stdout: "", stderr: "", running: true, kill: (signal) => child.kill(signal) };
+  setTimeout(() => child.kill("SIGKILL"), timeLimitMs).unref();
+  const run = { stdout: "", stderr: "", running: true, pid: child.pid, kill: (signal) => child.kill(signal) };
   for (const stream of ["stdout", "stderr"]) {
     child[stream].setEncoding("utf8").on("data", (text) => (run[stream] += text));
   }
