@@ -86,7 +86,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool close_if_idle() {
     if (!idle_since_ || Clock::now() - *idle_since_ < 1s) return false;
     error_code ignored;
-    socket_.close(ignored);
+    std::ignore = socket_.close(ignored);
     return true;
   }
 
@@ -97,7 +97,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     timer_.async_wait([weak = weak_from_this()](error_code problem) {
       const auto self = weak.lock();
       if (problem || !self || self->timer_.expiry() > Clock::now()) return;
-      self->socket_.cancel(problem);
+      std::ignore = self->socket_.cancel(problem);
       // An operation that was between two of its steps has missed this.
       self->allow(10ms);
     });
@@ -160,7 +160,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       self->response_ = {};
       if (problem) return;
       if (self->keep_alive_) return self->await_request();
-      self->socket_.shutdown(Tcp::socket::shutdown_send, problem);
+      std::ignore = self->socket_.shutdown(Tcp::socket::shutdown_send, problem);
       self->allow(linger_time);
       self->linger();
     });
@@ -233,7 +233,7 @@ class HttpServer::Listener {
 
   void admit(Tcp::socket socket) {
     error_code ignored;
-    socket.set_option(Tcp::no_delay(true), ignored);
+    std::ignore = socket.set_option(Tcp::no_delay(true), ignored);
     const auto connection = std::make_shared<Connection>(std::move(socket), service_, answerers_);
     if (count(served_) < most_connections || close_an_idle_one()) {
       served_.push_back(connection);
