@@ -34,6 +34,7 @@ CREATE TABLE chains (
 CREATE TABLE factories (
   id            integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   chain_id      bigint NOT NULL REFERENCES chains,
+  parent_id     integer NOT NULL,          -- the stream of those events
   addresses     text[] NOT NULL,
   announcements jsonb NOT NULL,
   from_block    bigint NOT NULL,
@@ -221,12 +222,14 @@ CREATE UNLOGGED TABLE range_locks (
   EXCLUDE USING gist (chain WITH &&, blocks WITH &&)
 );
 
--- The hashes of stored blocks that were not yet final, by which a later run finds a reorg.
+-- The hashes of blocks that were not yet final, by which a reorg is found. A follower keeps some that have
+-- become final, to notice a fork below finality.
 CREATE TABLE unfinalized_blocks (
   chain_id     bigint NOT NULL REFERENCES chains,
   block_number bigint NOT NULL,
   block_hash   text COLLATE "C" NOT NULL,
   parent_hash  text COLLATE "C" NOT NULL,
+  final        boolean NOT NULL DEFAULT false,
   PRIMARY KEY (chain_id, block_number)
 );
 

@@ -1,7 +1,5 @@
 #include "chain_run.hpp"
 
-#include <utility>
-
 #include "ethidx/app/stream_request.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
@@ -18,50 +16,12 @@ namespace {
 constexpr int64_t default_patience_s = 45;
 constexpr int64_t most_workers = 512;
 
-/// Reads the pool's files again each time. A broken edit is reported once, and the last good pool is kept.
-class PoolReloader {
- public:
-  PoolReloader(const Invocation& invocation, NamedEndpoints first)
-      : line_(invocation.line), good_(std::move(first)) {
-    // A pipe can be read only once.
-    for (const char* name : {"config", "rpcs"}) {
-      if (const auto file = invocation.settings.find(name))
-        is_fixed_ |= !std::filesystem::is_regular_file(file->path());
-    }
-  }
-
-  std::vector<store::EndpointList> operator()() {
-    try {
-      if (!is_fixed_) accept(named_endpoints(read_invocation(line_).settings));
-      last_problem_.clear();
-    } catch (const UsageError& error) {
-      if (std::exchange(last_problem_, error.what()) != error.what())
-        log::warning("keeping the pool as it is: {}", error.what());
-    }
-    return good_.lists;
-  }
-
- private:
-  void accept(NamedEndpoints fresh) {
-    if (fresh.lists.empty()) throw UsageError("the config file no longer names an endpoint");
-    if (fresh.warnings != good_.warnings) {
-      for (const std::string& warning : fresh.warnings) log::warning("{}", warning);
-    }
-    good_ = std::move(fresh);
-  }
-
-  CommandLine line_;
-  NamedEndpoints good_;
-  bool is_fixed_ = false;
-  std::string last_problem_;
-};
-
-pipeline::EndpointLists lists_for(const Invocation& invocation, const NamedEndpoints& named,
+pipeline::EndpointLists lists_for(const FetchSettings& settings, const pipeline::EndpointLists& named,
                                   const Chain& chain, ChainRun::Unnamed unnamed) {
-  if (!named.lists.empty()) return PoolReloader(invocation, named);
+  if (!settings.named.lists.empty()) return named;
   std::vector<store::EndpointList> lists;
   if (unnamed == ChainRun::Unnamed::built_in) {
-    lists.push_back({"built-in", built_in_endpoints(chain.id, invocation.settings)});
+    lists.push_back({"built-in", built_in_endpoints(chain.id, settings.source)});
     if (lists[0].endpoints.empty())
       throw UsageError("there is no built-in endpoint list for {}; name one with --rpc", chain.name);
   }
@@ -82,13 +42,12 @@ pipeline::DecodingOptions decoding_options(const Settings& settings) {
 }
 
 FetchSettings::FetchSettings(const Settings& settings)
-    : named(named_endpoints(settings)),
+    : source(settings),
+      named(named_endpoints(settings)),
       decoding(decoding_options(settings)),
       workers(settings.number("workers", 1, most_workers)),
       patience(std::chrono::seconds(
-          settings.number("give-up-after", 1, 365 * 86400).value_or(default_patience_s))) {
-  for (const std::string& warning : named.warnings) log::warning("{}", warning);
-}
+          settings.number("give-up-after", 1, 365 * 86400).value_or(default_patience_s))) {}
 
 Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
                  const std::stop_token& stop) {
@@ -101,16 +60,16 @@ Chain find_chain(const Settings& settings, const NamedEndpoints& named, const st
   return chain_with_id(pipeline::detect_chain(usable, evm::make_source, stop));
 }
 
-ChainRun::ChainRun(const Invocation& invocation, FetchSettings settings, Storage& storage, const Chain& chain,
-                   Unnamed unnamed, const std::stop_token& stop)
+ChainRun::ChainRun(FetchSettings settings, const pipeline::EndpointLists& named,
+                   const store::Database& database, const Chain& chain, Unnamed unnamed,
+                   const std::stop_token& stop)
     : settings_(std::move(settings)),
-      storage_(storage),
+      session_(database, stop),
       unnamed_(unnamed),
       group_(stop),
-      endpoints_(storage.database(), storage.session().run([&](store::Connection& db) {
-        return store::register_chain(db, chain);
-      }),
-                 lists_for(invocation, settings_.named, chain, unnamed), evm::make_source, group_),
+      endpoints_(database,
+                 session_.run([&](store::Connection& db) { return store::register_chain(db, chain); }),
+                 lists_for(settings_, named, chain, unnamed), evm::make_source, group_),
       view_(endpoints_, group_) {}
 
 void ChainRun::execute(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work) {
@@ -118,19 +77,21 @@ void ChainRun::execute(const pipeline::Tip& tip, const std::function<void(pipeli
   const char* const unnamed = unnamed_ == Unnamed::built_in ? "built-in public endpoint" : "stored endpoint";
   log::info("{} (chain {}) is at block {}; using {}", chain().name, chain().id, tip.head,
             counted(count, settings_.named.lists.empty() ? unnamed : "named endpoint"));
-  storage_.session().run(
-      [&](store::Connection& db) { store::record_head(db, chain().id, tip.head, tip.finalized); });
+  session_.run([&](store::Connection& db) { store::record_head(db, chain().id, tip.head, tip.finalized); });
 
   ProgressDisplay display;
-  pipeline::Decoder decoder(storage_.database(), chain(), settings_.decoding, group_.token());
-  pipeline::Run run{storage_.database(),
+  pipeline::Decoder decoder(session_.database(), chain(), settings_.decoding, group_.token());
+  pipeline::Run run{session_.database(),
                     endpoints_,
                     decoder,
                     ledger_,
+                    board_,
                     group_,
-                    tip,
+                    Guarded(tip),
                     {settings_.workers, settings_.patience, queue::make_local_transport,
-                     [&](const pipeline::Progress& progress) { display.show(progress); }}};
+                     [&](const pipeline::Progress& progress) {
+                       progress.totals.duration > 0s ? display.show(progress) : display.clear();
+                     }}};
   try {
     work(run);
   } catch (const Cancelled&) {

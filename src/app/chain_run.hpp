@@ -11,10 +11,11 @@ namespace ethidx::app {
 struct FetchSettings {
   explicit FetchSettings(const Settings& settings);
 
+  Settings source;
   NamedEndpoints named;
   pipeline::DecodingOptions decoding;
   std::optional<int> workers;
-  Duration patience;
+  std::optional<Duration> patience;  ///< A follower has none.
 };
 
 pipeline::DecodingOptions decoding_options(const Settings& settings);
@@ -29,11 +30,16 @@ class ChainRun {
   /// What serves when the user names no endpoint.
   enum class Unnamed { built_in, stored };
 
-  ChainRun(const Invocation& invocation, FetchSettings settings, Storage& storage, const Chain& chain,
-           Unnamed unnamed, const std::stop_token& stop);
+  /// `named` gives the user's lists as they are now. It serves if the settings name any.
+  ChainRun(FetchSettings settings, const pipeline::EndpointLists& named, const store::Database& database,
+           const Chain& chain, Unnamed unnamed, const std::stop_token& stop);
 
   [[nodiscard]] const Chain& chain() const { return endpoints_.chain(); }
   pipeline::ChainView& view() { return view_; }
+  pipeline::EndpointService& endpoints() { return endpoints_; }
+  pipeline::JobBoard& board() { return board_; }
+  StopGroup& group() { return group_; }
+  store::Session& session() { return session_; }
   [[nodiscard]] const pipeline::Ledger& ledger() const { return ledger_; }
 
   /// Calls `work` with a run up to `tip`. A failure of any thread is thrown from here.
@@ -41,12 +47,13 @@ class ChainRun {
 
  private:
   FetchSettings settings_;
-  Storage& storage_;
+  store::Session session_;
   Unnamed unnamed_;
   StopGroup group_;
   pipeline::EndpointService endpoints_;
   pipeline::ChainView view_;
   pipeline::Ledger ledger_;
+  pipeline::JobBoard board_;
 };
 
 }  // namespace ethidx::app

@@ -31,6 +31,7 @@ constexpr std::array flags{
     Flag{"slots", chain, one},
     Flag{"workers", chain, one},
     Flag{"head", chain, one},
+    Flag{"stall-after", chain, one},
     Flag{"stream", process, one},
     Flag{"db", process, one},
     Flag{"schema", process, one},

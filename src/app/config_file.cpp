@@ -67,17 +67,13 @@ class Reader {
     for (const auto& [key, node] : table) {
       const bool is_section = scope == Flag::Scope::process && (key == "chains" || key == "streams");
       if (is_section) continue;
-      const Flag flag = flag_for(key, scope);
-      std::vector<Value>& list = values[std::string(flag.name)];
-      const toml::array* const items = node.as_array();
-      if (items == nullptr) {
-        list.push_back(value(key, node));
+      if (key == "factory") {
+        add_factory(key, node, values);
         continue;
       }
-      if (flag.arity != Flag::Arity::many && flag.name != "tasks")
-        throw place(key, node).wrong("it takes one value, not a list");
-      if (items->empty()) throw place(key, node).wrong("the list is empty; fill it or leave the key out");
-      for (const toml::node& item : *items) list.push_back(value(key, item));
+      const Flag flag = flag_for(key, scope);
+      values[std::string(flag.name)] =
+          list(key, node, flag.arity == Flag::Arity::many || flag.name == "tasks");
     }
     return values;
   }
@@ -95,6 +91,7 @@ class Reader {
       Value own_name = place(key, node);
       own_name.text = key.str();
       section[scope == Flag::Scope::chain ? "chain" : "stream"] = {own_name};
+      if (scope == Flag::Scope::stream) section["section"] = {own_name};
     }
     return layers;
   }
@@ -106,6 +103,37 @@ class Reader {
         .folder = path_.parent_path()};
   }
 
+  [[nodiscard]] UsageError unknown(const toml::key& key, const std::vector<std::string>& allowed) const {
+    const auto nearest = nearest_word(key.str(), allowed);
+    return UsageError(
+        "{}:{}: there is no key '{}' here; {}", path_.string(), key.source().begin.line, printable(key.str()),
+        nearest ? fmt::format("did you mean '{}'?", *nearest) : "it may be one of " + join(allowed, ", "));
+  }
+
+  /// Its keys become `factory.address` and so on.
+  void add_factory(const toml::key& key, const toml::node& node, Layer& values) const {
+    const std::vector<std::string> keys{"address", "event", "parameter", "from"};
+    if (!node.is_table())
+      throw place(key, node).wrong(
+          R"(write it as {{ address = "0x...", event = "PairCreated", parameter = "pair" }})");
+    values["factory"] = {place(key, node)};
+    for (const auto& [name, inner] : *node.as_table()) {
+      if (std::ranges::find(keys, name.str()) == keys.end()) throw unknown(name, keys);
+      values["factory." + std::string(name.str())] = list(name, inner, name == "address" || name == "event");
+    }
+  }
+
+  [[nodiscard]] std::vector<Value> list(const toml::key& key, const toml::node& node, bool repeats) const {
+    const toml::array* const items = node.as_array();
+    if (items == nullptr) return {value(key, node)};
+    if (!repeats) throw place(key, node).wrong("it takes one value, not a list");
+    if (items->empty()) throw place(key, node).wrong("the list is empty; fill it or leave the key out");
+    std::vector<Value> values;
+    values.reserve(items->size());
+    for (const toml::node& item : *items) values.push_back(value(key, item));
+    return values;
+  }
+
   [[nodiscard]] Flag flag_for(const toml::key& key, Flag::Scope scope) const {
     if (scope == Flag::Scope::chain && key == "id") return {"id", scope, Flag::Arity::one};
     std::vector<std::string> allowed;
@@ -115,10 +143,8 @@ class Reader {
       if (key_of(flag.name) == key.str()) return flag;
       allowed.push_back(key_of(flag.name));
     }
-    const auto nearest = nearest_word(key.str(), allowed);
-    throw UsageError(
-        "{}:{}: there is no key '{}' here; {}", path_.string(), key.source().begin.line, printable(key.str()),
-        nearest ? fmt::format("did you mean '{}'?", *nearest) : "it may be one of " + join(allowed, ", "));
+    allowed.emplace_back("factory");
+    throw unknown(key, allowed);
   }
 
   [[nodiscard]] Value value(const toml::key& key, const toml::node& node) const {

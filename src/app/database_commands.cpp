@@ -9,7 +9,9 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/changes.hpp"
 #include "ethidx/store/dead_tasks.hpp"
+#include "ethidx/store/following.hpp"
 #include "ethidx/store/location.hpp"
+#include "ethidx/store/streams.hpp"
 #include "signals.hpp"
 #include "storage.hpp"
 
@@ -107,6 +109,8 @@ int drop_command(const Invocation& invocation, const std::stop_token& stop) {
   const int64_t removed = storage.session().transaction([&](store::Connection& db) {
     const int64_t covered = store::remove_blocks(db, chain, blocks, "repair");
     store::forget_dead_tasks(db, chain.id, blocks.from);
+    store::forget_fork(db, chain.id);
+    if (!flags.has("from")) store::forget_starts(db, chain.id);
     return covered;
   });
   fmt::print("Removed {} of {}.\n", counted(removed, "block"), what);

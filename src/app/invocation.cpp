@@ -4,6 +4,7 @@
 
 #include "ethidx/app/config_file.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/model/chain.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -11,6 +12,32 @@ namespace {
 std::optional<std::string> text_in(const Layer& layer, std::string_view name) {
   const auto value = Settings({layer}).find(name);
   return value ? std::optional(value->text) : std::nullopt;
+}
+
+/// One word for all the ways to name a chain.
+std::string identity_of(const ConfigFile& file, const std::string& name) {
+  const auto section = file.chains.find(name);
+  const auto id = section == file.chains.end() ? std::nullopt : text_in(section->second, "id");
+  const std::optional<Chain> known = chain_named(trim(name));
+  return id ? *id : known ? std::to_string(known->id) : name;
+}
+
+/// The chain's section, under whichever of its names.
+Layer layer_of(const ConfigFile& file, const Value& name) {
+  for (const auto& [key, section] : file.chains) {
+    if (identity_of(file, key) == identity_of(file, name.text)) return section;
+  }
+  return {{"chain", {name}}};
+}
+
+void require_distinct_chains(const ConfigFile& file) {
+  std::map<std::string, std::string> names;
+  for (const auto& [name, section] : file.chains) {
+    const auto [first, is_new] = names.emplace(identity_of(file, name), name);
+    if (!is_new)
+      throw section.at("chain").front().wrong("it is the same chain as {}; join the two",
+                                              printable(first->second));
+  }
 }
 
 /// The file's streams that the flags select, each with its chain named if the file tells.
@@ -25,30 +52,28 @@ std::vector<Layer> chosen_streams(const ConfigFile& file, const Layer& flags) {
     if (!stream.contains("chain") && !file.chains.empty())
       throw stream["stream"].front().wrong("say which chain it is on");
     const bool other_chain =
-        wanted_chain && text_in(stream, "chain").value_or(*wanted_chain) != *wanted_chain;
+        wanted_chain && identity_of(file, text_in(stream, "chain").value_or(*wanted_chain)) !=
+                            identity_of(file, *wanted_chain);
     if (!other_chain && wanted_stream.value_or(name) == name) streams.push_back(std::move(stream));
   }
   return streams;
 }
 
-std::optional<Value> chain_of_run(const ConfigFile& file, const CommandLine& line,
-                                  const std::vector<Layer>& streams) {
-  if (auto flagged = Settings({line.flags}).find("chain")) return flagged;
+/// By identity. Empty if it is left to the endpoints.
+std::map<std::string, Value> chains_of_run(const ConfigFile& file, const CommandLine& line,
+                                           const std::vector<Layer>& streams) {
   std::map<std::string, Value> named;
-  for (const Layer& stream : streams) {
-    if (const auto chain = Settings({stream}).find("chain")) named.emplace(chain->text, *chain);
-  }
-  if (named.empty() && file.top.contains("chain")) return file.top.at("chain").front();
+  const auto add = [&](const Layer& layer) {
+    if (const auto chain = Settings({layer}).find("chain"))
+      named.emplace(identity_of(file, chain->text), *chain);
+  };
+  add(line.flags);
+  if (named.empty()) std::ranges::for_each(streams, add);
+  if (named.empty()) add(file.top);
   if (named.empty()) {
-    for (const auto& [name, chain] : file.chains) named.emplace(name, chain.at("chain").front());
+    for (const auto& [name, chain] : file.chains) add(chain);
   }
-  if (named.size() == 1) return named.begin()->second;
-  const std::set<std::string> about_the_database{"status",   "sql",        "migrate",
-                                                 "redecode", "signatures", "drop"};
-  if (named.empty() || (!line.words.empty() && about_the_database.contains(line.words.front())))
-    return std::nullopt;
-  throw UsageError("the config file names {} chains, and a run takes one; choose it with --chain",
-                   named.size());
+  return named;
 }
 
 }  // namespace
@@ -56,6 +81,7 @@ std::optional<Value> chain_of_run(const ConfigFile& file, const CommandLine& lin
 Invocation read_invocation(const CommandLine& line) {
   const auto path = Settings({line.flags}).find("config");
   const ConfigFile file = path ? read_config_file(path->path()) : ConfigFile();
+  require_distinct_chains(file);
   std::vector<std::string> warnings;
   Layer environment = read_environment();
   for (const char* name : {"from", "to", "rpc"}) {
@@ -69,16 +95,32 @@ Invocation read_invocation(const CommandLine& line) {
   if (streams.empty() && !file.streams.empty() && line.words.empty()) {
     throw UsageError("no stream in {} has that --chain or --stream", path.value().text);
   }
-  Layer chain;
-  if (const auto name = chain_of_run(file, line, streams)) {
-    chain = file.chains.contains(name->text) ? file.chains.at(name->text) : Layer{{"chain", {*name}}};
-  }
+  const std::map<std::string, Value> named = chains_of_run(file, line, streams);
   if (streams.empty()) streams.emplace_back();
 
-  Invocation invocation{line, Settings({line.flags, environment, chain, file.top}), {}, std::move(warnings)};
-  for (const Layer& stream : streams)
-    invocation.streams.push_back(Settings({line.flags, environment, stream, chain, file.top}));
-  return invocation;
+  Invocation whole{line, Settings({line.flags, environment, file.top}), {}, std::move(warnings)};
+  const auto add_chain = [&](const std::string& identity, const Layer& chain) {
+    Invocation& part =
+        whole.chains.emplace_back(Invocation{line, Settings({line.flags, environment, chain, file.top})});
+    for (const Layer& stream : streams) {
+      const auto own = Settings({stream}).find("chain");
+      if (!own && named.size() > 1 && stream.contains("stream"))
+        throw stream.at("stream").front().wrong("say which chain it is on");
+      if (own && identity_of(file, own->text) != identity) continue;
+      whole.streams.push_back(
+          part.streams.emplace_back(Settings({line.flags, environment, stream, chain, file.top})));
+    }
+  };
+  for (const auto& [identity, name] : named) add_chain(identity, layer_of(file, name));
+  if (named.empty()) add_chain("", {});
+  if (whole.chains.size() == 1) whole.settings = whole.chains.front().settings;
+
+  const std::set<std::string> about_one_chain{"verify", "doctor"};
+  if (named.size() > 1 && !line.words.empty() && about_one_chain.contains(line.words.front())) {
+    throw UsageError("the config file names {} chains, and `ethidx {}` takes one; choose it with --chain",
+                     named.size(), line.words.front());
+  }
+  return whole;
 }
 
 }  // namespace ethidx::app

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/base/log_subject.hpp"
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::app {
@@ -37,8 +38,9 @@ std::string with_bar(const std::string& text, double share) {
 
 }  // namespace
 
+// Several chains cannot share one bar.
 ProgressDisplay::ProgressDisplay()
-    : on_terminal_(isatty(STDERR_FILENO) == 1 && log::enabled(log::Level::info)) {}
+    : on_terminal_(isatty(STDERR_FILENO) == 1 && log::subject().empty() && log::enabled(log::Level::info)) {}
 
 void ProgressDisplay::clear() const {
   if (on_terminal_) log::set_footer("");

@@ -34,12 +34,22 @@ void print_stream(const json::value& stream) {
   std::map<Verification, int64_t> blocks_at;
   for (const Verification level : verification_levels)
     blocks_at[level] = stream.at("verification").at(to_string(level)).as_int64();
-  fmt::print("\nStream {}: {} of {} stored\n", cell(stream, "name"),
+  const std::string task = cell(stream, "task");
+  const json::value& children = stream.at("children");
+  fmt::print("\nStream {}{}{}: {} of {} stored\n", cell(stream, "name"), task == "events" ? "" : ", " + task,
+             children.is_null() ? "" : fmt::format(" ({})", counted(children.as_int64(), "contract")),
              with_commas(stream.at("covered_blocks").as_int64()),
              counted(stream.at("wanted_blocks").as_int64(), "block"));
   print_table({{"coverage", ranges_text(stream.at("coverage"))},
                {"gaps", ranges_text(stream.at("gaps"))},
                {"verification", level_shares(blocks_at)}});
+}
+
+void print_follower(const json::value& follower) {
+  if (follower.is_null()) return;
+  const json::value& reason = follower.at("reason");
+  fmt::print("Follower: {}{}\n", cell(follower, "state"),
+             reason.is_null() ? "" : ", since " + printable(reason.get_string(), 2000));
 }
 
 void print_dead_tasks(const json::array& tasks) {
@@ -83,6 +93,7 @@ int status_command(const Invocation& invocation, const std::stop_token& stop) {
   for (const char* separator = ""; const json::value& chain : status.at("chains").as_array()) {
     fmt::print("{}{} (chain {}): head {}, finalized {}\n", separator, cell(chain, "name"),
                cell(chain, "chain_id"), cell(chain, "head_block"), cell(chain, "finalized_block"));
+    print_follower(chain.at("follower"));
     for (const json::value& stream : chain.at("streams").as_array()) print_stream(stream);
     print_dead_tasks(chain.at("dead_tasks").as_array());
     print_endpoints(chain.at("endpoints").as_array());

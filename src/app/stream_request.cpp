@@ -7,6 +7,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/signatures/library.hpp"
+#include "factory_request.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -75,26 +76,19 @@ std::vector<abi::Declaration> events_named(const Value& value, const StreamReque
                             : "give its signature, such as 'Sync(uint112,uint112)'");
 }
 
-void select_event(const Value& value, const abi::Declaration& event, StreamRequest& request) {
-  if (event.anonymous) {
-    throw value.wrong(
-        "{} is anonymous and has no topic to select; give its contract with --address and --abi", event.name);
-  }
-  request.filter.topics[0].insert(abi::topic_of(event));
-}
-
 /// An event that is written out also tells how to decode it.
-void add_written_event(const Value& value, StreamRequest& request) {
+abi::Declaration written_event(const Value& value, StreamRequest& request,
+                               const std::set<Address>& addresses) {
   try {
     abi::Declaration event = abi::parse_declaration(value.text);
-    select_event(value, event, request);
-    if (abi::is_bare(event)) return request.signatures.push_back(std::move(event));
+    if (abi::is_bare(event)) return request.signatures.emplace_back(std::move(event));
     // Declarations that compete for the same logs share a name, so a corrected one supersedes the other.
     const std::string claim = fmt::format("{} {} {}", abi::signature_of(event),
                                           std::ranges::count_if(event.parameters, &abi::Parameter::indexed),
-                                          default_stream_name({request.filter.addresses}));
+                                          default_stream_name({addresses}));
     const std::string name = fmt::format("event_{}", to_hex(keccak256(claim)).substr(2, 8));
-    request.abis.push_back({name, {std::move(event)}, request.filter.addresses});
+    request.abis.push_back({name, {event}, addresses});
+    return event;
   } catch (const abi::SyntaxError& error) {
     throw value.wrong("{}", error.what());
   }
@@ -102,15 +96,28 @@ void add_written_event(const Value& value, StreamRequest& request) {
 
 void add_event(const Value& value, StreamRequest& request, bool use_library) {
   const std::string_view text = trim(value.text);
-  if (text.find('(') != std::string_view::npos) return add_written_event(value, request);
   if (const auto topic = parse_hex_as<Hash32>(with_prefix(text))) {
     request.filter.topics[0].insert(*topic);
     return;
   }
   if (text.starts_with("0x"))
     throw value.wrong("'{}' is not a topic; give 0x and 64 hex digits", printable(text, 80));
-  for (const abi::Declaration& event : events_named(value, request, use_library))
-    select_event(value, event, request);
+  for (const abi::Declaration& event : read_events(value, request, request.filter.addresses, use_library))
+    request.filter.topics[0].insert(abi::topic_of(event));
+}
+
+std::set<TaskCode> read_tasks(const Settings& settings) {
+  std::set<TaskCode> tasks;
+  for (const Value& value : settings.all("tasks")) {
+    for (const std::string_view name : split(value.text, ',')) {
+      const std::optional<TaskCode> task = parse_task_code(to_lower(trim(name)));
+      if (!task)
+        throw value.wrong("'{}' is not a task that ethidx runs; give events, transactions or both",
+                          printable(name));
+      tasks.insert(*task);
+    }
+  }
+  return tasks.empty() ? std::set{TaskCode::events} : tasks;
 }
 
 std::optional<Verification> read_verify(const Settings& settings) {
@@ -120,18 +127,32 @@ std::optional<Verification> read_verify(const Settings& settings) {
   throw value->wrong("'{}' is no level; give auto, checked, bloom or receipts", printable(value->text));
 }
 
-std::string read_name(const Settings& settings, const Filter& filter) {
+std::string read_name(const Settings& settings, const StreamRequest& request) {
+  const Filter& filter = request.filter;
   const auto value = settings.find("stream");
+  if (!value && request.factory)
+    throw settings.find("factory").value().wrong("put it in a stream of its own, [streams.NAME]");
   if (!value) return default_stream_name(filter);
   if (value->text.empty() || value->text != printable(value->text, longest_stream_name)) {
     throw value->wrong("a stream's name must be one line of at most {} bytes", longest_stream_name);
   }
-  if (value->text == "all" && !filter.selects_all())
+  if (value->text == "all" && (!filter.selects_all() || request.factory))
     throw value->wrong("'all' is the unfiltered stream; choose another name");
   return value->text;
 }
 
 }  // namespace
+
+std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& request,
+                                          const std::set<Address>& addresses, bool use_library) {
+  std::vector<abi::Declaration> events = value.text.find('(') == std::string::npos
+                                             ? events_named(value, request, use_library)
+                                             : std::vector{written_event(value, request, addresses)};
+  const auto anonymous = std::ranges::find_if(events, &abi::Declaration::anonymous);
+  if (anonymous == events.end()) return events;
+  throw value.wrong("{} is anonymous and has no topic to select; give its contract with --address and --abi",
+                    anonymous->name);
+}
 
 Address parse_address(const Value& value) {
   const std::string text = with_prefix(trim(value.text));
@@ -154,11 +175,7 @@ bool uses_library(const Settings& settings) {
 }
 
 StreamRequest read_stream_request(const Settings& settings) {
-  StreamRequest request{.verify = read_verify(settings)};
-  for (const Value& task : settings.all("tasks")) {
-    if (task.text != "events")
-      throw task.wrong("'{}' is not a task that ethidx runs; give events", printable(task.text));
-  }
+  StreamRequest request{.verify = read_verify(settings), .tasks = read_tasks(settings)};
   for (const Value& address : settings.all("address"))
     request.filter.addresses.insert(parse_address(address));
   for (size_t position = 1; position < max_topics; ++position) {
@@ -169,7 +186,8 @@ StreamRequest read_stream_request(const Settings& settings) {
   for (const Value& file : settings.all("abi"))
     request.abis.push_back(read_abi(file, request.filter.addresses));
   for (const Value& event : settings.all("event")) add_event(event, request, uses_library(settings));
-  request.name = read_name(settings, request.filter);
+  if (settings.has("factory")) request.factory = read_factory(settings, request);
+  request.name = read_name(settings, request);
   return request;
 }
 

@@ -1,5 +1,6 @@
 #include "chain_run.hpp"
 #include "commands.hpp"
+#include "config_watch.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/pipeline/audit.hpp"
@@ -44,14 +45,15 @@ int report(const store::Findings& findings, BlockRange blocks, bool repaired) {
 }  // namespace
 
 int verify_command(const Invocation& invocation, const std::stop_token& stop) {
-  const RangeRequest range(invocation.streams.size() == 1 ? invocation.streams.front() : invocation.settings);
+  const RangeRequest range(invocation.streams.size() == 1 ? invocation.streams.front() : invocation.settings,
+                           RangeRequest::End::required);
   const FetchSettings settings(invocation.settings);
   const bool repair = invocation.settings.has("repair");
   Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
   storage.require_migrated();
 
-  ChainRun chain_run(invocation, settings, storage, chain_to_verify(invocation, settings, storage, stop),
-                     ChainRun::Unnamed::stored, stop);
+  ChainRun chain_run(settings, watched_endpoints(invocation, settings), storage.database(),
+                     chain_to_verify(invocation, settings, storage, stop), ChainRun::Unnamed::stored, stop);
   const pipeline::Tip tip = chain_run.view().tip(range.fixed_end());
   const BlockRange blocks = range.resolve(chain_run.view(), tip);
   store::Findings findings;

@@ -9,6 +9,7 @@
 
 #include "ethidx/base/errors.hpp"
 #include "ethidx/base/guarded.hpp"
+#include "ethidx/base/log_subject.hpp"
 
 namespace ethidx::log {
 namespace {
@@ -67,6 +68,11 @@ void set_footer(std::string line) {
   std::fputs((erase_line + out->footer).c_str(), stderr);
 }
 
+std::string& subject() {
+  thread_local std::string text;
+  return text;
+}
+
 bool enabled(Level level) {
   return level >= threshold;
 }
@@ -77,7 +83,8 @@ void write(Level level, std::string_view message) {
   if (!enabled(level)) return;
   const auto out = output().lock();
   if (!out->footer.empty()) std::fputs(erase_line, stderr);
-  out->logger.log(levels.at(static_cast<size_t>(level)), message);
+  out->logger.log(levels.at(static_cast<size_t>(level)), "{}{}{}", subject(), subject().empty() ? "" : ": ",
+                  message);
   std::fputs(out->footer.c_str(), stderr);
 }
 

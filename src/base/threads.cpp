@@ -1,6 +1,7 @@
 #include "ethidx/base/threads.hpp"
 
 #include "ethidx/base/errors.hpp"
+#include "ethidx/base/log_subject.hpp"
 
 namespace ethidx {
 
@@ -20,7 +21,8 @@ void StopGroup::check() const {
 }
 
 std::jthread StopGroup::spawn(std::function<void(const std::stop_token&)> work) {
-  return std::jthread([this, work = std::move(work)](const std::stop_token& own) {
+  return std::jthread([this, work = std::move(work), subject = log::subject()](const std::stop_token& own) {
+    log::subject() = subject;
     StopGroup either(own);
     const std::stop_callback link(token(), [&] { either.stop(); });
     try {

@@ -3,6 +3,7 @@
 #include "ethidx/store/dead_tasks.hpp"
 #include "ethidx/store/indexes.hpp"
 #include "reorg.hpp"
+#include "round.hpp"
 
 namespace ethidx::pipeline {
 
@@ -11,7 +12,7 @@ store::Findings audit(Run& run, BlockRange blocks, bool repair) {
   store::Session session(run.database, run.group.token());
   if (repair) {
     ChainView view(run.endpoints, run.group);
-    remove_orphans(session, chain, view, run.tip);
+    remove_orphans(session, chain, view, run.tip.copy(), false);
   }
 
   Guarded<store::Findings> findings;
@@ -24,9 +25,10 @@ store::Findings audit(Run& run, BlockRange blocks, bool repair) {
     }
     return results;
   };
-  const auto everything = std::make_shared<Stream>(Stream{.chain_id = chain.id, .name = "all"});
-  run.ledger.set_remaining(everything->name, {blocks});
-  run_tasks(run, {{everything, {blocks}, {Verification::receipts, Verification::receipts}}}, compare);
+  const Job everything({.chain_id = chain.id, .name = "all"}, TaskCode::events, {blocks},
+                       {Verification::receipts, Verification::receipts});
+  run.ledger.set_remaining({{everything.key(), {blocks}}});
+  run_round(run, {{{everything}}, compare, run.board.replan.rings()});
 
   if (repair) {
     session.run([&](store::Connection& db) { store::forget_mended_tasks(db, chain.id); });

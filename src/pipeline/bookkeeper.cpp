@@ -1,16 +1,27 @@
 #include "bookkeeper.hpp"
 
+#include <utility>
 #include "ethidx/base/log.hpp"
 #include "ethidx/store/dead_tasks.hpp"
 
 namespace ethidx::pipeline {
+
+namespace {
+
+constexpr auto between_thinnings = 5min;
+
+}  // namespace
 
 Bookkeeper::Bookkeeper(Run& run) : run_(run), session_(run.database, abandon_.get_token()) {
   const std::stop_callback if_stopped(run.group.token(), [this] { abandon_.request_stop(); });
   id_ = session_.transaction(
       [&](store::Connection& db) { return store::begin_run(db, run.endpoints.chain().id); });
   held_in_generation_ = session_.generation();
-  thread_ = run.group.repeat(1s, [this] { save("running"); });
+  thread_ = run.group.repeat(1s, [this] {
+    save("running");
+    take_requeued();
+    tidy();
+  });
 }
 
 Bookkeeper::~Bookkeeper() {
@@ -18,6 +29,7 @@ Bookkeeper::~Bookkeeper() {
     const Deadline briefly(run_.group.token().stop_requested() ? 2s : 30s);
     const std::stop_callback at_deadline(briefly.token(), [this] { abandon_.request_stop(); });
     thread_ = {};
+    run_.endpoints.save_reports(session_);
     save(status_);
   } catch (const std::exception& failure) {
     log::debug("the run's last figures were not stored: {}", failure.what());
@@ -26,21 +38,41 @@ Bookkeeper::~Bookkeeper() {
 
 void Bookkeeper::save(std::string_view status) {
   const std::vector<store::Execution> executions = run_.ledger.take_executions();
-  const std::vector<DeadTask> dead = run_.ledger.dead_tasks();
-  const std::vector<Job> jobs = jobs_.copy();
+  std::ranges::move(run_.ledger.take_deaths(), std::back_inserter(unsaved_deaths_));
+  const std::vector<store::StreamSample> samples = run_.ledger.take_samples();
+  const Instant now = Clock::now();
+  const Duration elapsed = now - std::exchange(sampled_at_, now);
   session_.transaction([&](store::Connection& db) {
     if (held_in_generation_ != session_.generation() && store::hold_run(db, id_))
       held_in_generation_ = session_.generation();
     store::save_run(db, id_, run_.ledger.progress().totals, status);
     for (const store::Execution& execution : executions) store::save_execution(db, id_, execution);
-    for (const DeadTask& one : std::span(dead).subspan(saved_dead_)) {
-      const Job& job =
-          *std::ranges::find(jobs, one.task.stream, [](const Job& each) { return each.stream->name; });
-      store::record_dead_task(db, job.stream->id, one, job.levels.least);
-    }
-    if (status != "running") store::forget_mended_tasks(db, run_.endpoints.chain().id);
+    store::save_samples(db, id_, elapsed, samples);
+    for (const Ledger::Death& one : unsaved_deaths_)
+      store::record_dead_task(db, one.stream_id, one.dead, one.least);
+    if (status != "running" || !samples.empty()) store::forget_mended_tasks(db, run_.chain().id);
   });
-  saved_dead_ = dead.size();
+  unsaved_deaths_.clear();
+}
+
+void Bookkeeper::take_requeued() {
+  if (!session_.run([&](store::Connection& db) { return store::any_is_requeued(db, run_.chain().id); }))
+    return;
+  for (const Job& job : run_.board.jobs()) {
+    const RangeSet blocks = session_.run([&](store::Connection& db) {
+      return store::take_requeued(db, job.stream->id, job.task, job.blocks.span());
+    });
+    if (blocks.empty()) continue;
+    log::info("trying blocks {} of the stream {} again", to_string(blocks, 3), job.stream->name);
+    run_.ledger.revive(job.key(), blocks);
+    run_.board.replan.ring();
+  }
+}
+
+void Bookkeeper::tidy() {
+  if (Clock::now() < next_thinning_) return;
+  next_thinning_ = Clock::now() + between_thinnings;
+  session_.transaction([&](store::Connection& db) { store::thin_metrics(db, run_.chain().id); });
 }
 
 }  // namespace ethidx::pipeline

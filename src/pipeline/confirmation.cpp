@@ -29,19 +29,14 @@ Poll ask_witnesses(pool::Pool& pool, ChainSource& source, RpcId except, const Bl
   auto witnesses = pool.contacts(block.number, except, witness_patience, stop);
   witnesses.resize(std::min(witnesses.size(), most_witnesses));
   for (const auto& witness : witnesses) {
-    Refusal refusal;
-    try {
+    const std::optional<Refusal> failure = refusal_of(*witness, stop, [&] {
       const std::vector<BlockRef> found = source.blocks(*witness, {block.number, block.number});
       poll.opinions.push_back(
           {witness->id(), witness->label(), found.empty() ? Hash32{} : found.front().hash});
-      if (poll.opinions.size() == 1 && poll.opinions[0].hash == block.hash) break;
-      continue;
-    } catch (const Refused& refused) {
-      refusal = refused.refusal();
-    } catch (const Cancelled&) {
-      if (stop.stop_requested()) throw;
-      refusal = {RefusalKind::timeout, "no answer in " + format_duration(witness->silence())};
-    }
+    });
+    if (poll.opinions.size() == 1 && poll.opinions[0].hash == block.hash) break;
+    if (!failure) continue;
+    const Refusal& refusal = *failure;
     if (refusal.kind == RefusalKind::pruned || refusal.kind == RefusalKind::not_yet_known) continue;
     poll.worth_repeating |= refusal.kind == RefusalKind::passing || refusal.kind == RefusalKind::rate;
     pool.judge(witness->id(), [&](pool::Health& health) { judge_endpoint(health, refusal, Clock::now()); });

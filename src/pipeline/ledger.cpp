@@ -1,18 +1,32 @@
 #include "ethidx/pipeline/ledger.hpp"
+#include <utility>
 
 namespace ethidx::pipeline {
 
+namespace {
+
+// An execution that has ended may still have rows waiting for their commit, for as long as an outage can
+// last.
+constexpr auto ended_executions_kept = 1h;
+
+}  // namespace
+
 store::Execution& Ledger::State::touch(int64_t number) {
+  const auto execution = executions.find(number);
+  static thread_local store::Execution forgotten;
+  if (execution == executions.end()) return forgotten;
   unsaved.insert(number);
-  return executions.at(static_cast<size_t>(number - 1));
+  return execution->second;
 }
 
-void Ledger::set_remaining(const std::string& stream, RangeSet blocks) {
-  state_.lock()->remaining[stream] = std::move(blocks);
+void Ledger::set_remaining(std::map<JobKey, RangeSet> blocks) {
+  const auto state = state_.lock();
+  for (auto& [job, left] : blocks) left.remove(state->dead[job]);
+  state->remaining = std::move(blocks);
 }
 
-RangeSet Ledger::remaining(const std::string& stream) const {
-  return state_.lock()->remaining.at(stream);
+RangeSet Ledger::remaining(const Job& job) const {
+  return state_.lock()->remaining.at(job.key());
 }
 
 RangeSet Ledger::remaining_of_all() const {
@@ -24,9 +38,9 @@ RangeSet Ledger::remaining_of_all() const {
 
 int64_t Ledger::begin_execution(std::string worker, RpcId rpc_id) {
   const auto state = state_.lock();
-  const auto number = static_cast<int64_t>(state->executions.size() + 1);
-  state->executions.push_back(
-      {.number = number, .worker = std::move(worker), .rpc_id = rpc_id, .started_at = Clock::now()});
+  const int64_t number = ++state->execution_count;
+  state->executions[number] = {
+      .number = number, .worker = std::move(worker), .rpc_id = rpc_id, .started_at = Clock::now()};
   return state->touch(number).number;
 }
 
@@ -42,25 +56,40 @@ void Ledger::count_retry(int64_t number) {
   ++state_.lock()->touch(number).retries;
 }
 
-void Ledger::stored(int64_t execution, const Task& task, int64_t rows, const EventCounts& events) {
+void Ledger::stored(int64_t execution, JobKey job, BlockRange blocks, int64_t rows,
+                    const EventCounts& events) {
   const auto state = state_.lock();
-  state->progressed_at = Clock::now();
-  state->remaining[task.stream].remove(task.blocks);
-  state->touch(execution).blocks += task.blocks.size();
-  state->touch(execution).events += rows;
-  state->totals.blocks += task.blocks.size();
-  state->totals.events += rows;
+  const int64_t event_rows = job.second == TaskCode::events ? rows : 0;
+  state->remaining[job].remove(blocks);
+  state->touch(execution).blocks += blocks.size();
+  state->touch(execution).events += event_rows;
+  state->totals.blocks += blocks.size();
+  state->totals.events += event_rows;
+  state->transactions += rows - event_rows;
+  store::StreamSample& sample = state->samples[job];
+  sample = {job.first, job.second, sample.blocks + blocks.size(), sample.rows + rows};
   if (rows == 0) return;
   for (const auto& [name, count] : events) state->events[name] += count;
 }
 
-void Ledger::put_off(const Task& task) {
-  state_.lock()->remaining[task.stream].remove(task.blocks);
+void Ledger::put_off(JobKey job, BlockRange blocks) {
+  state_.lock()->remaining[job].remove(blocks);
 }
 
-void Ledger::died(const DeadTask& dead) {
-  put_off(dead.task);
-  state_.lock()->dead.push_back(dead);
+void Ledger::died(const Job& job, const DeadTask& dead) {
+  const auto state = state_.lock();
+  state->remaining[job.key()].remove(dead.task.blocks);
+  state->dead[job.key()].add(dead.task.blocks);
+  state->deaths.push_back({job.stream->id, job.levels.least, dead});
+}
+
+void Ledger::revive(JobKey job, const RangeSet& blocks) {
+  state_.lock()->dead[job].remove(blocks);
+}
+
+bool Ledger::revive_all() {
+  const std::map<JobKey, RangeSet> dead = std::exchange(state_.lock()->dead, {});
+  return std::ranges::any_of(dead, [](const auto& entry) { return !entry.second.empty(); });
 }
 
 void Ledger::note_progress() {
@@ -73,7 +102,7 @@ Duration Ledger::since_progress() const {
 
 Progress Ledger::progress() const {
   const auto state = state_.lock();
-  Progress progress{state->totals};
+  Progress progress{.totals = state->totals, .transactions = state->transactions};
   progress.totals.duration = Clock::now() - state->started_at;
   for (const auto& [stream, blocks] : state->remaining) progress.blocks_left += blocks.block_count();
   return progress;
@@ -83,8 +112,16 @@ EventCounts Ledger::event_counts() const {
   return state_.lock()->events;
 }
 
-std::vector<DeadTask> Ledger::dead_tasks() const {
-  return state_.lock()->dead;
+std::vector<Ledger::Death> Ledger::take_deaths() {
+  return std::exchange(state_.lock()->deaths, {});
+}
+
+std::vector<store::StreamSample> Ledger::take_samples() {
+  const std::map<JobKey, store::StreamSample> taken = std::exchange(state_.lock()->samples, {});
+  std::vector<store::StreamSample> samples;
+  samples.reserve(taken.size());
+  for (const auto& [job, sample] : taken) samples.push_back(sample);
+  return samples;
 }
 
 std::vector<store::Execution> Ledger::take_executions() {
@@ -94,6 +131,9 @@ std::vector<store::Execution> Ledger::take_executions() {
     changed.push_back(state->touch(number));
     if (changed.back().ended_at) state->unsaved.erase(number);
   }
+  std::erase_if(state->executions, [long_ago = Clock::now() - ended_executions_kept](const auto& entry) {
+    return entry.second.ended_at && *entry.second.ended_at < long_ago;
+  });
   return changed;
 }
 

@@ -35,7 +35,10 @@ std::function<void(pool::Health&)> run_probe(const pool::Probe& probe, const Cha
     };
   };
   if (!takes_calls(probe.contact->config().url))
-    return set_aside("a backfill does not use WebSocket endpoints", false);
+    return [](pool::Health& health) {
+      health.only_announces = true;
+      health.set_aside(std::string(websocket_role), Clock::now());
+    };
   try {
     const Position position = probe.position ? *probe.position : source.position(*probe.contact);
     if (position.chain_id != chain.id) {

@@ -1,4 +1,5 @@
 #include "ethidx/pipeline/reaction.hpp"
+#include "ethidx/base/errors.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -36,6 +37,24 @@ void judge_endpoint(pool::Health& health, const Refusal& refusal, Instant now) {
     case pruned: return health.reexamine(refusal, now);
     case wrong: return health.quarantine(describe(refusal), Verification::bloom);
     default: return health.rest(refusal, now);
+  }
+}
+
+void judge_poll(pool::Health& health, const Refusal& refusal, int failures_in_a_row, Instant now) {
+  if (spares_the_task(refusal)) return judge_endpoint(health, refusal, now);
+  failures_in_a_row < pool::failures_until_down ? health.note_error(refusal) : health.take_down(refusal, now);
+}
+
+std::optional<Refusal> refusal_of(const pool::Contact& contact, const std::stop_token& stop,
+                                  const std::function<void()>& ask) {
+  try {
+    ask();
+    return std::nullopt;
+  } catch (const Refused& refused) {
+    return refused.refusal();
+  } catch (const Cancelled&) {
+    if (stop.stop_requested()) throw;
+    return Refusal{timeout, "no answer in " + format_duration(contact.silence())};
   }
 }
 

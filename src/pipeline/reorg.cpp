@@ -1,7 +1,9 @@
 #include "reorg.hpp"
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/pipeline/deep_fork.hpp"
 #include "ethidx/store/changes.hpp"
+#include "ethidx/store/coverage.hpp"
 #include "ethidx/store/unfinalized.hpp"
 
 namespace ethidx::pipeline {
@@ -26,12 +28,77 @@ std::optional<bool> is_canonical(ChainView& view, const BlockRef& block) {
   return !found->empty() && found->front().hash == block.hash;
 }
 
+/// The first of `count` places that fails `holds`, given that the last one does. Most forks are shallow, so
+/// it looks from the end.
+int64_t first_failing(int64_t count, const std::function<bool(int64_t)>& holds) {
+  int64_t good = -1;
+  int64_t bad = count - 1;
+  for (int64_t step = 1; bad - good > 1; step *= 2) {
+    const int64_t place = good < 0 ? std::max<int64_t>(0, bad - step) : good + (bad - good) / 2;
+    (holds(place) ? good : bad) = place;
+    step = std::min(step, count);
+  }
+  return bad;
+}
+
+/// Below the stored hashes only the rows can tell, and a block without rows may have gained some.
+std::optional<Fork> fork_below(store::Session& session, const Chain& chain, const BlockRef& lowest,
+                               const HashAt& hash_at) {
+  const auto rows_hold = [&](BlockNumber up_to) {
+    const auto block =
+        session.run([&](store::Connection& db) { return store::last_block_with_rows(db, chain.id, up_to); });
+    return !block || hash_at(block->number) == block->hash;
+  };
+  const auto is_covered = [&](TaskCode task) {
+    return !session
+                .run([&](store::Connection& db) {
+                  return store::coverage_within(db, chain.id, task, {lowest.number - 1, lowest.number - 1});
+                })
+                .empty();
+  };
+  if (lowest.number == 0 || hash_at(lowest.number - 1) == lowest.parent_hash) return std::nullopt;
+  const bool holds = rows_hold(lowest.number - 1);
+  if (holds && std::ranges::none_of(task_codes, is_covered)) return std::nullopt;
+  const BlockNumber last_good = holds ? lowest.number - 2 : first_failing(lowest.number, rows_hold) - 1;
+  const auto kept = session.run(
+      [&](store::Connection& db) { return store::last_block_with_rows(db, chain.id, last_good); });
+  return Fork{kept ? kept->number + 1 : 0, true};
+}
+
 }  // namespace
 
-void remove_orphans(store::Session& session, const Chain& chain, ChainView& view, const Tip& tip) {
+std::optional<Fork> find_fork(store::Session& session, const Chain& chain, const BlockRef& head,
+                              const HashAt& hash_at) {
+  Branch stored = session.run([&](store::Connection& db) {
+    return store::unfinalized_blocks(db, chain.id, {0, head.number + 1});
+  });
+  // A block just above the head is known to be left only if it has another parent.
+  if (!stored.empty() && stored.back().number > head.number && stored.back().parent_hash == head.hash)
+    stored.pop_back();
+  const auto holds = [&](int64_t place) {
+    const BlockRef& block = stored.at(static_cast<size_t>(place));
+    return block.number <= head.number && hash_at(block.number) == block.hash;
+  };
+  const auto count = static_cast<int64_t>(stored.size());
+  if (count == 0 || holds(count - 1)) return std::nullopt;
+
+  const auto first_orphan = stored.begin() + first_failing(count, holds);
+  const bool is_linked =
+      first_orphan != stored.begin() && std::prev(first_orphan)->hash == first_orphan->parent_hash;
+  if (const auto deeper = is_linked ? std::nullopt : fork_below(session, chain, *first_orphan, hash_at))
+    return deeper;
+  return Fork{is_linked ? std::prev(first_orphan)->number + 1 : first_orphan->number,
+              session.run([&](store::Connection& db) {
+                return store::is_settled(db, chain.id, first_orphan->number);
+              })};
+}
+
+void remove_orphans(store::Session& session, const Chain& chain, ChainView& view, const Tip& tip,
+                    bool is_followed) {
   const auto stored =
       session.run([&](store::Connection& db) { return store::unfinalized_blocks(db, chain.id); });
   for (const Branch& run : linked_runs(stored)) {
+    if (is_followed && run.back().number >= tip.head) continue;
     // Blocks above the head are not judged: the endpoints may only be lagging.
     const auto judged = std::ranges::upper_bound(run, tip.head, {}, &BlockRef::number);
     const std::optional<bool> holds =
@@ -48,6 +115,9 @@ void remove_orphans(store::Session& session, const Chain& chain, ChainView& view
     // Heights just before it that had no block may have one now.
     const BlockNumber fork =
         first_orphan == run.begin() ? first_orphan->number : std::prev(first_orphan)->number + 1;
+    if (session.run(
+            [&](store::Connection& db) { return store::is_settled(db, chain.id, first_orphan->number); }))
+      throw DeepFork(chain, fork);
     const BlockRange orphans{fork, run.back().number};
     log::warning("the chain has reorganised: removing blocks {}", to_string(orphans));
     session.transaction([&](store::Connection& db) { store::remove_blocks(db, chain, orphans, "reorg"); });

@@ -15,7 +15,7 @@ Survey survey_one(const EndpointConfig& config, const SourceFactory& make_source
                   const std::stop_token& stop) {
   Survey survey{config};
   if (!config.active || !takes_calls(config.url)) {
-    survey.problem = config.active ? "a backfill does not use WebSocket endpoints" : "switched off";
+    survey.problem = config.active ? websocket_role : "switched off";
     return survey;
   }
   const pool::Contact::Terms terms{.config = config, .failing = true};

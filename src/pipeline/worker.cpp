@@ -13,7 +13,7 @@ constexpr int prefetch = 4;
 }  // namespace
 
 void Worker::work(const std::stop_token& stop) {
-  const std::unique_ptr<Consumer> consumer = shop_.transport.consume(prefetch);
+  const std::unique_ptr<Consumer> consumer = crew_.transport->consume(prefetch);
   try {
     while (std::unique_ptr<Delivery> delivery = consumer->receive(stop)) handle(std::move(delivery), stop);
   } catch (const Cancelled&) {
@@ -26,57 +26,75 @@ void Worker::work(const std::stop_token& stop) {
 
 void Worker::handle(std::unique_ptr<Delivery> delivery, const std::stop_token& stop) {
   const Task& task = delivery->task();
-  PacedJob& job = shop_.jobs.at(task.stream);
-  const bool has_address = !job.job.stream->filter.addresses.empty();
+  const Assignment& assignment = crew_.assignment_for(task);
+  const Job& job = assignment.job;
+  const Order order = assignment.order_for(task.blocks);
+  delivery->keep_first(order.blocks.size());
+  if (order.is_void) return submit(std::move(delivery), job, order, {.provenance = {job.levels.least}}, stop);
+
   auto choice = run_.endpoints.pool().acquire(
-      {task.blocks, job.job.levels, has_address, task.failed_on, endpoint_}, stop);
+      {order.blocks, job.levels, !order.filter.addresses.empty(), task.failed_on, endpoint_, is_urgent_},
+      stop);
   if (auto* hopeless = std::get_if<pool::Hopeless>(&choice)) {
     delivery->keep_first(hopeless->blocks.size());
-    job.pace.note_unserved(hopeless->blocks.size());
+    assignment.pace->note_unserved(hopeless->blocks.size());
     return delivery->bury(std::move(hopeless->reasons));
   }
   auto& lease = std::get<std::unique_ptr<pool::Lease>>(choice);
   begin_execution(lease->id());
-  std::optional<Haul> haul = fetch(*delivery, job, *lease, stop);
+  std::optional<Haul> haul = fetch(*delivery, assignment, order, *lease, stop);
   lease.reset();
-  if (haul) submit(std::move(delivery), job.job, std::move(*haul), stop);
+  if (haul) submit(std::move(delivery), job, order, std::move(*haul), stop);
 }
 
-std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, PacedJob& job, pool::Lease& lease,
+std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& assignment,
+                                          const Order& order, pool::Lease& lease,
                                           const std::stop_token& stop) {
   pool::Offer offer = lease.offer();
-  const BlockNumber finalized = run_.tip.finalized;
+  Pace& pace = *assignment.pace;
+  const Tip tip = run_.tip.copy();
+  const BlockNumber finalized = tip.finalized;
   const bool above_finality = offer.blocks.from > finalized;
   if (!above_finality) offer.blocks.to = std::min(offer.blocks.to, finalized);
-  const Pace::Conditions conditions{offer.id,        offer.level,   lease.limits(),
-                                    lease.latency(), shop_.workers, run_.ledger.progress().blocks_left,
+  const Pace::Conditions conditions{offer.id,        offer.level,  lease.limits(),
+                                    lease.latency(), crew_.size,   run_.ledger.progress().blocks_left,
                                     above_finality,  offer.sharers};
-  const Slice slice = job.pace.next_slice(conditions);
+  const Slice slice = pace.next_slice(conditions);
   offer.blocks = offer.blocks.first(slice.blocks);
   delivery.keep_first(offer.blocks.size());
 
   pool::Pool& pool = run_.endpoints.pool();
   try {
     const Instant began = Clock::now();
-    Haul haul{source_->fetch(lease, {offer.blocks, job.job.stream->filter, offer.level,
-                                     slice.blocks_per_request, run_.tip.head, finalized}),
-              {offer.level, offer.id}};
-    job.pace.observe(conditions, offer.blocks.size(), haul.fetched, Clock::now() - began);
-    if (offer.level != Verification::checked && !haul.fetched.blocks.empty()) {
+    FetchRequest request{offer.blocks, order.filter, offer.level,        slice.blocks_per_request,
+                         tip.head,     finalized,    assignment.job.task};
+    if (order.children) {
+      request.also_matches = [&children = *order.children](const Log& log) {
+        return children.include(log.body.address, log.key.block_number);
+      };
+    }
+    // What is borrowed is known to be at the least level, and no more.
+    const Verification level = order.lenders.empty() ? offer.level : assignment.job.levels.least;
+    Haul haul{source_->fetch(lease, request), {level, offer.id}, above_finality};
+    pace.observe(conditions, offer.blocks.size(), haul.fetched, Clock::now() - began);
+    // At the head, the tracker has weighed the endpoints' hashes, and the writer holds the block to its
+    // choice.
+    if (offer.level != Verification::checked && !haul.fetched.blocks.empty() &&
+        !(is_urgent_ && above_finality)) {
       haul.provenance.confirmed =
           confirm_block(pool, *source_, lease, haul.fetched.blocks.back(), !above_finality, stop);
     }
     pool.succeeded(offer);
-    run_.ledger.note_progress();
+    if (!is_urgent_) run_.ledger.note_progress();
     return haul;
   } catch (const Refused& refused) {
-    if (refused.refusal().kind == RefusalKind::timeout) job.pace.shrink(conditions);
+    if (refused.refusal().kind == RefusalKind::timeout) pace.shrink(conditions);
     fail(delivery, lease, refused.refusal());
   } catch (const Cancelled&) {
     if (stop.stop_requested()) throw;
     // The endpoint was switched off, or another is likely to be quicker.
     pool.note_overtaken(lease);
-    job.pace.shrink(conditions);
+    pace.shrink(conditions);
     run_.ledger.count_retry(execution_);
     Task again = delivery.task();
     again.failed_on.push_back(lease.id());
@@ -103,25 +121,35 @@ void Worker::fail(Delivery& delivery, const pool::Lease& lease, const Refusal& r
   source_ = run_.endpoints.make_source();
 }
 
-void Worker::submit(std::shared_ptr<Delivery> delivery, const Job& job, Haul haul,
+void Worker::submit(std::shared_ptr<Delivery> delivery, const Job& job, const Order& order, Haul haul,
                     const std::stop_token& stop) {
-  const Task& task = delivery->task();
-  store::Chunk chunk{job.stream, task.code, task.blocks, haul.provenance};
-  if (task.blocks.from > run_.tip.finalized) chunk.unfinalized = std::move(haul.fetched.blocks);
-  ++shop_.decoding;
-  EventCounts events = run_.decoder.encode(haul.fetched.logs, chunk, stop);
-  --shop_.decoding;
+  store::Chunk chunk{.stream = job.stream,
+                     .task = job.task,
+                     .blocks = delivery->task().blocks,
+                     .provenance = haul.provenance,
+                     .lenders = order.lenders};
+  if (haul.above_finality) chunk.unfinalized = std::move(haul.fetched.blocks);
+  if (order.children) chunk.factory_revision = order.children->revision;
+  const std::optional<RpcId> endpoint = haul.provenance.rpc_id;
+  if (endpoint)
+    chunk.is_trusted = [&pool = run_.endpoints.pool(), id = *endpoint] { return !pool.is_quarantined(id); };
+  ++crew_.decoding;
+  EventCounts events;
+  if (job.task == TaskCode::events) events = run_.decoder.encode(haul.fetched.logs, chunk, stop, is_urgent_);
+  --crew_.decoding;
+  for (const Transaction& transaction : haul.fetched.transactions)
+    chunk.transactions.add(job.stream->chain_id, transaction);
   haul = {};
 
-  chunk.on_done = [&ledger = run_.ledger, delivery = std::move(delivery), execution = execution_,
+  chunk.on_done = [&crew = crew_, &job, delivery = std::move(delivery), execution = execution_, endpoint,
                    events = std::move(events)](const store::WriteResult& result) {
     using enum store::WriteResult::Outcome;
     if (result.outcome == rejected) return delivery->bury(result.reason);
-    if (result.outcome == stored) ledger.stored(execution, delivery->task(), result.rows, events);
-    if (result.outcome == forked) ledger.put_off(delivery->task());
-    delivery->ack();
+    if (result.outcome == stored)
+      crew.run.ledger.stored(execution, job.key(), delivery->task().blocks, result.rows, events);
+    crew.terms.on_written(job, *delivery, result, endpoint);
   };
-  if (!shop_.writer.submit(std::move(chunk), stop)) throw Cancelled();
+  if (!crew_.writer.submit(std::move(chunk), stop)) throw Cancelled();
 }
 
 void Worker::begin_execution(RpcId endpoint) {

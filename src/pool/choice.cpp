@@ -64,6 +64,12 @@ bool gives_hope(const Endpoint& endpoint, const Need& need, bool any_is_ready, I
   return health.examination_due || level_from(endpoint, need);
 }
 
+bool has_slot(const Endpoint& endpoint, const Need& need) {
+  const int slots = endpoint.config.slots;
+  return endpoint.leases < slots &&
+         (!need.leaves_a_slot || endpoint.leases - endpoint.urgent_leases < std::max(1, slots - 1));
+}
+
 Duration latency_of(const Endpoint& endpoint) {
   return endpoint.traffic->lock()->latency.value_or(0s);
 }
@@ -132,15 +138,14 @@ std::variant<Offer, Hopeless, Wait> choose(std::span<const Endpoint> endpoints, 
     if (waits) return Wait{};
     return despair(endpoints, need);
   }
-  std::erase_if(candidates,
-                [](const Candidate& one) { return one.endpoint->leases >= one.endpoint->config.slots; });
+  std::erase_if(candidates, [&](const Candidate& one) { return !has_slot(*one.endpoint, need); });
   if (candidates.empty()) return Wait{};
 
   const Candidate best = std::ranges::min(candidates, {}, [&](const Candidate& one) {
     return std::pair(one.endpoint->leases,
                      latency_of(*one.endpoint) / (one.endpoint->id == need.preferred ? 2 : 1));
   });
-  Offer offer{best.endpoint->id, best.level, need.blocks, best.endpoint->leases + 1};
+  Offer offer{best.endpoint->id, best.level, need.blocks, best.endpoint->leases + 1, need.urgent};
   for (const Endpoint& endpoint : endpoints) {
     // A lowered level lasts only as far as its cause.
     if (&endpoint == best.endpoint || best.level != need.levels.most) {

@@ -8,6 +8,7 @@ EndpointState state_of(const Endpoint& endpoint, Instant now) {
   using Standing = Health::Standing;
   if (endpoint.health.standing == Standing::quarantined) return EndpointState::quarantined;
   if (!endpoint.config.active) return EndpointState::off;
+  if (endpoint.health.is_heard) return EndpointState::ready;
   if (endpoint.health.standing == Standing::unprobed) return EndpointState::probing;
   if (endpoint.health.standing == Standing::set_aside) return EndpointState::set_aside;
   return endpoint.is_up() && endpoint.health.resting_until <= now ? EndpointState::ready
@@ -22,6 +23,8 @@ std::string describe(const Endpoint& endpoint, Instant now) {
     why = "switched off";
   } else if (endpoint.is_up() && pause > -1s) {
     why = "rate limited" + (pause > 1s ? ", for another " + format_duration(pause) : "");
+  } else if (endpoint.is_up() && health.forks_at) {
+    why = fmt::format("it is on another fork, from block {} on", *health.forks_at);
   } else if (why.empty()) {
     const bool is_asked = !health.position || endpoint.leases > 0 || health.being_probed;
     why = is_asked ? "no answer yet" : fmt::format("its head is block {}", health.position->head);

@@ -19,11 +19,13 @@ bool has_method_for(const Abilities& abilities, Verification level, bool has_add
 void Health::note_error(const Refusal& refusal) {
   last_error = describe(refusal);
   ++unreported.errors;
+  ++unreported.failures[last_error];
 }
 
 void Health::probe_passed(const Position& seen, const std::optional<Examination>& examined, Instant now) {
   if (standing == Standing::quarantined) return;
   position = seen;
+  saw_head(seen.head, forks_at);
   if (examined) {
     examination = examined;
     examination_due = false;
@@ -33,6 +35,11 @@ void Health::probe_passed(const Position& seen, const std::optional<Examination>
   failed_probes = 0;
   waits_as_told = false;
   next_probe = now + between_routine_probes;
+}
+
+void Health::saw_head(BlockNumber head, std::optional<BlockNumber> fork) {
+  forks_at = fork;
+  if (position) position->head = std::min(head, fork.value_or(max_block) - 1);
 }
 
 void Health::probe_failed(const Refusal& refusal, Instant now) {
@@ -99,6 +106,7 @@ void Health::quarantine(std::string why, Verification doubted) {
   last_error = reason = std::move(why);
   ++unreported.lies;
   ++unreported.errors;
+  ++unreported.failures[last_error];
   unreported_doubt = doubted;
 }
 

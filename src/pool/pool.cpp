@@ -22,12 +22,22 @@ Contact::Terms terms_for(const Endpoint& endpoint) {
           health.failures > 0, endpoint.traffic};
 }
 
+std::unique_ptr<Contact> contact_to(const Endpoint& endpoint, Duration patience,
+                                    const std::stop_token& stop) {
+  const Duration allowed = patience + 4 * endpoint.traffic->lock()->latency.value_or(0s);
+  return std::make_unique<Contact>(terms_for(endpoint), [stop, allowed](Duration silence) {
+    return stop.stop_requested() || silence > allowed;
+  });
+}
+
 void log_standing(const Endpoint& endpoint) {
   const Health& health = endpoint.health;
   if (health.standing == Standing::quarantined)
     log::error("{} is quarantined: {}", endpoint.label, health.reason);
+
   if (health.standing == Standing::set_aside)
-    log::warning("{} is set aside: {}", endpoint.label, health.reason);
+    log::write(health.only_announces ? log::Level::debug : log::Level::warning,
+               fmt::format("{} is set aside: {}", endpoint.label, health.reason));
   // One that keeps failing between good probes would fill the log.
   if (health.standing == Standing::down && health.failures <= failures_until_down) {
     log::warning("{} is resting: {}", endpoint.label, health.reason);
@@ -49,7 +59,9 @@ Endpoint make_endpoint(const StoredEndpoint& stored, bool honour_quarantine) {
 
 Lease::~Lease() {
   const std::scoped_lock lock(pool_.mutex_);
-  --pool_.find(offer_.id).leases;
+  Endpoint& endpoint = pool_.find(offer_.id);
+  --endpoint.leases;
+  if (offer_.urgent) --endpoint.urgent_leases;
   pool_.announce();
 }
 
@@ -82,6 +94,7 @@ void Pool::configure(const std::vector<StoredEndpoint>& endpoints) {
 void Pool::set_blocks(BlockRange blocks) {
   const std::scoped_lock lock(mutex_);
   if (blocks_ && blocks_->within(blocks) == blocks) return;
+  if (is_followed()) blocks.to = max_block;
   for (Endpoint& endpoint : endpoints_) {
     endpoint.health.examination_due = true;
     if (!blocks_ && endpoint.is_up()) endpoint.added_at = Clock::now();
@@ -91,23 +104,41 @@ void Pool::set_blocks(BlockRange blocks) {
   announce();
 }
 
+std::variant<Offer, Hopeless> Pool::await_choice(std::unique_lock<std::mutex>& lock, Need need,
+                                                 const std::stop_token& stop) {
+  need.leaves_a_slot = is_followed() && !need.urgent;
+  const auto can_be_met = [&](const Need& other) {
+    return std::holds_alternative<Offer>(choose(endpoints_, other, Clock::now()));
+  };
+  const auto place = need.urgent ? urgent_needs_.insert(urgent_needs_.end(), need) : urgent_needs_.end();
+  std::variant<Offer, Hopeless, Wait> choice = Wait{};
+  for (; !stop.stop_requested(); wait(lock, recheck_interval, stop)) {
+    if (!need.urgent && std::ranges::any_of(urgent_needs_, can_be_met)) continue;
+    choice = choose(endpoints_, need, Clock::now());
+    if (!std::holds_alternative<Wait>(choice)) break;
+  }
+  if (need.urgent) {
+    urgent_needs_.erase(place);
+    announce();
+  }
+  if (auto* hopeless = std::get_if<Hopeless>(&choice)) return std::move(*hopeless);
+  if (const auto* offer = std::get_if<Offer>(&choice)) return *offer;
+  throw Cancelled();
+}
+
 std::variant<std::unique_ptr<Lease>, Hopeless> Pool::acquire(const Need& need, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  for (; !stop.stop_requested(); wait(lock, recheck_interval, stop)) {
-    auto choice = choose(endpoints_, need, Clock::now());
-    if (auto* hopeless = std::get_if<Hopeless>(&choice)) return std::move(*hopeless);
-    if (const auto* offer = std::get_if<Offer>(&choice)) {
-      Endpoint& endpoint = find(offer->id);
-      ++endpoint.leases;
-      Contact::Terms terms = terms_for(endpoint);
-      terms.failing |= !need.avoid.empty();
-      return std::make_unique<Lease>(*this, std::move(terms), *offer,
-                                     [this, need, stop, offer = *offer](Duration silence) {
-                                       return stop.stop_requested() || lease_should_end(offer, need, silence);
-                                     });
-    }
-  }
-  throw Cancelled();
+  auto choice = await_choice(lock, need, stop);
+  if (auto* hopeless = std::get_if<Hopeless>(&choice)) return std::move(*hopeless);
+  const Offer offer = std::get<Offer>(choice);
+  Endpoint& endpoint = find(offer.id);
+  ++endpoint.leases;
+  if (offer.urgent) ++endpoint.urgent_leases;
+  Contact::Terms terms = terms_for(endpoint);
+  terms.failing |= !need.avoid.empty();
+  return std::make_unique<Lease>(*this, std::move(terms), offer, [this, need, stop, offer](Duration silence) {
+    return stop.stop_requested() || lease_should_end(offer, need, silence);
+  });
 }
 
 bool Pool::lease_should_end(const Offer& offer, const Need& need, Duration silence) const {
@@ -136,13 +167,15 @@ std::vector<std::unique_ptr<Contact>> Pool::contacts(BlockNumber block, std::opt
     if (by_answer_time.empty() && arriving) wait(lock, recheck_interval, stop);
   }
   std::vector<std::unique_ptr<Contact>> contacts;
-  for (const auto& [time, endpoint] : by_answer_time) {
-    const Duration allowed = patience + 4 * endpoint->traffic->lock()->latency.value_or(0s);
-    contacts.push_back(std::make_unique<Contact>(terms_for(*endpoint), [stop, allowed](Duration silence) {
-      return stop.stop_requested() || silence > allowed;
-    }));
-  }
+  contacts.reserve(by_answer_time.size());
+  for (const auto& [time, endpoint] : by_answer_time)
+    contacts.push_back(contact_to(*endpoint, patience, stop));
   return contacts;
+}
+
+std::unique_ptr<Contact> Pool::contact(RpcId id, Duration patience, const std::stop_token& stop) {
+  const std::scoped_lock lock(mutex_);
+  return find(id).is_up() ? contact_to(find(id), patience, stop) : nullptr;
 }
 
 bool Pool::probe_is_due(const Endpoint& endpoint, Instant now) const {
@@ -151,7 +184,8 @@ bool Pool::probe_is_due(const Endpoint& endpoint, Instant now) const {
     return false;
   if (now >= health.next_probe || (endpoint.is_up() && blocks_ && health.examination_due)) return true;
   if (now - health.probed_at < between_urgent_probes || health.waits_as_told) return false;
-  if (endpoint.is_up()) return blocks_ && health.position && health.position->head < blocks_->to;
+  if (endpoint.is_up())
+    return blocks_ && !is_followed() && health.position && health.position->head < blocks_->to;
   return health.standing == Standing::down && std::ranges::none_of(endpoints_, &Endpoint::is_up);
 }
 
@@ -219,6 +253,11 @@ void Pool::note_overtaken(const Lease& lease) {
 std::vector<Endpoint> Pool::snapshot() const {
   const std::scoped_lock lock(mutex_);
   return endpoints_;
+}
+
+bool Pool::is_quarantined(RpcId id) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::find(endpoints_, id, &Endpoint::id)->health.standing == Standing::quarantined;
 }
 
 std::vector<EndpointReport> Pool::take_reports() {

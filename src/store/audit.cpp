@@ -2,6 +2,7 @@
 
 #include "ethidx/store/backlog.hpp"
 #include "ethidx/store/changes.hpp"
+#include "ethidx/store/factories.hpp"
 #include "ethidx/store/locks.hpp"
 #include "ethidx/store/streams.hpp"
 #include "ethidx/store/unfinalized.hpp"
@@ -74,9 +75,14 @@ void record_repair(Connection& db, const Chunk& chunk, const Findings& findings)
                 to_string(chunk.blocks));
   }
   for (const CoveredRange& part : wanted_parts(db, chunk)) {
-    set_coverage(db, load_stream(db, part.stream_id), chunk.task, part.blocks, chunk.provenance);
+    const Stream stream = load_stream(db, part.stream_id);
+    const BlockNumber known_to =
+        stream.factory_id ? factory_state(db, *stream.factory_id).read_to : max_block;
+    if (const BlockRange blocks = part.blocks.within({0, known_to}); !blocks.empty())
+      set_coverage(db, stream, chunk.task, blocks, chunk.provenance);
   }
   if (findings.faulty.empty()) return;
+  recheck_factories(db, *chunk.stream, findings.faulty.span());
   record_change(db, chain_id, "repair", findings.faulty.span());
   await_signatures(db, chain_id, chunk.unknown_topics, findings.faulty.span());
 }

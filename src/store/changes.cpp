@@ -1,6 +1,7 @@
 #include "ethidx/store/changes.hpp"
 
 #include "ethidx/store/coverage.hpp"
+#include "ethidx/store/factories.hpp"
 #include "ethidx/store/locks.hpp"
 #include "ethidx/store/partitions.hpp"
 #include "ethidx/store/unfinalized.hpp"
@@ -24,15 +25,19 @@ int64_t remove_blocks(Connection& db, const Chain& chain, BlockRange blocks, std
   RangeSet covered;
   for (const CoveredRange& range : remove_coverage(db, chain.id, blocks, Verification::receipts))
     covered.add(range.blocks);
-  for (const Partition& partition : existing_partitions(db, chain)) {
-    if (blocks.within(partition.blocks) == partition.blocks) {
-      db.script("TRUNCATE " + partition.name);
-    } else if (blocks.overlaps(partition.blocks)) {
-      db.query(fmt::format("DELETE FROM {} WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3",
-                           partition.name),
-               chain.id, blocks.from, blocks.to);
+  for (const TaskCode task : task_codes) {
+    for (const Partition& partition : existing_partitions(db, chain, task)) {
+      // TRUNCATE waits for every reader, which a reorg cannot afford.
+      if (kind != "reorg" && blocks.within(partition.blocks) == partition.blocks) {
+        db.script("TRUNCATE " + partition.name);
+      } else if (blocks.overlaps(partition.blocks)) {
+        db.query(fmt::format("DELETE FROM {} WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3",
+                             partition.name),
+                 chain.id, blocks.from, blocks.to);
+      }
     }
   }
+  rewind_factories(db, chain.id, blocks.from);
   forget_unfinalized_blocks(db, chain.id, blocks);
   if (!covered.empty()) record_change(db, chain.id, kind, covered.span());
   return covered.block_count();

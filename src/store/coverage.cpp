@@ -3,6 +3,15 @@
 #include "ethidx/store/locks.hpp"
 
 namespace ethidx::store {
+namespace {
+
+/// Of a row of stream_id, from_block, to_block, task and verification.
+CoveredRange range_in(const Row& row, BlockRange within) {
+  return {row.integer(0), within.within({row.integer(1), row.integer(2)}),
+          parse_task_code(row.view(3)).value(), parse_verification(row.view(4)).value()};
+}
+
+}  // namespace
 
 RangeSet covered_blocks(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
                         Verification least) {
@@ -16,14 +25,14 @@ RangeSet covered_blocks(Connection& db, StreamId stream_id, TaskCode task, Block
   return covered;
 }
 
-std::vector<CoveredRange> coverage_above(Connection& db, ChainId chain_id, TaskCode task, BlockRange blocks,
-                                         Verification level) {
+std::vector<CoveredRange> coverage_within(Connection& db, ChainId chain_id, TaskCode task,
+                                          BlockRange blocks) {
   std::vector<CoveredRange> ranges;
-  for (const Row& row : db.query(R"(SELECT stream_id, from_block, to_block FROM coverage
-                                    WHERE chain_id = $1 AND task = $2 AND verification > $5
+  for (const Row& row : db.query(R"(SELECT stream_id, from_block, to_block, task, verification FROM coverage
+                                    WHERE chain_id = $1 AND task = $2
                                       AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]'))",
-                                 chain_id, to_string(task), blocks.from, blocks.to, to_string(level))) {
-    ranges.push_back({row.integer(0), blocks.within({row.integer(1), row.integer(2)})});
+                                 chain_id, to_string(task), blocks.from, blocks.to)) {
+    ranges.push_back(range_in(row, blocks));
   }
   return ranges;
 }
@@ -66,29 +75,31 @@ std::vector<CoveredRange> remove_coverage(Connection& db, ChainId chain_id, Bloc
                SELECT chain_id, stream_id, task, lower(rest), upper(rest) - 1, verification, rpc_id, confirmed
                FROM old, unnest(int8multirange(int8range(from_block, to_block, '[]'))
                                 - int8multirange(int8range($2, $3, '[]'))) AS rest)
-      SELECT stream_id, from_block, to_block FROM old)",
+      SELECT stream_id, from_block, to_block, task, verification FROM old)",
                                  chain_id, blocks.from, blocks.to, to_string(up_to))) {
-    removed.push_back({row.integer(0), blocks.within({row.integer(1), row.integer(2)})});
+    removed.push_back(range_in(row, blocks));
   }
   return removed;
 }
 
+bool has_doubted_coverage(Connection& db, ChainId chain_id) {
+  return !db.query("SELECT FROM rpcs WHERE chain_id = $1 AND doubted_up_to IS NOT NULL", chain_id).empty();
+}
+
 std::vector<CoveredRange> withdraw_doubted_coverage(Connection& db, ChainId chain_id) {
   std::vector<CoveredRange> withdrawn;
-  if (db.query("SELECT FROM rpcs WHERE chain_id = $1 AND doubted_up_to IS NOT NULL", chain_id).empty())
-    return withdrawn;
+  if (!has_doubted_coverage(db, chain_id)) return withdrawn;
   lock_chain_alone(db, chain_id);
   for (const Row& row : db.query(R"(
       WITH liars AS (SELECT id, doubted_up_to FROM rpcs WHERE chain_id = $1 AND doubted_up_to IS NOT NULL FOR NO KEY UPDATE),
       cleared AS (UPDATE rpcs SET doubted_up_to = NULL WHERE id IN (SELECT id FROM liars))
       DELETE FROM coverage USING liars
       WHERE rpc_id = liars.id AND verification <= doubted_up_to AND NOT (confirmed AND verification = 'receipts')
-      RETURNING stream_id, from_block, to_block, verification)",
+      RETURNING stream_id, from_block, to_block, task, verification)",
                                  chain_id)) {
-    const BlockRange blocks{row.integer(1), row.integer(2)};
-    withdrawn.push_back({row.integer(0), blocks});
+    const CoveredRange doubted = withdrawn.emplace_back(range_in(row, all_blocks));
     // Its rows may have replaced those of other streams that were no stronger.
-    std::ranges::copy(remove_coverage(db, chain_id, blocks, parse_verification(row.view(3)).value()),
+    std::ranges::copy(remove_coverage(db, chain_id, doubted.blocks, doubted.level),
                       std::back_inserter(withdrawn));
   }
   return withdrawn;

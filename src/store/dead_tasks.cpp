@@ -47,13 +47,30 @@ void forget_dead_tasks(Connection& db, ChainId chain_id, BlockNumber from) {
 
 std::vector<DeadRange> dead_ranges(Connection& db, ChainId chain_id) {
   std::vector<DeadRange> ranges;
-  for (const Row& row :
-       db.query("SELECT stream_id, from_block, to_block, verification FROM dead_tasks WHERE chain_id = $1",
-                chain_id)) {
-    ranges.push_back(
-        {row.integer(0), {row.integer(1), row.integer(2)}, parse_verification(row.view(3)).value()});
+  for (const Row& row : db.query(
+           "SELECT stream_id, from_block, to_block, verification, task FROM dead_tasks WHERE chain_id = $1",
+           chain_id)) {
+    ranges.push_back({row.integer(0),
+                      {row.integer(1), row.integer(2)},
+                      parse_verification(row.view(3)).value(),
+                      parse_task_code(row.view(4)).value()});
   }
   return ranges;
+}
+
+RangeSet take_requeued(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks) {
+  RangeSet taken;
+  for (const Row& row : db.query(R"(UPDATE dead_tasks SET requeued = false
+                                    WHERE requeued AND stream_id = $1 AND task = $2 AND to_block >= $3 AND from_block <= $4
+                                    RETURNING from_block, to_block)",
+                                 stream_id, to_string(task), blocks.from, blocks.to)) {
+    taken.add(BlockRange{row.integer(0), row.integer(1)});
+  }
+  return taken;
+}
+
+bool any_is_requeued(Connection& db, ChainId chain_id) {
+  return !db.query("SELECT FROM dead_tasks WHERE requeued AND chain_id = $1 LIMIT 1", chain_id).empty();
 }
 
 }  // namespace ethidx::store

@@ -21,6 +21,42 @@ Chain read_chain(const Row& row) {
   return chain;
 }
 
+constexpr std::string_view select_streams = R"(
+    SELECT id, chain_id, name, factory_id, array_to_string(addresses, E'\n'),
+           array_to_string(topics_0, E'\n'), array_to_string(topics_1, E'\n'),
+           array_to_string(topics_2, E'\n'), array_to_string(topics_3, E'\n')
+    FROM streams)";
+
+Stream read_stream(const Row& row) {
+  Stream stream{row.integer(0), row.integer(1), row.text(2), {}, row.optional_integer(3)};
+  int column = 4;
+  read_list(row, column, stream.filter.addresses);
+  for (auto& alternatives : stream.filter.topics) read_list(row, ++column, alternatives);
+  return stream;
+}
+
+Stream stored_under_its_name(Connection& db, const Stream& stream) {
+  const Filter& filter = stream.filter;
+  db.query(
+      R"(INSERT INTO streams (chain_id, name, addresses, topics_0, topics_1, topics_2, topics_3, factory_id)
+              SELECT $1, $2, $3, $4, $5, $6, $7, $8
+              WHERE NOT EXISTS (SELECT FROM streams WHERE chain_id = $1 AND name = $2) ON CONFLICT DO NOTHING)",
+      stream.chain_id, stream.name, list_or_any(filter.addresses), list_or_any(filter.topics[0]),
+      list_or_any(filter.topics[1]), list_or_any(filter.topics[2]), list_or_any(filter.topics[3]),
+      stream.factory_id);
+  return read_stream(db.query(fmt::format("{} WHERE chain_id = $1 AND name = $2", select_streams),
+                              stream.chain_id, stream.name)
+                         .front());
+}
+
+void retire(Connection& db, StreamId stream_id) {
+  db.query(
+      R"(UPDATE streams SET name = name || '@' || id, retired = true, wanted = '{}', wanted_transactions = '{}'
+              WHERE id = $1 AND NOT retired)",
+      stream_id);
+  db.query("DELETE FROM dead_tasks WHERE stream_id = $1", stream_id);
+}
+
 }  // namespace
 
 Chain register_chain(Connection& db, const Chain& chain) {
@@ -49,41 +85,56 @@ void record_head(Connection& db, ChainId chain_id, BlockNumber head, BlockNumber
       chain_id, head, finalized);
 }
 
-StreamId register_stream(Connection& db, const Stream& stream) {
-  const Filter& filter = stream.filter;
-  db.query(R"(INSERT INTO streams (chain_id, name, addresses, topics_0, topics_1, topics_2, topics_3)
-              SELECT $1, $2, $3, $4, $5, $6, $7 WHERE NOT EXISTS (SELECT FROM streams WHERE chain_id = $1 AND name = $2)
-              ON CONFLICT DO NOTHING)",
-           stream.chain_id, stream.name, list_or_any(filter.addresses), list_or_any(filter.topics[0]),
-           list_or_any(filter.topics[1]), list_or_any(filter.topics[2]), list_or_any(filter.topics[3]));
-  const StreamId id =
-      db.query("SELECT id FROM streams WHERE chain_id = $1 AND name = $2", stream.chain_id, stream.name)
-          .front()
-          .integer(0);
-  if (load_stream(db, id).filter != filter) {
+StreamId register_stream(Connection& db, const Stream& stream, IfEdited if_edited) {
+  const Stream stored = stored_under_its_name(db, stream);
+  if (stored.filter == stream.filter && stored.factory_id == stream.factory_id) return stored.id;
+  if (if_edited == IfEdited::refuse) {
     throw UsageError("the stream '{}' is stored with another filter; give this one a new name with --stream",
                      stream.name);
   }
-  return id;
+  retire(db, stored.id);
+  return register_stream(db, stream);
 }
 
-void add_wanted(Connection& db, StreamId stream_id, BlockRange blocks) {
-  db.query("UPDATE streams SET wanted = wanted + int8multirange(int8range($2, $3, '[]')) WHERE id = $1",
-           stream_id, blocks.from, blocks.to);
+void add_wanted(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks) {
+  follow_wanted(db, stream_id, task, blocks, max_block);
+}
+
+void follow_wanted(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks, BlockNumber head) {
+  const std::string_view column = task == TaskCode::events ? "wanted" : "wanted_transactions";
+  const std::string wanted = fmt::format(
+      "({} + int8multirange(int8range($2, $3))) * int8multirange(int8range(0, $4, '[]'))", column);
+  db.query(fmt::format("UPDATE streams SET {0} = {1} WHERE id = $1 AND NOT retired AND {0} <> {1}", column,
+                       wanted),
+           stream_id, blocks.from, blocks.from + blocks.size(), head);
 }
 
 Stream load_stream(Connection& db, StreamId stream_id) {
-  const Result result = db.query(R"(SELECT chain_id, name, array_to_string(addresses, E'\n'),
-                                           array_to_string(topics_0, E'\n'), array_to_string(topics_1, E'\n'),
-                                           array_to_string(topics_2, E'\n'), array_to_string(topics_3, E'\n')
-                                    FROM streams WHERE id = $1)",
-                                 stream_id);
-  const Row& row = result.front();
-  Stream stream{stream_id, row.integer(0), row.text(1), {}};
-  int column = 2;
-  read_list(row, column, stream.filter.addresses);
-  for (auto& alternatives : stream.filter.topics) read_list(row, ++column, alternatives);
-  return stream;
+  return read_stream(db.query(fmt::format("{} WHERE id = $1", select_streams), stream_id).front());
+}
+
+std::vector<Stream> load_streams(Connection& db, ChainId chain_id) {
+  std::vector<Stream> streams;
+  for (const Row& row : db.query(fmt::format("{} WHERE chain_id = $1 ORDER BY id", select_streams), chain_id))
+    streams.push_back(read_stream(row));
+  return streams;
+}
+
+std::optional<BlockNumber> remembered_start(Connection& db, ChainId chain_id, const std::string& stream,
+                                            const std::string& expression) {
+  const Result found =
+      db.query("SELECT start_block FROM streams WHERE chain_id = $1 AND name = $2 AND start_expression = $3",
+               chain_id, stream, expression);
+  return found.empty() ? std::nullopt : found.front().optional_integer(0);
+}
+
+void remember_start(Connection& db, StreamId stream_id, const std::string& expression, BlockNumber block) {
+  db.query("UPDATE streams SET start_expression = $2, start_block = $3 WHERE id = $1", stream_id, expression,
+           block);
+}
+
+void forget_starts(Connection& db, ChainId chain_id) {
+  db.query("UPDATE streams SET start_expression = NULL, start_block = NULL WHERE chain_id = $1", chain_id);
 }
 
 std::string matches_stream(std::string_view events, std::string_view streams) {
@@ -91,7 +142,10 @@ std::string matches_stream(std::string_view events, std::string_view streams) {
                         AND ({1}.topics_0 IS NULL OR {0}.event_signature = ANY ({1}.topics_0))
                         AND ({1}.topics_1 IS NULL OR {0}.topic_1 = ANY ({1}.topics_1))
                         AND ({1}.topics_2 IS NULL OR {0}.topic_2 = ANY ({1}.topics_2))
-                        AND ({1}.topics_3 IS NULL OR {0}.topic_3 = ANY ({1}.topics_3)))",
+                        AND ({1}.topics_3 IS NULL OR {0}.topic_3 = ANY ({1}.topics_3))
+                        AND ({1}.factory_id IS NULL OR EXISTS (
+                          SELECT FROM factory_children child WHERE child.factory_id = {1}.factory_id
+                            AND child.address = {0}.contract_address AND child.block_number <= {0}.block_number)))",
                      events, streams);
 }
 

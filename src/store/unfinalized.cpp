@@ -12,7 +12,7 @@ std::vector<BlockRef> unfinalized_blocks(Connection& db, ChainId chain_id, Block
   return blocks;
 }
 
-bool add_unfinalized_blocks(Connection& db, ChainId chain_id, const std::vector<BlockRef>& blocks) {
+bool fit_stored_blocks(Connection& db, ChainId chain_id, const std::vector<BlockRef>& blocks) {
   if (blocks.empty()) return true;
   std::map<BlockNumber, BlockRef> stored;
   for (const BlockRef& block :
@@ -22,15 +22,20 @@ bool add_unfinalized_blocks(Connection& db, ChainId chain_id, const std::vector<
   const auto contradicts = [&](BlockNumber number, Hash32 BlockRef::*field, const Hash32& expected) {
     return stored.contains(number) && stored[number].*field != expected;
   };
+  return std::ranges::none_of(blocks, [&](const BlockRef& block) {
+    return contradicts(block.number - 1, &BlockRef::hash, block.parent_hash) ||
+           contradicts(block.number, &BlockRef::hash, block.hash) ||
+           contradicts(block.number + 1, &BlockRef::parent_hash, block.hash);
+  });
+}
+
+bool add_unfinalized_blocks(Connection& db, ChainId chain_id, const std::vector<BlockRef>& blocks) {
+  if (blocks.empty()) return true;
+  if (!fit_stored_blocks(db, chain_id, blocks)) return false;
   std::vector<BlockNumber> numbers;
   std::vector<Hash32> hashes;
   std::vector<Hash32> parents;
   for (const BlockRef& block : blocks) {
-    if (contradicts(block.number - 1, &BlockRef::hash, block.parent_hash) ||
-        contradicts(block.number, &BlockRef::hash, block.hash) ||
-        contradicts(block.number + 1, &BlockRef::parent_hash, block.hash)) {
-      return false;
-    }
     numbers.push_back(block.number);
     hashes.push_back(block.hash);
     parents.push_back(block.parent_hash);
@@ -44,6 +49,43 @@ bool add_unfinalized_blocks(Connection& db, ChainId chain_id, const std::vector<
 void forget_unfinalized_blocks(Connection& db, ChainId chain_id, BlockRange heights) {
   db.query("DELETE FROM unfinalized_blocks WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3", chain_id,
            heights.from, heights.to);
+}
+
+std::optional<BlockRef> highest_stored_block(Connection& db, ChainId chain_id) {
+  const Result found = db.query(R"(SELECT block_number, block_hash, parent_hash FROM unfinalized_blocks
+                                   WHERE chain_id = $1 ORDER BY 1 DESC LIMIT 1)",
+                                chain_id);
+  if (found.empty()) return std::nullopt;
+  return BlockRef{found.front().integer(0), found.front().hex<Hash32>(1), found.front().hex<Hash32>(2)};
+}
+
+void settle_blocks(Connection& db, ChainId chain_id, BlockNumber head, BlockNumber finalized, int64_t kept) {
+  db.query(R"(UPDATE unfinalized_blocks SET final = true
+              WHERE chain_id = $1 AND NOT final AND block_number <= $3 AND block_number >= (
+                SELECT max(block_number)
+                FROM (SELECT block_number, parent_hash, lag(block_hash) OVER (ORDER BY block_number) AS before
+                      FROM unfinalized_blocks WHERE chain_id = $1 AND block_number <= $2) AS links
+                WHERE before IS DISTINCT FROM parent_hash))",
+           chain_id, head, finalized);
+  db.query("DELETE FROM unfinalized_blocks WHERE chain_id = $1 AND final AND block_number <= $2", chain_id,
+           finalized - kept);
+}
+
+bool is_settled(Connection& db, ChainId chain_id, BlockNumber block) {
+  return !db.query("SELECT FROM unfinalized_blocks WHERE chain_id = $1 AND block_number = $2 AND final",
+                   chain_id, block)
+              .empty();
+}
+
+std::optional<BlockRef> last_block_with_rows(Connection& db, ChainId chain_id, BlockNumber block) {
+  const Result found = db.query(R"(
+      (SELECT block_number, block_hash FROM events WHERE chain_id = $1 AND block_number <= $2 ORDER BY 1 DESC LIMIT 1)
+      UNION ALL
+      (SELECT block_number, block_hash FROM transactions WHERE chain_id = $1 AND block_number <= $2 ORDER BY 1 DESC LIMIT 1)
+      ORDER BY 1 DESC LIMIT 1)",
+                                chain_id, block);
+  if (found.empty()) return std::nullopt;
+  return BlockRef{found.front().integer(0), found.front().hex<Hash32>(1)};
 }
 
 }  // namespace ethidx::store

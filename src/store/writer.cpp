@@ -7,17 +7,17 @@ constexpr size_t most_waiting_bytes = 8 << 20;
 constexpr size_t most_batch_bytes = 4 << 20;
 constexpr size_t most_batch_chunks = 64;
 
+}  // namespace
+
 // COPY keeps one core of the server busy for each connection. One more fills the waits for the disk.
-unsigned connection_count() {
+unsigned Writer::connections_for_bulk() {
   return std::clamp(std::thread::hardware_concurrency() + 1, 3U, 4U);
 }
 
-}  // namespace
-
-Writer::Writer(const Database& database, ChunkHandler handler,
+Writer::Writer(const Database& database, unsigned connections, ChunkHandler handler,
                std::function<void(std::exception_ptr)> on_failure)
     : handler_(std::move(handler)), on_failure_(std::move(on_failure)) {
-  while (threads_.size() < connection_count()) {
+  while (threads_.size() < connections) {
     threads_.emplace_back([this, database](const std::stop_token& stop) { work(database, stop); });
   }
 }
@@ -25,7 +25,7 @@ Writer::Writer(const Database& database, ChunkHandler handler,
 bool Writer::submit(Chunk chunk, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   if (!changed_.wait(lock, stop, [this] { return waiting_bytes_ < most_waiting_bytes; })) return false;
-  waiting_bytes_ += chunk.rows.byte_count();
+  waiting_bytes_ += chunk.byte_count();
   waiting_.push_back(std::move(chunk));
   changed_.notify_all();
   return true;
@@ -51,7 +51,7 @@ std::vector<Chunk> Writer::take_batch(const std::stop_token& stop) {
   while (!waiting_.empty() && bytes < most_batch_bytes && batch.size() < most_batch_chunks &&
          !blocks.overlaps(waiting_.front().blocks)) {
     blocks.add(waiting_.front().blocks);
-    bytes += waiting_.front().rows.byte_count();
+    bytes += waiting_.front().byte_count();
     batch.push_back(std::move(waiting_.front()));
     waiting_.pop_front();
   }

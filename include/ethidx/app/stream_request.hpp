@@ -2,8 +2,10 @@
 
 #include "ethidx/abi/catalog.hpp"
 #include "ethidx/app/block_expression.hpp"
+#include "ethidx/model/factory.hpp"
 #include "ethidx/model/filter.hpp"
 #include "ethidx/model/parameter_index.hpp"
+#include "ethidx/model/task.hpp"
 
 namespace ethidx::app {
 
@@ -15,9 +17,16 @@ struct StreamRequest {
   std::vector<abi::Declaration> signatures;  ///< Bare ones, from `--event`.
   std::optional<Verification> verify;
   std::vector<ParameterIndex> indexes;  ///< Filled by `read_stream_requests`.
+  std::set<TaskCode> tasks;
+  std::optional<FactoryRule> factory;
 };
 
 StreamRequest read_stream_request(const Settings& settings);
+
+/// The events that `value` names or spells out. One that is spelled out joins the request's declarations, for
+/// the contracts `addresses`.
+std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& request,
+                                          const std::set<Address>& addresses, bool use_library);
 
 /// In any letter case, but one in mixed case must carry its checksum.
 Address parse_address(const Value& value);

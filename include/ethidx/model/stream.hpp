@@ -12,6 +12,7 @@ struct Stream {
   ChainId chain_id = 0;
   std::string name;
   Filter filter;
+  std::optional<int64_t> factory_id;  ///< If set, it takes only the logs of that factory's children.
 };
 
 }  // namespace ethidx

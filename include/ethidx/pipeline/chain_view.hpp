@@ -7,6 +7,7 @@ namespace ethidx::pipeline {
 struct Tip {
   BlockNumber head = 0;
   BlockNumber finalized = -1;
+  BlockNumber target = -1;  ///< How far a follower goes, once it has weighed the endpoints.
 };
 
 /// Single questions about the chain, put to whichever endpoint can answer.

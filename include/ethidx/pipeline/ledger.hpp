@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ethidx/pipeline/decoder.hpp"
+#include "ethidx/pipeline/job.hpp"
 #include "ethidx/store/metrics.hpp"
 
 namespace ethidx::pipeline {
@@ -11,13 +12,21 @@ namespace ethidx::pipeline {
 struct Progress {
   store::RunTotals totals;
   int64_t blocks_left = 0;
+  int64_t transactions = 0;
 };
 
 /// What a run has done and has yet to do. Any thread may use it.
 class Ledger {
  public:
-  void set_remaining(const std::string& stream, RangeSet blocks);
-  [[nodiscard]] RangeSet remaining(const std::string& stream) const;
+  struct Death {
+    StreamId stream_id = 0;
+    Verification least = Verification::checked;
+    DeadTask dead;
+  };
+
+  /// The blocks that have died are left out.
+  void set_remaining(std::map<JobKey, RangeSet> blocks);
+  [[nodiscard]] RangeSet remaining(const Job& job) const;
   [[nodiscard]] RangeSet remaining_of_all() const;
 
   /// Returns the execution's number.
@@ -25,29 +34,41 @@ class Ledger {
   void end_execution(int64_t number, std::optional<std::string> error);
   void count_retry(int64_t number);
 
-  void stored(int64_t execution, const Task& task, int64_t rows, const EventCounts& events);
-  /// The task's blocks are left to a later round.
-  void put_off(const Task& task);
-  void died(const DeadTask& dead);
+  void stored(int64_t execution, JobKey job, BlockRange blocks, int64_t rows, const EventCounts& events);
+  /// The blocks are left to a later round.
+  void put_off(JobKey job, BlockRange blocks);
+  void died(const Job& job, const DeadTask& dead);
+  /// Dead blocks may be planned again. The second returns whether there were any.
+  void revive(JobKey job, const RangeSet& blocks);
+  bool revive_all();
 
+  /// Of the backfill: the head's progress must not hide its stall.
   void note_progress();
   [[nodiscard]] Duration since_progress() const;
 
   [[nodiscard]] Progress progress() const;
   [[nodiscard]] EventCounts event_counts() const;
-  [[nodiscard]] std::vector<DeadTask> dead_tasks() const;
-  /// Those that are running, or have changed since the last call.
+
+  // Each of these gives what is new since it was last called.
+
+  /// Also those that are running.
   std::vector<store::Execution> take_executions();
+  std::vector<Death> take_deaths();
+  std::vector<store::StreamSample> take_samples();
 
  private:
   struct State {
     Instant started_at = Clock::now();
     Instant progressed_at = started_at;
-    std::map<std::string, RangeSet> remaining;
+    std::map<JobKey, RangeSet> remaining;
+    std::map<JobKey, RangeSet> dead;
     store::RunTotals totals;
+    int64_t transactions = 0;
     EventCounts events;
-    std::vector<DeadTask> dead;
-    std::vector<store::Execution> executions;  // by number
+    std::vector<Death> deaths;
+    std::map<JobKey, store::StreamSample> samples;
+    int64_t execution_count = 0;
+    std::map<int64_t, store::Execution> executions;
     std::set<int64_t> unsaved;
 
     store::Execution& touch(int64_t number);

@@ -9,7 +9,9 @@ namespace ethidx::pipeline {
 std::jthread start_prober(pool::Pool& pool, const Chain& chain, const SourceFactory& make_source,
                           StopGroup& group);
 
-/// Whether ethidx can send calls to the URL. WebSocket entries are kept in a pool, but not used.
+constexpr std::string_view websocket_role = "a WebSocket endpoint only announces new heads, to a follower";
+
+/// Whether ethidx can send calls to the URL.
 bool takes_calls(const std::string& url);
 
 /// The chain that most of the endpoints report. It does not wait long for those that are slow.

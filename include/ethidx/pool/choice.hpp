@@ -15,6 +15,7 @@ struct Endpoint {
   std::shared_ptr<Guarded<Traffic>> traffic;
   Health health;
   int leases = 0;
+  int urgent_leases = 0;  ///< Among them.
   Instant added_at;
 
   [[nodiscard]] bool is_up() const { return config.active && health.standing == Health::Standing::up; }
@@ -30,6 +31,9 @@ struct Need {
   bool has_address = false;
   std::vector<RpcId> avoid;        ///< Unless no other can serve.
   std::optional<RpcId> preferred;  ///< Among near equals, which keeps its connections in use.
+  bool urgent = false;             ///< For the head: it goes first.
+  bool leaves_a_slot =
+      false;  ///< It takes no endpoint's last slot but its only one, so the head need not wait.
 };
 
 /// An endpoint for the first blocks of a need.
@@ -38,6 +42,7 @@ struct Offer {
   Verification level = Verification::checked;
   BlockRange blocks;
   int sharers = 1;  ///< The leases on the endpoint, with this one.
+  bool urgent = false;
 };
 
 /// No endpoint can serve the first blocks of a need.

@@ -40,6 +40,9 @@ struct Health {
   void rule_out_level(const Refusal& refusal, Verification level, BlockNumber block);
   void quarantine(std::string why, Verification doubted);
 
+  /// `fork` is the first height at which it has other blocks than those being followed.
+  void saw_head(BlockNumber head, std::optional<BlockNumber> fork);
+
   void note_error(const Refusal& refusal);
 
   /// Whether it could give `level` for `block`, as far as is known.
@@ -54,6 +57,9 @@ struct Health {
   std::optional<Examination> examination;
   bool examination_due = true;
   bool on_other_chain = false;
+  bool only_announces = false;          ///< A WebSocket endpoint, which takes no calls.
+  bool is_heard = false;                ///< It announces heads to a follower.
+  std::optional<BlockNumber> forks_at;  ///< It counts as lacking the blocks from here on.
   std::map<Verification, Shortfall> shortfalls;
   std::set<RpcId> rivals;  ///< They gave other hashes for final blocks, and no majority settled it.
 

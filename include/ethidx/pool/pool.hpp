@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 
+#include <list>
 #include "ethidx/pool/choice.hpp"
 
 namespace ethidx::pool {
@@ -35,7 +36,8 @@ class Pool {
  public:
   /// Adds, changes and switches off endpoints. What is known of those that stay is kept.
   void configure(const std::vector<StoredEndpoint>& endpoints);
-  /// Endpoints are examined for these blocks before they get tasks.
+  /// Endpoints are examined for these blocks before they get tasks. Blocks that end at `max_block` say that
+  /// the head is followed from now on: its follower then reports the endpoints' heads.
   void set_blocks(BlockRange blocks);
 
   /// Waits for a slot. Throws Cancelled if stopped.
@@ -45,6 +47,9 @@ class Pool {
   /// If there is none, it waits for those that are just being probed.
   std::vector<std::unique_ptr<Contact>> contacts(BlockNumber block, std::optional<RpcId> except,
                                                  Duration patience, const std::stop_token& stop);
+
+  /// The same for one endpoint, whatever blocks it has. Null unless it is up.
+  std::unique_ptr<Contact> contact(RpcId id, Duration patience, const std::stop_token& stop);
 
   /// Marks them as being probed.
   std::vector<Probe> take_due_probes(size_t most, const std::stop_token& stop);
@@ -56,6 +61,7 @@ class Pool {
   void note_overtaken(const Lease& lease);
 
   [[nodiscard]] std::vector<Endpoint> snapshot() const;
+  [[nodiscard]] bool is_quarantined(RpcId id) const;
   /// Waits for any change.
   void wait(Duration patience, const std::stop_token& stop);
   std::vector<EndpointReport> take_reports();
@@ -67,6 +73,9 @@ class Pool {
   void apply(Endpoint& endpoint, const std::function<void(Health&)>& verdict);
   void announce();
   void wait(std::unique_lock<std::mutex>& lock, Duration patience, const std::stop_token& stop);
+  [[nodiscard]] bool is_followed() const { return blocks_ && blocks_->to == max_block; }
+  std::variant<Offer, Hopeless> await_choice(std::unique_lock<std::mutex>& lock, Need need,
+                                             const std::stop_token& stop);
   [[nodiscard]] bool probe_is_due(const Endpoint& endpoint, Instant now) const;
   [[nodiscard]] bool lease_should_end(const Offer& offer, const Need& need, Duration silence) const;
 
@@ -75,6 +84,7 @@ class Pool {
   uint64_t version_ = 0;
   std::vector<Endpoint> endpoints_;
   std::optional<BlockRange> blocks_;
+  std::list<Need> urgent_needs_;  ///< Those that wait.
 };
 
 EndpointState state_of(const Endpoint& endpoint, Instant now);

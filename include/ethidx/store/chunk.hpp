@@ -11,6 +11,7 @@ struct WriteResult {
   enum class Outcome {
     stored,    ///< The blocks are covered, by this write or an earlier one.
     forked,    ///< They are on another fork than stored blocks.
+    outdated,  ///< What the fetch relied on has been withdrawn since.
     rejected,  ///< The database would not take the rows.
   };
   Outcome outcome = Outcome::stored;
@@ -28,8 +29,15 @@ struct Chunk {
   EventRows rows;
   TransactionRows transactions;
   std::vector<Hash32> unknown_topics;
-  int64_t abi_revision = 0;  ///< Of the ABIs that decoded it.
+  int64_t abi_revision = 0;      ///< Of the ABIs that decoded it.
+  int64_t factory_revision = 0;  ///< Of the children that it was fetched for.
+  /// Streams whose logs it leaves out, since they have these blocks at its level already.
+  std::vector<StreamId> lenders;
+  /// Asked once the write is under way, so that a liar's work cannot land after its coverage was withdrawn.
+  std::function<bool()> is_trusted = [] { return true; };
   std::function<void(const WriteResult&)> on_done;
+
+  [[nodiscard]] size_t byte_count() const { return rows.byte_count() + transactions.byte_count(); }
 };
 
 /// Does a writer's work on chunks that do not overlap, and gives a result for each.

@@ -23,11 +23,12 @@ RangeSet covered_blocks(Connection& db, StreamId stream_id, TaskCode task, Block
 struct CoveredRange {
   StreamId stream_id = 0;
   BlockRange blocks;
+  TaskCode task = TaskCode::events;
+  Verification level = Verification::checked;
 };
 
-/// The coverage within `blocks`, of any stream of the chain, whose level is above `level`.
-std::vector<CoveredRange> coverage_above(Connection& db, ChainId chain_id, TaskCode task, BlockRange blocks,
-                                         Verification level);
+/// The coverage within `blocks`, of any stream of the chain.
+std::vector<CoveredRange> coverage_within(Connection& db, ChainId chain_id, TaskCode task, BlockRange blocks);
 
 /// Replaces the stream's coverage of `blocks`, and joins it to like neighbours. Needs the bookkeeping lock.
 void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
@@ -38,6 +39,7 @@ void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRang
 std::vector<CoveredRange> remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks,
                                           Verification up_to);
 
+bool has_doubted_coverage(Connection& db, ChainId chain_id);
 /// Withdraws the coverage that rests on the word of endpoints that have lied since, and returns it.
 /// The rows stay until they are replaced.
 std::vector<CoveredRange> withdraw_doubted_coverage(Connection& db, ChainId chain_id);

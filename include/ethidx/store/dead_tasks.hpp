@@ -19,8 +19,13 @@ struct DeadRange {
   StreamId stream_id = 0;
   BlockRange blocks;
   Verification least = Verification::checked;
+  TaskCode task = TaskCode::events;
 };
 
 std::vector<DeadRange> dead_ranges(Connection& db, ChainId chain_id);
+
+/// The requeued blocks of the stream among `blocks`, which from now on are the caller's to try again.
+RangeSet take_requeued(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks);
+bool any_is_requeued(Connection& db, ChainId chain_id);
 
 }  // namespace ethidx::store

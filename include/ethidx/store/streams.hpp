@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ethidx/model/stream.hpp"
+#include "ethidx/model/task.hpp"
 #include "ethidx/store/connection.hpp"
 
 namespace ethidx::store {
@@ -10,10 +11,26 @@ Chain register_chain(Connection& db, const Chain& chain);
 std::vector<Chain> stored_chains(Connection& db);
 void record_head(Connection& db, ChainId chain_id, BlockNumber head, BlockNumber finalized);
 
-/// Stores the stream if it is new, and returns its id. Throws UsageError if its name has another filter.
-StreamId register_stream(Connection& db, const Stream& stream);
-void add_wanted(Connection& db, StreamId stream_id, BlockRange blocks);
+/// What to do when a stream's name is stored with another filter.
+enum class IfEdited {
+  refuse,  ///< Throw UsageError.
+  retire,  ///< Rename the stored one, which then wants nothing but keeps its coverage. Needs a transaction.
+};
+
+/// Stores the stream if it is new, and returns its id.
+StreamId register_stream(Connection& db, const Stream& stream, IfEdited if_edited = IfEdited::refuse);
+void add_wanted(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks);
+/// Also gives up the blocks past `head`, which a reorg may have taken away.
+void follow_wanted(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks, BlockNumber head);
 Stream load_stream(Connection& db, StreamId stream_id);
+std::vector<Stream> load_streams(Connection& db, ChainId chain_id);
+
+/// The block that `expression` meant when the stream of that name was first followed from it.
+std::optional<BlockNumber> remembered_start(Connection& db, ChainId chain_id, const std::string& stream,
+                                            const std::string& expression);
+void remember_start(Connection& db, StreamId stream_id, const std::string& expression, BlockNumber block);
+
+void forget_starts(Connection& db, ChainId chain_id);
 
 /// SQL that is true where the row `events` matches the filter of the row `streams`, given their aliases.
 std::string matches_stream(std::string_view events, std::string_view streams);

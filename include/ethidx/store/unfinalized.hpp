@@ -14,4 +14,15 @@ bool add_unfinalized_blocks(Connection& db, ChainId chain_id, const std::vector<
 
 void forget_unfinalized_blocks(Connection& db, ChainId chain_id, BlockRange heights);
 
+/// Whether the blocks, which are in order, contradict no stored hash.
+bool fit_stored_blocks(Connection& db, ChainId chain_id, const std::vector<BlockRef>& blocks);
+std::optional<BlockRef> highest_stored_block(Connection& db, ChainId chain_id);
+
+/// Marks the ancestors of `head` up to `finalized` as final, and forgets all but the last `kept` of them.
+void settle_blocks(Connection& db, ChainId chain_id, BlockNumber head, BlockNumber finalized, int64_t kept);
+bool is_settled(Connection& db, ChainId chain_id, BlockNumber block);
+
+/// The highest block up to `block` that has a row of either task. Its parent is not known.
+std::optional<BlockRef> last_block_with_rows(Connection& db, ChainId chain_id, BlockNumber block);
+
 }  // namespace ethidx::store

@@ -13,7 +13,10 @@ namespace ethidx::store {
 class Writer {
  public:
   /// `on_failure` gets an error that no retry mends, after which that connection writes no more.
-  Writer(const Database& database, ChunkHandler handler, std::function<void(std::exception_ptr)> on_failure);
+  Writer(const Database& database, unsigned connections, ChunkHandler handler,
+         std::function<void(std::exception_ptr)> on_failure);
+
+  static unsigned connections_for_bulk();
 
   /// Waits while too many bytes are waiting. False if stopped.
   bool submit(Chunk chunk, const std::stop_token& stop);

@@ -1,12 +1,10 @@
-#include "ethidx/pipeline/run.hpp"
-
-#include <unistd.h>
+#include "round.hpp"
 
 #include <utility>
 
+#include "crew.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "worker.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -34,38 +32,45 @@ int default_workers(const std::vector<pool::Endpoint>& endpoints) {
   return std::clamp(std::min(wanted, slots), 1, most_default_workers);
 }
 
-/// Publishes each job's blocks in turn, only as fast as the queue takes them.
-void plan(Workshop& shop, const std::stop_token& stop) {
-  std::map<std::string, RangeSet> unplanned;
-  for (const auto& [name, job] : shop.jobs) unplanned[name] = shop.run.ledger.remaining(name);
+/// Publishes each job's blocks in turn, only as fast as the queue takes them. Those that wait for a factory's
+/// parent follow it for as long as there is other work.
+void plan(Crew& crew, BlockNumber first_from, const std::stop_token& stop) {
+  std::map<JobKey, RangeSet> unplanned;
+  for (const Assignment& one : crew.assignments)
+    unplanned[one.job.key()] = crew.run.ledger.remaining(one.job);
   for (bool more = true; std::exchange(more, false);) {
-    for (auto& [name, blocks] : unplanned) {
-      const std::optional<BlockRange> gap = blocks.first_within(all_blocks);
+    bool waits = false;
+    for (const auto& [job, pace, loans] : crew.assignments) {
+      RangeSet& blocks = unplanned[job.key()];
+      std::optional<BlockRange> gap = blocks.first_within({first_from, job.reach()});
+      if (!gap) gap = blocks.first_within({0, job.reach()});
+      waits |= !blocks.empty();
       if (!gap) continue;
-      const PacedJob& job = shop.jobs.at(name);
-      const Task task{TaskCode::events, job.job.stream->chain_id, name, gap->first(job.pace.task_blocks())};
-      if (!shop.transport.publish(task, Lane::backfill, stop)) throw Cancelled();
-      blocks.remove(task.blocks);
+      const BlockRange part = gap->first(pace->task_blocks());
+      crew.publish(job, part, stop);
+      blocks.remove(part);
       more = true;
     }
+    if (!more && waits && !crew.transport->drained()) more = sleep_for(tick, stop);
   }
 }
 
 /// Watches over one round: hires workers, collects dead tasks, and speaks up when nothing moves.
 class Supervisor {
  public:
-  explicit Supervisor(Workshop& shop) : shop_(shop), run_(shop.run) {}
+  explicit Supervisor(Crew& crew) : crew_(crew), run_(crew.run) {}
 
   /// Returns why it gave up, if it did.
-  std::optional<std::string> supervise() {
+  std::optional<std::string> supervise(const Round& round) {
     std::atomic<bool> planned = false;
     const std::jthread planner = run_.group.spawn([&](const std::stop_token& stop) {
-      plan(shop_, stop);
+      plan(crew_, round.first_from, stop);
       planned = true;
     });
     run_.ledger.note_progress();
-    for (Instant next_review;
-         !(planned && shop_.transport.drained()) && !run_.group.token().stop_requested();) {
+    for (Instant next_review; !(planned && crew_.transport->drained()) &&
+                              !run_.group.token().stop_requested() &&
+                              run_.board.replan.rings() == round.planned_at;) {
       if (Clock::now() >= next_review) {
         next_review = Clock::now() + between_reviews;
         if (auto reason = review()) return reason;
@@ -75,28 +80,23 @@ class Supervisor {
     return std::nullopt;
   }
 
-  void dismiss_workers() {
-    for (std::jthread& worker : workers_) worker.request_stop();
-    workers_.clear();
-  }
-
   void collect_dead() {
-    for (const DeadTask& dead : shop_.transport.take_dead()) {
+    for (const DeadTask& dead : crew_.transport->take_dead()) {
       log::write(++deaths_ <= most_logged_deaths ? log::Level::error : log::Level::debug,
                  fmt::format("giving up on blocks {}: {}", to_string(dead.task.blocks), dead.reason));
-      run_.ledger.died(dead);
+      run_.ledger.died(crew_.assignment_for(dead.task).job, dead);
     }
   }
 
  private:
   std::optional<std::string> review() {
     const std::vector<pool::Endpoint> endpoints = run_.endpoints.pool().snapshot();
-    hire(run_.options.workers.value_or(default_workers(endpoints)));
+    crew_.hire(run_.options.workers.value_or(default_workers(endpoints)));
     collect_dead();
     run_.options.on_progress(run_.ledger.progress());
 
     // A wait for PostgreSQL is no reason to give up on the endpoints.
-    const bool is_storing = !shop_.writer.idle() || shop_.decoding > 0;
+    const bool is_storing = !crew_.writer.idle() || crew_.decoding > 0;
     if (is_storing) run_.ledger.note_progress();
     warn_of_slow_commits(is_storing);
     const Duration stalled = run_.ledger.since_progress();
@@ -106,7 +106,9 @@ class Supervisor {
       log::warning("nothing has been fetched for {}", format_duration(stalled));
       for (const std::string& line : describe_endpoints(run_.endpoints.pool())) log::warning("  {}", line);
     }
-    if (stalled < run_.options.patience || has_reason_to_wait(endpoints, stalled)) return std::nullopt;
+    const std::optional<Duration> patience = run_.options.patience;
+    if (!patience || stalled < *patience || has_reason_to_wait(endpoints, stalled, *patience))
+      return std::nullopt;
     return fmt::format("nothing could be fetched for {}. {}", format_duration(stalled),
                        join(describe_endpoints(run_.endpoints.pool()), "; "));
   }
@@ -123,63 +125,47 @@ class Supervisor {
                  format_duration(Clock::now() - committed_at_));
   }
 
-  [[nodiscard]] bool has_reason_to_wait(const std::vector<pool::Endpoint>& endpoints,
-                                        Duration stalled) const {
+  static bool has_reason_to_wait(const std::vector<pool::Endpoint>& endpoints, Duration stalled,
+                                 Duration patience) {
     const auto is_limited = [](const pool::Endpoint& endpoint) {
       return endpoint.config.active && endpoint.traffic->lock()->rate.paused_until() + 5s > Clock::now();
     };
     return std::ranges::none_of(endpoints, [](const auto& endpoint) { return endpoint.config.active; }) ||
-           (std::ranges::any_of(endpoints, is_limited) &&
-            stalled < patience_factor_when_limited * run_.options.patience);
+           (std::ranges::any_of(endpoints, is_limited) && stalled < patience_factor_when_limited * patience);
   }
 
-  void hire(int wanted) {
-    for (shop_.workers = std::max<int>(shop_.workers, wanted); static_cast<int>(workers_.size()) < wanted;) {
-      const std::string name = fmt::format("worker-{}-{}", getpid(), workers_.size() + 1);
-      workers_.push_back(
-          run_.group.spawn([this, name](const std::stop_token& stop) { Worker(shop_, name).work(stop); }));
-    }
-  }
-
-  Workshop& shop_;
+  Crew& crew_;
   Run& run_;
   Duration next_warning_ = first_stall_warning;
   Duration next_commit_warning_ = first_stall_warning;
   Instant committed_at_ = Clock::now();
   int64_t committed_blocks_ = 0;
   size_t deaths_ = 0;
-  std::vector<std::jthread> workers_;
 };
 
 }  // namespace
 
-LevelBounds level_bounds(const Filter& filter, std::optional<Verification> asked) {
-  if (asked) return {*asked, *asked};
-  return {Verification::checked, filter.selects_all() ? Verification::receipts : Verification::checked};
-}
-
-void run_tasks(Run& run, const std::vector<Job>& jobs, const store::ChunkHandler& handler) {
-  std::map<std::string, PacedJob> paced;
-  for (const Job& job : jobs) paced[job.stream->name].job = job;
+void run_round(Run& run, Round round) {
   run.endpoints.pool().set_blocks(run.ledger.remaining_of_all().span());
-
-  const std::unique_ptr<Transport> transport = run.options.make_transport(queue_capacity);
-  store::Writer writer(run.database, handler,
-                       [&](const std::exception_ptr& failure) { run.group.fail(failure); });
-  Workshop shop{run, paced, *transport, writer};
-  Supervisor supervisor(shop);
-  const std::optional<std::string> gave_up = supervisor.supervise();
-  supervisor.dismiss_workers();
-  writer.wait_until_idle(last_commit_patience);
+  const auto settle = [&](const Job& job, Delivery& delivery, const store::WriteResult& /*result*/,
+                          std::optional<RpcId>) {
+    run.ledger.put_off(job.key(), delivery.task().blocks);
+    delivery.ack();
+  };
+  Crew crew(run, std::move(round.assignments),
+            {Lane::backfill, queue_capacity, store::Writer::connections_for_bulk(), round.handler, settle});
+  Supervisor supervisor(crew);
+  const std::optional<std::string> gave_up = supervisor.supervise(round);
+  crew.dismiss();
+  crew.writer.wait_until_idle(last_commit_patience);
   supervisor.collect_dead();
   run.group.check();
   if (!gave_up) return;
 
   log::error("giving up: {}", *gave_up);
-  for (const Job& job : jobs) {
-    for (const BlockRange blocks : run.ledger.remaining(job.stream->name).ranges()) {
-      run.ledger.died({{TaskCode::events, job.stream->chain_id, job.stream->name, blocks}, *gave_up});
-    }
+  for (const Assignment& one : crew.assignments) {
+    for (const BlockRange blocks : run.ledger.remaining(one.job).ranges())
+      run.ledger.died(one.job, {one.job.task_for(blocks), *gave_up});
   }
 }
 

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "ethidx/model/chain.hpp"
+#include "ethidx/store/connection.hpp"
+
+namespace ethidx::store {
+
+/// Makes this connection the chain's one follower, unless another is. The seat is lost with the connection,
+/// which the server ends if it is not used for half a minute.
+bool take_seat(Connection& db, ChainId chain_id);
+
+/// `state` is following, stalled, forked or stopped.
+void save_follow_state(Connection& db, ChainId chain_id, std::string_view state, const std::string& reason);
+
+void forget_fork(Connection& db, ChainId chain_id);
+
+/// `still_for` is the time since the head last moved.
+void save_target(Connection& db, ChainId chain_id, BlockNumber target, Duration still_for);
+/// How far the last follower had got.
+std::optional<BlockNumber> saved_target(Connection& db, ChainId chain_id);
+
+}  // namespace ethidx::store

@@ -1,0 +1,32 @@
+#include "backfill_run.hpp"
+
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "summary.hpp"
+
+namespace ethidx::app {
+
+void describe_jobs(const std::vector<pipeline::Job>& jobs) {
+  for (const pipeline::Job& job : jobs) {
+    const std::string blocks = job.follows() ? fmt::format("from {} on", job.blocks.span().from)
+                                             : fmt::format("{} ({})", to_string(job.blocks, 3),
+                                                           with_commas(job.blocks.block_count()));
+    log::info("indexing {}blocks {} as the stream {}",
+              job.task == TaskCode::events ? "" : "the transactions of ", blocks, job.stream->name);
+  }
+}
+
+int run_backfill(const Invocation& invocation, ChainRun& chain_run, const pipeline::Tip& tip) {
+  std::vector<pipeline::StreamResult> results;
+  chain_run.execute(tip, [&](pipeline::Run& run) {
+    describe_jobs(run.board.jobs());
+    results = pipeline::backfill(run);
+  });
+  static std::mutex printing;
+  const std::scoped_lock one_summary_at_a_time(printing);
+  const int status = report_backfill(invocation, chain_run.chain(), results, chain_run.ledger());
+  std::fflush(stdout);
+  return status;
+}
+
+}  // namespace ethidx::app

@@ -1,0 +1,114 @@
+#include "chain_indexer.hpp"
+
+#include <utility>
+
+#include "backfill_run.hpp"
+#include "commands.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/log_subject.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/pipeline/deep_fork.hpp"
+
+namespace ethidx::app {
+namespace {
+
+constexpr auto between_looks_at_plan = 100ms;
+
+/// The highest block needed, if no range depends on the head.
+std::optional<BlockNumber> fixed_end(const ChainPlan& plan) {
+  BlockNumber last = 0;
+  for (const StreamPlan& stream : plan.streams) {
+    const std::optional<BlockNumber> end = stream.range.fixed_end();
+    if (!end) return std::nullopt;
+    last = std::max(last, *end);
+  }
+  return last;
+}
+
+int status_after(const std::exception& failure) {
+  log::error("{}", failure.what());
+  if (dynamic_cast<const pipeline::DeepFork*>(&failure) != nullptr) return exit_incomplete;
+  return dynamic_cast<const UsageError*>(&failure) != nullptr ? exit_usage : exit_failure;
+}
+
+}  // namespace
+
+ChainIndexer::ChainIndexer(std::shared_ptr<const ChainPlan> plan, store::Database database,
+                           std::string subject, Bell& ended, const std::stop_token& stop)
+    : database_(std::move(database)), plan_(std::move(plan)), group_(stop) {
+  thread_ = group_.spawn([this, &ended, subject = std::move(subject)](const std::stop_token& own) {
+    log::subject() = subject;
+    int status = exit_failure;
+    try {
+      status = run(own);
+    } catch (const Cancelled&) {
+      if (own.stop_requested()) throw;
+    } catch (const std::exception& failure) {
+      status = status_after(failure);
+    }
+    *status_.lock() = status;
+    ended.ring();
+  });
+}
+
+int ChainIndexer::run(const std::stop_token& stop) {
+  const auto first = plan();
+  const Chain chain = find_chain(first->invocation.settings, first->fetching.named, {}, stop);
+  // A follower that has lost its seat starts afresh, as a standby.
+  while (!stop.stop_requested()) {
+    ChainRun chain_run(
+        first->fetching, [this] { return plan()->fetching.named.lists; }, database_, chain,
+        ChainRun::Unnamed::built_in, stop);
+    if (!first->follows()) return backfill(chain_run);
+    follow(chain_run);
+  }
+  throw Cancelled();
+}
+
+std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registrar, const pipeline::Tip& tip) {
+  std::shared_ptr<const ChainPlan> posted = plan();
+  chain_run.board().post(registrar.jobs_for(*posted, tip));
+  return chain_run.group().repeat(between_looks_at_plan, [&, posted, complaint = std::string()]() mutable {
+    const std::shared_ptr<const ChainPlan> fresh = plan();
+    if (fresh == posted) return;
+    try {
+      if (chain_run.board().post(registrar.jobs_for(*fresh, std::nullopt)))
+        describe_jobs(chain_run.board().jobs());
+      posted = fresh;
+    } catch (const UsageError& error) {
+      log::warning("keeping the streams as they are: {}", error.what());
+      posted = fresh;
+    } catch (const Error& error) {
+      if (std::exchange(complaint, error.what()).empty())
+        log::warning("the edited streams must wait: {}", error.what());
+    }
+  });
+}
+
+int ChainIndexer::backfill(ChainRun& chain_run) {
+  const pipeline::Tip tip = chain_run.view().tip(fixed_end(*plan()));
+  JobRegistrar registrar(chain_run, database_);
+  const std::jthread posting = post_jobs(chain_run, registrar, tip);
+  return run_backfill(plan()->invocation, chain_run, tip);
+}
+
+void ChainIndexer::follow(ChainRun& chain_run) {
+  const pipeline::FollowOptions options = plan()->following;
+  pipeline::Seat seat(database_, chain_run.chain(), chain_run.group());
+  try {
+    const pipeline::Tip tip = pipeline::await_tip(chain_run.endpoints(), seat, options, chain_run.group());
+    JobRegistrar registrar(chain_run, database_);
+    const std::jthread posting = post_jobs(chain_run, registrar, tip);
+    seat.await(chain_run.group());
+    chain_run.execute(tip, [&](pipeline::Run& run) {
+      describe_jobs(run.board.jobs());
+      pipeline::follow(run, seat, options);
+    });
+  } catch (const Error& failure) {
+    seat.report_end(dynamic_cast<const pipeline::DeepFork*>(&failure) != nullptr ? "forked" : "stopped",
+                    failure.what());
+    throw;
+  }
+}
+
+}  // namespace ethidx::app

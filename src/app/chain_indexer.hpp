@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+
+#include "job_registrar.hpp"
+
+namespace ethidx::app {
+
+/// Carries out one chain's plan on threads of its own, so that no chain waits for another.
+class ChainIndexer {
+ public:
+  /// `subject` stands before its lines in the log. `ended` is rung when it has a status.
+  ChainIndexer(std::shared_ptr<const ChainPlan> plan, store::Database database, std::string subject,
+               Bell& ended, const std::stop_token& stop);
+
+  [[nodiscard]] std::shared_ptr<const ChainPlan> plan() const { return plan_.copy(); }
+  /// For a plan that runs like the present one.
+  void revise(std::shared_ptr<const ChainPlan> plan) { *plan_.lock() = std::move(plan); }
+
+  /// The exit status, once it has ended by itself.
+  [[nodiscard]] std::optional<int> status() const { return status_.copy(); }
+
+ private:
+  int run(const std::stop_token& stop);
+  int backfill(ChainRun& chain_run);
+  void follow(ChainRun& chain_run);
+  /// Posts the jobs, and returns the thread that posts those of later plans.
+  std::jthread post_jobs(ChainRun& chain_run, JobRegistrar& registrar, const pipeline::Tip& tip);
+
+  store::Database database_;
+  Guarded<std::shared_ptr<const ChainPlan>> plan_;
+  Guarded<std::optional<int>> status_;
+  StopGroup group_;
+  std::jthread thread_;
+};
+
+}  // namespace ethidx::app

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "chain_run.hpp"
+#include "ethidx/app/stream_request.hpp"
+#include "ethidx/pipeline/follow.hpp"
+#include "range_request.hpp"
+
+namespace ethidx::app {
+
+struct StreamPlan {
+  StreamRequest request;
+  RangeRequest range;
+  std::optional<RangeRequest> factory_range;  ///< If the factory is read from another block than the stream.
+  bool may_be_edited = false;  ///< A section of the config file keeps its name when its filter changes.
+};
+
+/// What a run is to do on one chain, checked as far as it can be without the chain.
+struct ChainPlan {
+  [[nodiscard]] bool follows() const;
+  /// Whether a run of this plan can turn to the other without starting again.
+  [[nodiscard]] bool runs_like(const ChainPlan& other) const;
+
+  Invocation invocation;
+  std::optional<Chain> chain;  ///< Unless it is left to the endpoints.
+  FetchSettings fetching;
+  pipeline::FollowOptions following;
+  std::vector<StreamPlan> streams;
+};
+
+/// By chain id, or 0 for a chain that is not named.
+using ChainPlans = std::map<ChainId, std::shared_ptr<const ChainPlan>>;
+
+ChainPlans read_plans(const Invocation& invocation);
+
+}  // namespace ethidx::app

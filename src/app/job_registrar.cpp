@@ -1,0 +1,80 @@
+#include "job_registrar.hpp"
+
+#include "decoding_inputs.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/store/streams.hpp"
+
+namespace ethidx::app {
+namespace {
+
+void want(store::Connection& db, std::vector<pipeline::Job>& jobs, const Stream& stream, TaskCode task,
+          BlockRange blocks, std::optional<Verification> verify) {
+  // What a follower wants grows with the head.
+  if (blocks.to != max_block) store::add_wanted(db, stream.id, task, blocks);
+  pipeline::add_job(jobs, {stream, task, {blocks}, pipeline::level_bounds(stream, verify)});
+}
+
+}  // namespace
+
+BlockRange JobRegistrar::resolve(const std::string& stream, const RangeRequest& range,
+                                 std::optional<pipeline::Tip>& tip) {
+  const std::pair key(stream, range.spelling());
+  if (resolved_.contains(key)) return resolved_[key];
+  std::optional<BlockNumber> start = range.fixed_start();
+  if (range.follows() && !start) {
+    start = session_.run([&](store::Connection& db) {
+      return store::remembered_start(db, run_.chain().id, stream, key.second);
+    });
+  }
+  if (range.follows() && start) {
+    if (tip && *start > tip->head + 1)
+      log::warning("the stream {} starts at block {}, past the head, which is {}; waiting for it", stream,
+                   *start, tip->head);
+    return resolved_[key] = {*start, max_block};
+  }
+  if (!tip) tip = view_.tip(range.fixed_end());
+  const BlockRange blocks = range.resolve(view_, *tip);
+  return resolved_[key] = blocks;
+}
+
+void JobRegistrar::add_jobs(store::Connection& db, const Resolved& resolved,
+                            std::vector<pipeline::Job>& jobs) {
+  const StreamPlan& plan = *resolved.plan;
+  const StreamRequest& request = plan.request;
+  Stream stream{0, run_.chain().id, request.name, request.filter};
+  if (request.factory) {
+    const Filter announcements = request.factory->parent_filter();
+    Stream parent{0, stream.chain_id, default_stream_name(announcements), announcements};
+    parent.id = store::register_stream(db, parent);
+    stream.factory_id = store::register_factory(db, parent, *request.factory, resolved.factory_from);
+    const BlockRange blocks{resolved.factory_from, resolved.blocks.to};
+    if (!blocks.empty()) want(db, jobs, parent, TaskCode::events, blocks, request.verify);
+  }
+  stream.id = store::register_stream(db, stream,
+                                     plan.may_be_edited ? store::IfEdited::retire : store::IfEdited::refuse);
+  if (plan.range.follows() && !plan.range.fixed_start())
+    store::remember_start(db, stream.id, plan.range.spelling(), resolved.blocks.from);
+  for (const TaskCode task : request.tasks) want(db, jobs, stream, task, resolved.blocks, request.verify);
+}
+
+std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::optional<pipeline::Tip> tip) {
+  std::vector<Resolved> streams;
+  for (const StreamPlan& stream : plan.streams) {
+    const BlockRange blocks = resolve(stream.request.name, stream.range, tip);
+    streams.push_back(
+        {&stream, blocks, stream.factory_range ? resolve("", *stream.factory_range, tip).from : blocks.from});
+  }
+  std::vector<pipeline::Job> jobs;
+  session_.transaction([&](store::Connection& db) {
+    jobs.clear();
+    for (const Resolved& stream : streams) add_jobs(db, stream, jobs);
+  });
+  for (const StreamPlan& stream : plan.streams) {
+    const auto job = std::ranges::find(jobs, stream.request.name,
+                                       [](const pipeline::Job& one) { return one.stream->name; });
+    register_decoding(session_, run_.chain().id, stream.request, job->stream->factory_id);
+  }
+  return jobs;
+}
+
+}  // namespace ethidx::app

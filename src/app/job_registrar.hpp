@@ -1,0 +1,33 @@
+#pragma once
+
+#include "chain_plan.hpp"
+
+namespace ethidx::app {
+
+/// Turns a plan's streams into jobs: it resolves their ranges, and stores the streams with their ABIs.
+/// A relative range is resolved once, however often the plan is edited. It serves one thread at a time.
+class JobRegistrar {
+ public:
+  JobRegistrar(ChainRun& run, const store::Database& database)
+      : run_(run), session_(database, run.group().token()), view_(run.endpoints(), run.group()) {}
+
+  /// Nothing is stored if a range is wrong. `tip` is asked for if it is needed and not given.
+  std::vector<pipeline::Job> jobs_for(const ChainPlan& plan, std::optional<pipeline::Tip> tip);
+
+ private:
+  struct Resolved {
+    const StreamPlan* plan;
+    BlockRange blocks;
+    BlockNumber factory_from = 0;
+  };
+
+  BlockRange resolve(const std::string& stream, const RangeRequest& range, std::optional<pipeline::Tip>& tip);
+  void add_jobs(store::Connection& db, const Resolved& resolved, std::vector<pipeline::Job>& jobs);
+
+  ChainRun& run_;
+  store::Session session_;
+  pipeline::ChainView view_;
+  std::map<std::pair<std::string, std::string>, BlockRange> resolved_;
+};
+
+}  // namespace ethidx::app

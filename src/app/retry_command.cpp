@@ -1,0 +1,62 @@
+#include "backfill_run.hpp"
+#include "commands.hpp"
+#include "config_watch.hpp"
+#include "ethidx/store/dead_tasks.hpp"
+#include "ethidx/store/streams.hpp"
+
+namespace ethidx::app {
+namespace {
+
+using Work = std::vector<std::pair<Chain, std::vector<pipeline::Job>>>;
+
+std::vector<pipeline::Job> dead_jobs(store::Connection& db, const Chain& chain) {
+  store::forget_mended_tasks(db, chain.id);
+  std::vector<pipeline::Job> jobs;
+  for (const store::DeadRange& dead : store::dead_ranges(db, chain.id)) {
+    const Stream stream = store::load_stream(db, dead.stream_id);
+    const Verification most = std::max(dead.least, pipeline::level_bounds(stream, std::nullopt).most);
+    pipeline::add_job(jobs, {stream, dead.task, {dead.blocks}, {dead.least, most}});
+  }
+  return jobs;
+}
+
+Work work_for(const Invocation& invocation, const FetchSettings& settings, Storage& storage,
+              const std::stop_token& stop) {
+  Work work;
+  for (const Chain& chain : storage.chains(invocation.settings)) {
+    auto jobs = storage.session().run([&](store::Connection& db) { return dead_jobs(db, chain); });
+    if (!jobs.empty()) work.emplace_back(chain, std::move(jobs));
+  }
+  if (work.size() > 1 && !settings.named.lists.empty()) {
+    const ChainId served = find_chain(invocation.settings, settings.named, {}, stop).id;
+    std::erase_if(work, [&](const auto& one) { return one.first.id != served; });
+  }
+  return work;
+}
+
+}  // namespace
+
+// The in-process queue ended with its run, so putting the dead tasks back means running them.
+int retry_command(const Invocation& invocation, const std::stop_token& stop) {
+  Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
+  storage.require_migrated();
+
+  std::optional<int> status;
+  for (Invocation part : invocation.chains) {
+    const FetchSettings settings(part.settings);
+    if (invocation.chains.size() > 1) part.line.flags["chain"] = part.settings.all("chain");
+    for (const auto& [chain, jobs] : work_for(part, settings, storage, stop)) {
+      ChainRun chain_run(settings, watched_endpoints(part, settings), storage.database(), chain,
+                         ChainRun::Unnamed::stored, stop);
+      chain_run.board().post(jobs);
+      BlockNumber last = 0;
+      for (const pipeline::Job& job : jobs) last = std::max(last, job.blocks.span().to);
+      status =
+          std::max(status.value_or(exit_done), run_backfill(part, chain_run, chain_run.view().tip(last)));
+    }
+  }
+  if (!status) fmt::print("There are no dead tasks.\n");
+  return status.value_or(exit_done);
+}
+
+}  // namespace ethidx::app

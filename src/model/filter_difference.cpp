@@ -1,0 +1,39 @@
+#include "ethidx/model/filter_difference.hpp"
+
+namespace ethidx {
+namespace {
+
+template <class Value>
+bool allows_all_of(const std::set<Value>& outer, const std::set<Value>& inner) {
+  return outer.empty() || (!inner.empty() && std::ranges::includes(outer, inner));
+}
+
+/// Calls `visit` with the two filters' values at each position.
+template <class First, class Visit>
+void for_each_position(First& first, const Filter& second, Visit visit) {
+  visit(first.addresses, second.addresses);
+  for (size_t position = 0; position < max_topics; ++position)
+    visit(first.topics.at(position), second.topics.at(position));
+}
+
+}  // namespace
+
+bool contains(const Filter& outer, const Filter& inner) {
+  bool holds = true;
+  for_each_position(outer, inner, [&](auto& wide, auto& narrow) { holds &= allows_all_of(wide, narrow); });
+  return holds;
+}
+
+std::optional<Filter> difference(const Filter& filter, const Filter& taken) {
+  Filter rest = filter;
+  int wider_positions = 0;
+  size_t removed = 0;
+  for_each_position(rest, taken, [&](auto& own, auto& others) {
+    if (allows_all_of(others, own)) return;
+    ++wider_positions;
+    removed += std::erase_if(own, [&](const auto& value) { return others.contains(value); });
+  });
+  return wider_positions == 1 && removed > 0 ? std::optional(rest) : std::nullopt;
+}
+
+}  // namespace ethidx

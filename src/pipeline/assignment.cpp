@@ -1,0 +1,53 @@
+#include "assignment.hpp"
+
+#include "ethidx/model/filter_difference.hpp"
+#include "ethidx/store/coverage.hpp"
+
+namespace ethidx::pipeline {
+namespace {
+
+// With more children, one search by topic costs less than the many that would list them.
+constexpr size_t most_listed_children = 2000;
+
+void borrow(Order& order, const Loan& loan) {
+  const std::optional<BlockRange> lent = loan.blocks.first_within(order.blocks);
+  if (!lent || order.is_void) return;
+  if (lent->from > order.blocks.from) {
+    order.blocks.to = lent->from - 1;
+    return;
+  }
+  order.is_void = contains(loan.lender.filter, order.filter);
+  const std::optional<Filter> rest = difference(order.filter, loan.lender.filter);
+  if (!rest && !order.is_void) return;
+  order.filter = rest.value_or(Filter{});
+  order.blocks = *lent;
+  order.lenders.push_back(loan.lender.id);
+}
+
+}  // namespace
+
+Order Assignment::order_for(BlockRange blocks) const {
+  Order order{blocks, job.stream->filter};
+  for (const Loan& loan : loans) borrow(order, loan);
+  if (!job.factory) return order;
+  order.children = job.factory->children();
+  if (auto listed = order.children->listed(order.blocks.to, most_listed_children)) {
+    order.is_void |= listed->empty();
+    order.filter.addresses = std::move(*listed);
+  }
+  return order;
+}
+
+std::vector<Loan> find_loans(store::Connection& db, const Job& job, BlockRange blocks,
+                             const std::vector<Stream>& streams) {
+  std::vector<Loan> loans;
+  if (job.task != TaskCode::events || blocks.empty()) return loans;
+  for (const Stream& other : streams) {
+    if (other.factory_id != job.stream->factory_id || !difference(job.stream->filter, other.filter)) continue;
+    RangeSet covered = store::covered_blocks(db, other.id, job.task, blocks, job.levels.least);
+    if (!covered.empty()) loans.push_back({other, std::move(covered)});
+  }
+  return loans;
+}
+
+}  // namespace ethidx::pipeline

@@ -1,0 +1,232 @@
+#include "ethidx/pipeline/follow.hpp"
+
+#include "bookkeeper.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+
+#include <utility>
+#include "ethidx/pipeline/prober.hpp"
+#include "ethidx/store/following.hpp"
+#include "ethidx/store/streams.hpp"
+#include "history.hpp"
+#include "tracker.hpp"
+
+namespace ethidx::pipeline {
+namespace {
+
+using Standing = pool::Health::Standing;
+
+constexpr auto between_reviews = 100ms;
+constexpr auto between_saves = 500ms;
+constexpr auto between_log_lines = 1min;
+constexpr Duration least_between_plans = 2s;
+// Reading coverage takes longer as it grows, and an idle follower should spend little of its time on that.
+constexpr int idle_per_planning_time = 100;
+constexpr Duration longest_silence = 10s;
+// Finality comes in leaps, up to half an hour apart on a rollup.
+constexpr int patience_factor_for_tags = 60;
+
+Duration stall_after(const Chain& chain, const FollowOptions& options) {
+  return options.stall_after.value_or(std::max<Duration>(1min, 10 * chain.block_time));
+}
+
+/// The lead is polled at least every few seconds, so a shorter silence says nothing.
+Duration silence_allowed(const Chain& chain, const FollowOptions& options) {
+  return std::min(stall_after(chain, options), longest_silence);
+}
+
+std::string with_endpoints(const std::string& cause, EndpointService& endpoints) {
+  return fmt::format("{} ({})", cause, join(describe_endpoints(endpoints.pool()), "; "));
+}
+
+bool may_serve(const pool::Endpoint& endpoint) {
+  return endpoint.config.active && takes_calls(endpoint.config.url) && !endpoint.health.on_other_chain;
+}
+
+/// A new run would give them another chance too, and every reply is verified still.
+void release_if_all_are_quarantined(pool::Pool& pool) {
+  std::vector<pool::Endpoint> endpoints = pool.snapshot();
+  std::erase_if(endpoints, std::not_fn(may_serve));
+  if (!std::ranges::all_of(endpoints,
+                           [](const auto& one) { return one.health.standing == Standing::quarantined; }))
+    return;
+  for (const pool::Endpoint& endpoint : endpoints) {
+    log::warning("trying {} again, since every endpoint is quarantined", endpoint.label);
+    pool.judge(endpoint.id, [](pool::Health& health) {
+      health.standing = Standing::unprobed;
+      health.next_probe = {};
+    });
+  }
+}
+
+BlockNumber oldest_missing(Run& run) {
+  BlockNumber oldest = run.tip.copy().head;
+  store::Session session(run.database, run.group.token());
+  for (const Job& job : run.board.jobs()) {
+    RangeSet missing = job.blocks;
+    missing.remove(session.run([&](store::Connection& db) {
+      return store::covered_blocks(db, job.stream->id, job.task, job.blocks.span(), job.levels.least);
+    }));
+    if (!missing.empty()) oldest = std::min(oldest, missing.span().from);
+  }
+  return oldest;
+}
+
+class Follower {
+ public:
+  Follower(Run& run, Seat& seat, const FollowOptions& options)
+      : run_(run), seat_(seat), options_(options), session_(run.database, run.group.token()), lane_(run) {}
+
+  void follow() {
+    const std::optional<BlockNumber> left_off =
+        session_.run([&](store::Connection& db) { return store::saved_target(db, run_.chain().id); });
+    const std::jthread tracking = run_.group.spawn(
+        [this](const std::stop_token& stop) { Tracker(run_, options_, lane_, stop).track(outlook_); });
+    const std::jthread fetching = run_.group.spawn([this](const std::stop_token& stop) { lane_.work(stop); });
+    const std::jthread filling =
+        run_.group.spawn([&](const std::stop_token& stop) { fill_history(left_off, stop); });
+    const std::jthread saving = run_.group.repeat(between_saves, [this] {
+      save(session_);
+      check_for_liars();
+    });
+    while (seat_.is_held() && sleep_for(between_reviews, run_.group.token())) review();
+    run_.group.stop();
+  }
+
+  void save(store::Session& session) {
+    if (!lane_.has_begun()) return;
+    const Tip tip = run_.tip.copy();
+    session.transaction([&](store::Connection& db) {
+      db.script("SET LOCAL synchronous_commit = off");
+      for (const Job& job : run_.board.jobs()) {
+        if (!job.follows()) continue;
+        const BlockRange blocks = job.blocks.ranges().back().within({0, tip.target});
+        store::follow_wanted(db, job.stream->id, job.task, blocks, tip.head);
+      }
+      store::record_head(db, run_.chain().id, tip.head, tip.finalized);
+      store::save_target(db, run_.chain().id, tip.target, Clock::now() - outlook_.copy().head_moved_at);
+    });
+  }
+
+ private:
+  void fill_history(std::optional<BlockNumber> left_off, const std::stop_token& stop) {
+    while (!lane_.has_begun()) {
+      if (!sleep_for(5ms, stop)) return;
+    }
+    History history(run_, {{[this](const Job& job) { return lane_.takes(job); },
+                            left_off.value_or(run_.tip.copy().target)}});
+    Instant next_revival = Clock::now();
+    for (int revivals = 0; !stop.stop_requested();) {
+      const Instant began = Clock::now();
+      if (history.plan()) {
+        is_filling_ = true;
+        history.fetch();
+        next_revival = Clock::now() + backoff(5s, revivals, 10min);
+        // A round that achieves nothing must not spin.
+        sleep_for(between_reviews - (Clock::now() - began), stop);
+        continue;
+      }
+      is_filling_ = false;
+      if (Clock::now() >= next_revival) {
+        revivals = run_.ledger.revive_all() ? revivals + 1 : 0;
+        next_revival = Clock::now() + backoff(5s, revivals, 10min);
+        if (revivals > 0) continue;
+      }
+      // What waits for a factory's parent at the head can go on at any moment.
+      const bool waits = run_.ledger.progress().blocks_left > 0;
+      run_.board.replan.wait(history.planned_at(),
+                             std::max(waits ? 250ms : least_between_plans,
+                                      idle_per_planning_time * (Clock::now() - began) / (waits ? 10 : 1)),
+                             stop);
+    }
+  }
+
+  void check_for_liars() {
+    const bool doubts =
+        session_.run([&](store::Connection& db) { return store::has_doubted_coverage(db, run_.chain().id); });
+    if (doubts && !std::exchange(had_doubts_, true)) run_.board.replan.ring();
+    had_doubts_ = doubts;
+  }
+
+  void review() {
+    const std::string stall = cause_of_stall();
+    seat_.report_stall(stall.empty() ? stall : with_endpoints(stall, run_.endpoints));
+    if (stall.empty()) moving_at_ = Clock::now();
+    if (Clock::now() - moving_at_ > stall_after(run_.chain(), options_)) {
+      release_if_all_are_quarantined(run_.endpoints.pool());
+      moving_at_ = Clock::now();
+    }
+    if (is_filling_) was_filling_ = true;
+    if (is_filling_ || !stall.empty() || (!std::exchange(was_filling_, false) && Clock::now() < next_line_))
+      return;
+    next_line_ = Clock::now() + between_log_lines;
+    run_.options.on_progress({});
+    log::info("following the head at block {}; {} stored so far", run_.tip.copy().target,
+              counted(run_.ledger.progress().totals.events, "event"));
+  }
+
+  [[nodiscard]] std::string cause_of_stall() const {
+    const Tracker::Outlook outlook = outlook_.copy();
+    const Tip tip = run_.tip.copy();
+    const Instant now = Clock::now();
+    const Duration patience = stall_after(run_.chain(), options_);
+    const bool any_is_up = std::ranges::any_of(run_.endpoints.pool().snapshot(), &pool::Endpoint::is_up);
+    if (const Duration silence = now - outlook.answered_at;
+        silence > (any_is_up ? longest_silence : silence_allowed(run_.chain(), options_)))
+      return "no endpoint has answered for " + format_duration(silence);
+    if (now - outlook.head_moved_at > patience)
+      return fmt::format("the head has stayed at block {} for {}", tip.head,
+                         format_duration(now - outlook.head_moved_at));
+    if (const Duration stuck = lane_.stuck_for(); stuck > patience)
+      return fmt::format("no new block could be stored for {}{}", format_duration(stuck),
+                         any_is_up ? ", by the endpoints or by PostgreSQL" : "");
+    if (now - outlook.target_moved_at > patience_factor_for_tags * patience)
+      return fmt::format("finality has stayed at block {} for {}", tip.target,
+                         format_duration(now - outlook.target_moved_at));
+    return "";
+  }
+
+  Run& run_;
+  Seat& seat_;
+  FollowOptions options_;
+  store::Session session_;
+  HeadLane lane_;
+  Guarded<Tracker::Outlook> outlook_;
+  std::atomic<bool> is_filling_ = true;
+  bool was_filling_ = true;
+  bool had_doubts_ = false;
+  Instant moving_at_ = Clock::now();
+  Instant next_line_;
+};
+
+}  // namespace
+
+Tip await_tip(EndpointService& endpoints, Seat& seat, const FollowOptions& options, const StopGroup& group) {
+  for (const Instant began = Clock::now();; sleep_for(20ms, group.token())) {
+    group.check();
+    const std::vector<pool::Endpoint> pool = endpoints.pool().snapshot();
+    if (std::ranges::any_of(pool, &pool::Endpoint::is_up) || std::ranges::none_of(pool, may_serve)) {
+      const Tip tip = ChainView(endpoints, group).tip(std::nullopt);
+      seat.report_stall("");
+      return tip;
+    }
+    if (const Duration silence = Clock::now() - began; silence > silence_allowed(endpoints.chain(), options))
+      seat.report_stall(
+          with_endpoints("no endpoint has answered for " + format_duration(silence), endpoints));
+  }
+}
+
+void follow(Run& run, Seat& seat, const FollowOptions& options) {
+  run.endpoints.pool().set_blocks({oldest_missing(run), max_block});
+  Bookkeeper books(run);
+  Follower follower(run, seat, options);
+  follower.follow();
+  run.group.rethrow_failure();
+  books.set_status("interrupted");
+  if (!seat.is_held()) return;
+  const Deadline briefly(2s);
+  store::Session last(run.database, briefly.token());
+  follower.save(last);
+}
+
+}  // namespace ethidx::pipeline

@@ -1,0 +1,170 @@
+#include "head_lane.hpp"
+
+#include <utility>
+#include "ethidx/base/log.hpp"
+
+namespace ethidx::pipeline {
+namespace {
+
+constexpr auto tick = 100ms;
+constexpr int most_workers = 4;
+constexpr int64_t most_task_blocks = 64;
+// For each job. Blocks that no endpoint serves yet must leave room for those after them.
+constexpr int64_t most_published_blocks = 16 * most_task_blocks;
+constexpr auto wait_after_fork = 100ms;
+constexpr size_t forks_until_replanning = 16;
+
+/// The newest first, in case the lane has fallen behind.
+BlockRange next_task(RangeSet unpublished, BlockNumber reach) {
+  unpublished.remove(BlockRange{reach + 1, max_block});
+  const BlockNumber last = unpublished.span().to;
+  const std::vector<BlockRange> ranges = unpublished.ranges();
+  return ranges.empty() ? BlockRange{} : ranges.back().within({last - most_task_blocks + 1, last});
+}
+
+}  // namespace
+
+void HeadLane::advance(BlockNumber target) {
+  const auto state = state_.lock();
+  if (state->offered_to && state->target == target) return;
+  state->target = target;
+  if (!state->offered_to) state->offered_to = target - 1;
+  news_.ring();
+}
+
+void HeadLane::rewind(BlockNumber fork) {
+  const auto state = state_.lock();
+  state->fork = std::min(state->fork.value_or(fork), fork);
+  state->target = std::min(state->target, fork - 1);
+  run_.board.replan.ring();
+  news_.ring();
+}
+
+RangeSet HeadLane::takes(const Job& job) const {
+  const BlockNumber head = run_.tip.lock()->head;
+  if (!job.follows()) return {{head + 1, max_block}};
+  const auto state = state_.lock();
+  RangeSet blocks{{std::min(state->offered_to.value_or(-1) + 1, state->fork.value_or(max_block)), max_block}};
+  if (const auto share = state->shares.find(job.key()); share != state->shares.end())
+    blocks.add(share->second.unstored);
+  return blocks;
+}
+
+Duration HeadLane::stuck_for() const {
+  const auto state = state_.lock();
+  const Instant now = Clock::now();
+  Instant since = now;
+  for (const auto& [job, share] : state->shares) since = std::min(since, share.waiting_since.value_or(now));
+  return now - since;
+}
+
+// A new crew follows each change of plan, so that no task of an orphaned block or a removed job lives on.
+void HeadLane::work(const std::stop_token& stop) {
+  store::Session session(run_.database, stop);
+  const auto on_written = [this](auto&&... outcome) { settle(outcome...); };
+  while (!stop.stop_requested()) {
+    const uint64_t planned_at = run_.board.replan.rings();
+    Crew crew(run_, start_afresh(session), {Lane::head, SIZE_MAX, 1, storing(run_.chain()), on_written});
+    crew.hire(std::min(most_workers, run_.options.workers.value_or(most_workers)));
+    for (uint64_t heard = news_.rings(); run_.board.replan.rings() == planned_at && !stop.stop_requested();
+         heard = news_.rings()) {
+      offer_new_blocks(crew);
+      collect_dead(crew);
+      for (const Assignment& one : crew.assignments) publish(crew, one.job, session, stop);
+      news_.wait(heard, tick, stop);
+    }
+  }
+}
+
+std::vector<Assignment> HeadLane::start_afresh(store::Session& session) {
+  std::vector<Assignment> assignments;
+  for (const Job& job : run_.board.jobs()) {
+    if (!job.follows()) continue;
+    if (job.factory && state_.lock()->fork) job.factory->refresh(session, run_.chain());
+    assignments.push_back({job});
+  }
+  const auto state = state_.lock();
+  const BlockNumber fork = std::exchange(state->fork, std::nullopt).value_or(max_block);
+  if (state->offered_to) state->offered_to = std::min(*state->offered_to, fork - 1);
+  std::map<JobKey, Share> kept;
+  for (const Assignment& one : assignments) {
+    const Share& old = state->shares[one.job.key()];
+    Share& share = kept[one.job.key()] = {.unstored = old.unstored};
+    share.unstored.remove(BlockRange{fork, max_block});
+    if (!share.unstored.empty()) share.waiting_since = old.waiting_since;
+  }
+  state->shares = std::move(kept);
+  return assignments;
+}
+
+void HeadLane::offer_new_blocks(const Crew& crew) {
+  const auto state = state_.lock();
+  if (!state->offered_to || state->fork || state->target <= *state->offered_to) return;
+  for (const Assignment& one : crew.assignments) {
+    const BlockRange fresh{*state->offered_to + 1, state->target};
+    state->shares[one.job.key()].unstored.add(fresh.within(one.job.blocks.ranges().back()));
+  }
+  state->offered_to = state->target;
+}
+
+void HeadLane::publish(const Crew& crew, const Job& job, store::Session& session,
+                       const std::stop_token& stop) {
+  const BlockRange unstored = state_.lock()->shares[job.key()].unstored.span();
+  // While the parent's history is unread, that long work is left to the backfill.
+  if (job.factory && !unstored.empty() && job.reach() + 1 >= unstored.from && job.reach() < unstored.to &&
+      job.factory->refresh(session, run_.chain())) {
+    return run_.board.replan.ring();
+  }
+  const BlockNumber reach = job.reach();
+  const auto state = state_.lock();
+  Share& share = state->shares[job.key()];
+  RangeSet unpublished = share.unstored;
+  unpublished.remove(share.published);
+  // Those that have died rest a while, but new ones do not wait for them.
+  if (Clock::now() < share.resting_until) unpublished.remove(share.dead);
+  for (BlockRange blocks; share.published.block_count() < most_published_blocks &&
+                          !(blocks = next_task(unpublished, reach)).empty();) {
+    crew.publish(job, blocks, stop);
+    unpublished.remove(blocks);
+    share.published.add(blocks);
+    if (!share.waiting_since) share.waiting_since = Clock::now();
+  }
+}
+
+void HeadLane::collect_dead(const Crew& crew) {
+  for (const DeadTask& dead : crew.transport->take_dead()) {
+    const Job& job = crew.assignment_for(dead.task).job;
+    run_.ledger.died(job, dead);
+    const auto state = state_.lock();
+    Share& share = state->shares[job.key()];
+    log::write(share.dead.empty() ? log::Level::error : log::Level::debug,
+               fmt::format("cannot fetch blocks {} for now: {}", to_string(dead.task.blocks), dead.reason));
+    share.published.remove(dead.task.blocks);
+    share.dead.add(dead.task.blocks);
+    if (Clock::now() >= share.resting_until)
+      share.resting_until = Clock::now() + backoff(1s, share.deaths++, 60s);
+  }
+}
+
+void HeadLane::settle(const Job& job, Delivery& delivery, const store::WriteResult& result,
+                      std::optional<RpcId> endpoint) {
+  if (result.outcome != store::WriteResult::Outcome::stored) {
+    // The tracker is likely to find a reorg. If it does not, the orphans are among older blocks, which a new
+    // plan of the backfill removes.
+    Task again = delivery.task();
+    again.failed_on.push_back(endpoint.value_or(0));
+    if (again.failed_on.size() >= forks_until_replanning) run_.board.replan.ring();
+    return delivery.retry({again}, wait_after_fork);
+  }
+  const auto state = state_.lock();
+  Share& share = state->shares[job.key()];
+  for (RangeSet* blocks : {&share.unstored, &share.published, &share.dead})
+    blocks->remove(delivery.task().blocks);
+  if (share.dead.empty()) share.deaths = 0;
+  share.waiting_since =
+      share.published.empty() && share.dead.empty() ? std::nullopt : std::optional(Clock::now());
+  delivery.ack();
+  news_.ring();
+}
+
+}  // namespace ethidx::pipeline

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "crew.hpp"
+
+namespace ethidx::pipeline {
+
+/// Fetches the blocks that come while the chain is followed, with workers and a connection of its own, so
+/// that they never wait behind a backfill. It keeps at each block until it is stored.
+class HeadLane {
+ public:
+  explicit HeadLane(Run& run) : run_(run) {}
+
+  /// Runs until it is stopped.
+  void work(const std::stop_token& stop);
+
+  /// The first call starts the lane at `target`.
+  void advance(BlockNumber target);
+  /// The stored blocks from `fork` on were removed.
+  void rewind(BlockNumber fork);
+
+  [[nodiscard]] bool has_begun() const { return state_.lock()->offered_to.has_value(); }
+  /// The job's blocks that are this lane's, or are yet to come.
+  [[nodiscard]] RangeSet takes(const Job& job) const;
+  /// For how long there have been tasks while none was stored.
+  [[nodiscard]] Duration stuck_for() const;
+
+ private:
+  struct Share {
+    RangeSet unstored;
+    RangeSet published;  ///< Among them.
+    RangeSet dead;       ///< Among them too.
+    std::optional<Instant> waiting_since;
+    Instant resting_until;
+    int deaths = 0;  ///< In a row.
+  };
+
+  struct State {
+    BlockNumber target = -1;
+    std::optional<BlockNumber> offered_to;  ///< Each block up to here is in the shares, or is not the lane's.
+    std::optional<BlockNumber> fork;        ///< Of a rewind that the shares do not show yet.
+    std::map<JobKey, Share> shares;
+  };
+
+  std::vector<Assignment> start_afresh(store::Session& session);
+  void offer_new_blocks(const Crew& crew);
+  void publish(const Crew& crew, const Job& job, store::Session& session, const std::stop_token& stop);
+  void collect_dead(const Crew& crew);
+  void settle(const Job& job, Delivery& delivery, const store::WriteResult& result,
+              std::optional<RpcId> endpoint);
+
+  Run& run_;
+  Guarded<State> state_;
+  Bell news_;
+};
+
+}  // namespace ethidx::pipeline

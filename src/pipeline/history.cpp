@@ -1,0 +1,107 @@
+#include "history.hpp"
+
+#include "crew.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/store/streams.hpp"
+#include "reorg.hpp"
+
+namespace ethidx::pipeline {
+namespace {
+
+constexpr auto upkeep_interval = 1s;
+
+}  // namespace
+
+History::History(Run& run, std::optional<Head> head)
+    : run_(run),
+      head_(std::move(head)),
+      session_(run.database, run.group.token()),
+      view_(run.endpoints, run.group),
+      indexes_(run.database, run.chain(), run.group.token()) {}
+
+RangeSet History::uncovered(const Job& job, RangeSet blocks, Verification level) {
+  if (blocks.empty()) return blocks;
+  blocks.remove(session_.run([&](store::Connection& db) {
+    return store::covered_blocks(db, job.stream->id, job.task, blocks.span(), level);
+  }));
+  return blocks;
+}
+
+bool History::plan() {
+  round_ = {{}, storing(run_.chain()), run_.board.replan.rings(), head_ ? head_->began_at : 0};
+  remove_orphans(session_, run_.chain(), view_, run_.tip.copy(), head_.has_value());
+  adopt_doubted_coverage();
+  std::vector<Job> jobs = run_.board.jobs();
+  for (const Job& job : doubted_) add_job(jobs, job);
+  *jobs_.lock() = jobs;
+
+  const auto streams =
+      session_.run([&](store::Connection& db) { return store::load_streams(db, run_.chain().id); });
+  std::map<JobKey, RangeSet> remaining;
+  for (const Job& job : jobs) {
+    if (job.factory) job.factory->refresh(session_, run_.chain());
+    RangeSet wanted = job.blocks;
+    if (head_) wanted.remove(head_->takes(job));
+    const BlockRange span = (remaining[job.key()] = uncovered(job, wanted, job.levels.least)).span();
+    round_.assignments.push_back(
+        {job, paces_.try_emplace(job.key(), std::make_shared<Pace>()).first->second,
+         session_.run([&](store::Connection& db) { return find_loans(db, job, span, streams); })});
+  }
+  run_.ledger.set_remaining(std::move(remaining));
+  if (upkeep_.empty()) start_upkeep();
+  return std::ranges::any_of(jobs, [&](const Job& job) {
+    return run_.ledger.remaining(job).overlaps({0, job.reach()});
+  });
+}
+
+bool History::fetch() {
+  run_round(run_, round_);
+  return run_.board.replan.rings() == round_.planned_at;
+}
+
+void History::finish() {
+  upkeep_.clear();
+  run_.decoder.finish();
+  indexes_.build_due({});
+}
+
+void History::adopt_doubted_coverage() {
+  run_.endpoints.save_reports(session_);
+  RangeSet doubted;
+  for (const store::CoveredRange& range : session_.transaction(
+           [&](store::Connection& db) { return store::withdraw_doubted_coverage(db, run_.chain().id); })) {
+    const Stream stream =
+        session_.run([&](store::Connection& db) { return store::load_stream(db, range.stream_id); });
+    const std::vector<Job> own = run_.board.jobs();
+    const auto asked = std::ranges::find(own, JobKey(stream.id, range.task), &Job::key);
+    add_job(doubted_, {stream,
+                       range.task,
+                       {range.blocks},
+                       asked == own.end() ? level_bounds(stream, std::nullopt) : asked->levels});
+    doubted.add(range.blocks);
+  }
+  if (!doubted.empty())
+    log::warning("fetching {} again that came from a quarantined endpoint",
+                 counted(doubted.block_count(), "block"));
+}
+
+// Each has a thread, since any of them may take long.
+void History::start_upkeep() {
+  upkeep_.push_back(run_.group.repeat(upkeep_interval, [this] { run_.decoder.catch_up(); }));
+  upkeep_.push_back(run_.group.repeat(upkeep_interval, [this] {
+    const Tip tip = run_.tip.copy();
+    indexes_.build_due(run_.ledger.remaining_of_all(),
+                       head_ ? std::optional(std::min(tip.finalized, tip.target)) : std::nullopt);
+  }));
+  upkeep_.push_back(run_.group.spawn([this](const std::stop_token& stop) {
+    store::Session own(run_.database, stop);
+    while (sleep_for(upkeep_interval, stop)) {
+      for (const Job& job : jobs()) {
+        if (job.factory && job.factory->refresh(own, run_.chain())) run_.board.replan.ring();
+      }
+    }
+  }));
+}
+
+}  // namespace ethidx::pipeline

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "ethidx/store/indexes.hpp"
+#include "round.hpp"
+
+namespace ethidx::pipeline {
+
+/// Fetches, round by round, what the jobs want and coverage lacks. Beside that it keeps decoding, indexes and
+/// factories up to date.
+class History {
+ public:
+  /// What a follower's head lane sees to.
+  struct Head {
+    /// It is asked before coverage is read, so a block that it leaves out is either stored or missing.
+    std::function<RangeSet(const Job&)> takes;
+    BlockNumber began_at = 0;  ///< Blocks that are missing from here on go before the backfill.
+  };
+
+  explicit History(Run& run, std::optional<Head> head = std::nullopt);
+
+  /// Removes orphans and a liar's coverage, and returns whether there is anything to fetch.
+  bool plan();
+  /// Returns false if the round was cut short, since the plan no longer held.
+  bool fetch();
+  /// Decodes what is left and builds every index.
+  void finish();
+
+  /// Those of the last plan, with the streams that had to be fetched again because an endpoint lied.
+  [[nodiscard]] std::vector<Job> jobs() const { return jobs_.copy(); }
+  [[nodiscard]] uint64_t planned_at() const { return round_.planned_at; }
+  RangeSet uncovered(const Job& job, RangeSet blocks, Verification level);
+
+ private:
+  void adopt_doubted_coverage();
+  void start_upkeep();
+
+  Run& run_;
+  std::optional<Head> head_;
+  store::Session session_;
+  ChainView view_;
+  store::IndexKeeper indexes_;
+  Guarded<std::vector<Job>> jobs_;
+  std::vector<Job> doubted_;
+  std::map<JobKey, std::shared_ptr<Pace>> paces_;
+  Round round_;
+  std::vector<std::jthread> upkeep_;
+};
+
+}  // namespace ethidx::pipeline

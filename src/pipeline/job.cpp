@@ -1,0 +1,36 @@
+#include "ethidx/pipeline/job.hpp"
+
+namespace ethidx::pipeline {
+
+Job::Job(Stream of, TaskCode code, RangeSet wanted, LevelBounds bounds)
+    : stream(std::make_shared<Stream>(std::move(of))), task(code), blocks(std::move(wanted)), levels(bounds) {
+  if (stream->factory_id) factory = std::make_shared<Factory>(*stream->factory_id, levels.least);
+}
+
+LevelBounds level_bounds(const Stream& stream, std::optional<Verification> asked) {
+  if (asked) return {*asked, *asked};
+  const bool is_filtered = !stream.filter.selects_all() || stream.factory_id;
+  return {Verification::checked, is_filtered ? Verification::checked : Verification::receipts};
+}
+
+void add_job(std::vector<Job>& jobs, Job job) {
+  const auto same = std::ranges::find(jobs, job.key(), &Job::key);
+  if (same == jobs.end()) return jobs.push_back(std::move(job));
+  same->blocks.add(job.blocks);
+  same->levels = {std::max(same->levels.least, job.levels.least),
+                  std::max(same->levels.most, job.levels.most)};
+}
+
+bool JobBoard::post(std::vector<Job> jobs) {
+  const auto are_alike = [](const Job& one, const Job& other) {
+    return one.key() == other.key() && one.blocks == other.blocks && one.levels.least == other.levels.least &&
+           one.levels.most == other.levels.most;
+  };
+  const auto posted = jobs_.lock();
+  if (std::ranges::equal(*posted, jobs, are_alike)) return false;
+  *posted = std::move(jobs);
+  replan.ring();
+  return true;
+}
+
+}  // namespace ethidx::pipeline

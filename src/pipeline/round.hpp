@@ -1,0 +1,19 @@
+#pragma once
+
+#include "assignment.hpp"
+#include "ethidx/pipeline/run.hpp"
+
+namespace ethidx::pipeline {
+
+struct Round {
+  std::vector<Assignment> assignments;
+  store::ChunkHandler handler;
+  uint64_t planned_at = 0;     ///< The rings of the board's bell. One more ends the round early.
+  BlockNumber first_from = 0;  ///< The blocks from here on go before the older ones.
+};
+
+/// Fetches, verifies and decodes the blocks that the ledger has remaining, and hands them to the handler.
+/// What cannot be had ends among the ledger's dead tasks.
+void run_round(Run& run, Round round);
+
+}  // namespace ethidx::pipeline

@@ -1,0 +1,289 @@
+#include "tracker.hpp"
+
+#include <utility>
+
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/pipeline/deep_fork.hpp"
+#include "ethidx/pipeline/reaction.hpp"
+#include "ethidx/store/changes.hpp"
+#include "ethidx/store/locks.hpp"
+#include "ethidx/store/unfinalized.hpp"
+
+namespace ethidx::pipeline {
+namespace {
+
+constexpr auto tick = 200ms;
+constexpr auto question_patience = 3s;
+constexpr auto wait_for_first_opinions = 2s;
+constexpr auto between_settlings = 1s;
+constexpr Duration guessed_block_time = 1s;
+// Past this, the hashes between are left to the workers that fetch those blocks.
+constexpr int64_t longest_link = 256;
+
+/// A head far above those of most other endpoints that keep moving is made up, or on another chain.
+bool is_outlier(const Sighting& seen, std::span<const Sighting> all) {
+  int64_t balance = 0;
+  for (const Sighting& other : all) {
+    if (other.head.number >= seen.head.number - longest_link) {
+      ++balance;
+    } else if (other.moved_at > Clock::now() - 1min) {
+      --balance;
+    }
+  }
+  return balance < 0;
+}
+
+/// No one endpoint can move it up.
+std::optional<BlockNumber> lower_median(std::vector<BlockNumber> heights) {
+  std::ranges::sort(heights);
+  return heights.empty() ? std::nullopt : std::optional(heights[(heights.size() - 1) / 2]);
+}
+
+}  // namespace
+
+Tracker::Tracker(Run& run, const FollowOptions& options, HeadLane& lane, const std::stop_token& stop)
+    : run_(run),
+      options_(options),
+      lane_(lane),
+      stop_(stop),
+      session_(run.database, stop),
+      source_(run.endpoints.make_source()),
+      head_(session_.run(
+          [&](store::Connection& db) { return store::highest_stored_block(db, run.chain().id); })),
+      block_time_(run.chain().block_time > 0s ? run.chain().block_time : guessed_block_time),
+      watch_(run, options.tag) {}
+
+void Tracker::track(Guarded<Outlook>& outlook) {
+  const Instant began = Clock::now();
+  for (uint64_t heard = 0; !stop_.stop_requested(); watch_.news.wait(heard, tick, stop_)) {
+    heard = watch_.news.rings();
+    const bool all_were_asked = watch_.staff();
+    const std::vector<Sighting> all = watch_.sightings();
+    const Tip before = run_.tip.copy();
+    // What is stored is not given up on the word of the first to answer.
+    if (!all_were_asked && Clock::now() - began < (head_ ? Duration(wait_for_first_opinions) : tick))
+      continue;
+    for (const Sighting& seen : all) {
+      assess(seen, all);
+      if (head_ && head_->number != before.head) publish(all);
+    }
+    settle_dispute(all);
+    publish(all);
+
+    const Tip after = run_.tip.copy();
+    const auto times = outlook.lock();
+    for (const Sighting& seen : all) times->answered_at = std::max(times->answered_at, seen.seen_at);
+    times->head_moved_at = std::max(times->head_moved_at, moved_at_);
+    if (after.target != before.target) times->target_moved_at = Clock::now();
+  }
+}
+
+const Tracker::Verdict* Tracker::verdict_on(const Sighting& seen) const {
+  const auto verdict = verdicts_.find(seen.endpoint);
+  return verdict != verdicts_.end() && verdict->second.head == seen.head.hash ? &verdict->second : nullptr;
+}
+
+void Tracker::ask(RpcId id, const std::function<void(pool::Contact&)>& question) {
+  const std::unique_ptr<pool::Contact> contact = run_.endpoints.pool().contact(id, question_patience, stop_);
+  const std::optional<Refusal> refusal =
+      contact ? refusal_of(*contact, stop_, [&] { question(*contact); }) : std::nullopt;
+  if (!refusal) return;
+  log::debug("cannot tell which branch {} is on. {}", contact->label(), describe(*refusal));
+  // Its chain may have changed between two questions.
+  if (refusal->kind == RefusalKind::not_yet_known) return;
+  run_.endpoints.pool().judge(id,
+                              [&](pool::Health& health) { judge_endpoint(health, *refusal, Clock::now()); });
+}
+
+std::optional<Hash32> Tracker::hash_at(pool::Contact& contact, BlockNumber height) {
+  const std::vector<BlockRef> found = source_->blocks(contact, {height, height});
+  return found.empty() ? std::nullopt : std::optional(found.front().hash);
+}
+
+void Tracker::assess(const Sighting& seen, std::span<const Sighting> all) {
+  if (verdict_on(seen) != nullptr || std::exchange(assessed_[seen.endpoint], seen.seen_at) == seen.seen_at)
+    return;
+  ask(seen.endpoint, [&](pool::Contact& contact) { judge_head(contact, seen, all); });
+  const Verdict* const verdict = verdict_on(seen);
+  if (verdict == nullptr) return;
+  const auto fork = verdict->fork ? std::optional(verdict->fork->from) : std::nullopt;
+  run_.endpoints.pool().judge(seen.endpoint,
+                              [&](pool::Health& health) { health.saw_head(seen.head.number, fork); });
+}
+
+void Tracker::judge_head(pool::Contact& contact, const Sighting& seen, std::span<const Sighting> all) {
+  Verdict& verdict = verdicts_[seen.endpoint];
+  const bool is_higher = !head_ || seen.head.number > head_->number;
+  if (!verdict.fork || verdict.head != seen.head.parent_hash) {
+    if (is_higher && is_outlier(seen, all)) return;
+    const bool fits = is_higher ? extend_to(contact, seen) : session_.run([&](store::Connection& db) {
+      return store::fit_stored_blocks(db, run_.chain().id, {seen.head});
+    });
+    if (fits) {
+      verdict = {seen.head.hash};
+      return;
+    }
+    const auto fork = find_fork(session_, run_.chain(), seen.head,
+                                [&](BlockNumber height) { return hash_at(contact, height); });
+    if (!fork) {
+      // Another process has added or dropped hashes, or the endpoint has changed its mind.
+      head_ = session_.run(
+          [&](store::Connection& db) { return store::highest_stored_block(db, run_.chain().id); });
+      return;
+    }
+    if (!verdict.fork) watch_.ask_all();
+    verdict.fork = fork;
+  }
+  verdict.head = seen.head.hash;
+  verdict.higher_since =
+      is_higher ? std::optional(verdict.higher_since.value_or(Clock::now())) : std::nullopt;
+}
+
+/// Returns whether the endpoint's head, which is higher, is on the followed branch. If so it is now the head.
+bool Tracker::extend_to(pool::Contact& contact, const Sighting& seen) {
+  if (!head_ || seen.head.parent_hash == head_->hash) return adopt({seen.head}, seen.endpoint);
+  if (seen.head.number - head_->number <= longest_link) {
+    std::vector<BlockRef> blocks = source_->blocks(contact, {head_->number + 1, seen.head.number});
+    if (blocks.empty() || blocks.back().hash != seen.head.hash)
+      throw Refused(RefusalKind::not_yet_known, "its head has changed");
+    return blocks.front().parent_hash == head_->hash && adopt(blocks, seen.endpoint);
+  }
+  try {
+    if (hash_at(contact, head_->number) != head_->hash) return false;
+  } catch (const Refused& refused) {
+    // The old hashes stay, for an endpoint that has those blocks.
+    if (refused.refusal().kind != RefusalKind::pruned) throw;
+  }
+  if (hash_at(contact, seen.head.number) != seen.head.hash)
+    throw Refused(RefusalKind::not_yet_known, "its head has changed");
+  return adopt({seen.head}, seen.endpoint);
+}
+
+bool Tracker::adopt(const std::vector<BlockRef>& blocks, RpcId from) {
+  // A later commit that relies on these hashes makes them durable too.
+  const bool fits = session_.transaction([&](store::Connection& db) {
+    db.script("SET LOCAL synchronous_commit = off");
+    store::lock_bookkeeping(db, run_.chain().id);
+    return store::add_unfinalized_blocks(db, run_.chain().id, blocks);
+  });
+  if (fits) move_head(blocks.back(), from);
+  return fits;
+}
+
+void Tracker::move_head(const BlockRef& block, RpcId from) {
+  const Instant now = Clock::now();
+  if (head_ && moved_at_ != Instant::min() && block.number > head_->number) {
+    const Duration known = run_.chain().block_time;
+    block_time_ =
+        (3 * block_time_ + std::min((now - moved_at_) / (block.number - head_->number), 4 * block_time_)) / 4;
+    if (known > 0s) block_time_ = std::min(block_time_, known);
+    block_time_ = std::max<Duration>(block_time_, 10ms);
+  }
+  head_ = block;
+  moved_at_ = now;
+  watch_.follow(from, block.number, block_time_);
+}
+
+void Tracker::settle_dispute(std::span<const Sighting> all) {
+  std::vector<Stance> stances;
+  std::vector<const Sighting*> holders;
+  for (const Sighting& seen : all) {
+    const Verdict* const verdict = verdict_on(seen);
+    if (verdict == nullptr) continue;
+    stances.push_back({seen.head.number, verdict->fork ? std::optional(verdict->fork->from) : std::nullopt,
+                       seen.moved_at, verdict->higher_since});
+    holders.push_back(&seen);
+  }
+  for (size_t i = 0; head_ && i < stances.size(); ++i) {
+    if (!prevails(stances[i], stances, {head_->number, moved_at_, block_time_}, Clock::now())) continue;
+    const Sighting& seen = *holders[i];
+    ask(seen.endpoint, [&](pool::Contact& contact) { reorganise(contact, seen); });
+    // Whether it worked or not, the verdict is spent.
+    verdicts_.erase(seen.endpoint);
+    return;
+  }
+}
+
+void Tracker::reorganise(pool::Contact& contact, const Sighting& seen) {
+  const Chain& chain = run_.chain();
+  if (const ChainId id = source_->chain_id(contact); id != chain.id)
+    throw Refused(RefusalKind::unreachable, fmt::format("it is now on chain {}", id));
+  const auto their_hash = [&](BlockNumber height) { return hash_at(contact, height); };
+  const BlockRef old_head = head_.value();
+  // Behind a load balancer, one node may be stuck on an orphan while the others have our head.
+  if (seen.head.number < old_head.number) {
+    const auto latest = source_->tagged_block(contact, BlockTag::latest);
+    if (latest && latest->number >= old_head.number && their_hash(old_head.number) == old_head.hash) return;
+  }
+  const std::optional<Fork> fork = find_fork(session_, chain, seen.head, their_hash);
+  if (!fork) return;
+  if (fork->is_below_finality) throw DeepFork(chain, fork->from);
+
+  const BlockNumber first = std::min(fork->from, seen.head.number);
+  const std::vector<BlockRef> branch =
+      source_->blocks(contact, BlockRange{first, seen.head.number}.first(longest_link));
+  if (branch.empty()) return;
+  const bool fits = session_.transaction([&](store::Connection& db) {
+    store::remove_blocks(db, chain, {fork->from, max_block}, "reorg");
+    const bool added = store::add_unfinalized_blocks(db, chain.id, branch);
+    if (!added) db.script("ROLLBACK AND CHAIN");
+    return added;
+  });
+  if (!fits) return;
+  log::warning("the chain has reorganised: removed blocks {}, and the head is now {}",
+               to_string(BlockRange{fork->from, old_head.number}), seen.head.number);
+  head_.reset();
+  move_head(branch.back(), seen.endpoint);
+  for (const auto& [id, verdict] : std::exchange(verdicts_, {})) {
+    if (!verdict.fork)
+      run_.endpoints.pool().judge(id, [&](pool::Health& health) {
+        health.saw_head(health.position ? health.position->head : 0, fork->from);
+      });
+  }
+  assessed_.clear();
+  {
+    const auto tip = run_.tip.lock();
+    *tip = {branch.back().number, std::min(tip->finalized, fork->from - 1),
+            std::min(tip->target, fork->from - 1)};
+  }
+  lane_.rewind(fork->from);
+  watch_.news.ring();
+}
+
+void Tracker::publish(std::span<const Sighting> all) {
+  std::vector<BlockNumber> finalized;
+  std::vector<BlockNumber> safe;
+  bool is_backed = false;
+  for (const Sighting& seen : all) {
+    const Verdict* const verdict = verdict_on(seen);
+    if (!head_ || verdict == nullptr || verdict->fork) continue;
+    is_backed = true;
+    // One that is stuck would hold finality back.
+    if (seen.head.number < head_->number && seen.moved_at < Clock::now() - 10s - 3 * block_time_) continue;
+    if (seen.finalized) finalized.push_back(std::min(*seen.finalized, seen.head.number));
+    if (seen.safe) safe.push_back(std::min(*seen.safe, seen.head.number));
+  }
+  if (!is_backed || !head_) return;
+  has_seen_tag_ |= !finalized.empty();
+
+  Tip tip = run_.tip.copy();
+  const bool is_first = tip.target < 0 && settled_to_ < 0;
+  tip.head = head_->number;
+  const BlockNumber by_depth = has_seen_tag_ ? -1 : tip.head - run_.chain().finality_depth;
+  tip.finalized = std::max(is_first ? -1 : tip.finalized, lower_median(finalized).value_or(by_depth));
+  if (options_.tag == BlockTag::latest) tip.target = tip.head - options_.lag;
+  if (options_.tag != BlockTag::latest)
+    tip.target = std::max({tip.target, tip.finalized, lower_median(safe).value_or(-1)});
+  *run_.tip.lock() = tip;
+  lane_.advance(tip.target);
+
+  if (tip.finalized <= settled_to_ || Clock::now() < next_settling_) return;
+  session_.run([&](store::Connection& db) {
+    store::settle_blocks(db, run_.chain().id, tip.head, tip.finalized, run_.chain().finality_depth);
+  });
+  settled_to_ = tip.finalized;
+  next_settling_ = Clock::now() + between_settlings;
+}
+
+}  // namespace ethidx::pipeline
