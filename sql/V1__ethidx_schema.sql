@@ -83,6 +83,8 @@ CREATE TABLE rpcs (
   active           boolean NOT NULL DEFAULT true,
   listed_in        text,           -- the file that names it
   listed_active    boolean,        -- what was last configured, so that a toggle outlasts a restart
+  added            boolean NOT NULL DEFAULT false,  -- through the API, so every run of its chain uses it
+  removed          boolean NOT NULL DEFAULT false,  -- its secrets are gone; coverage and history still name it
   slots            integer NOT NULL CHECK (slots > 0),
   rate             double precision CHECK (rate > 0),
   state            text,
@@ -121,7 +123,30 @@ CREATE TABLE declarations (
   declaration text NOT NULL,
   parameters  jsonb NOT NULL,
   anonymous   boolean NOT NULL,
-  fingerprint bytea NOT NULL UNIQUE  -- of origin, source and declaration, which may be too long to index
+  fingerprint bytea NOT NULL UNIQUE,  -- of origin, source and declaration, which may be too long to index
+  -- Declarations of one shape give a log the same parameters, whatever they call them.
+  shape       text GENERATED ALWAYS AS (topic || CASE WHEN anonymous THEN ' anonymous ' ELSE ' ' END
+                                              || jsonb_path_query_array(parameters, '$[*].indexed')::text) STORED,
+  used        boolean NOT NULL DEFAULT false  -- it has decoded a log
+);
+CREATE INDEX declarations_shape ON declarations USING hash (shape);
+
+-- The event that each typed view shows. A row outlasts its view, so that no other event gets the name.
+CREATE TABLE view_names (
+  name           text PRIMARY KEY,
+  declaration_id integer NOT NULL REFERENCES declarations
+);
+
+-- The parameters that get an index on every partition of their chain.
+CREATE TABLE parameter_indexes (
+  id         integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  chain_id   bigint NOT NULL REFERENCES chains,
+  topic      text COLLATE "C" NOT NULL,
+  event_name text NOT NULL,
+  anonymous  boolean NOT NULL,
+  position   integer NOT NULL CHECK (position > 0),
+  kind       text NOT NULL CHECK (kind IN ('number', 'boolean', 'word', 'text')),
+  UNIQUE (chain_id, topic, anonymous, position, kind)
 );
 
 CREATE TABLE abis (
@@ -177,6 +202,37 @@ CREATE TABLE events (
   param_16 text, param_17 text, param_18 text, param_19 text, param_20 text,
   extra_params      jsonb,
   PRIMARY KEY (chain_id, block_number, transaction_index, log_index)
+) PARTITION BY LIST (chain_id);
+
+-- Partitioned like `events`. What a transaction's type or its chain does not have is null.
+CREATE TABLE transactions (
+  chain_id                 bigint NOT NULL,
+  block_number             bigint NOT NULL,
+  transaction_index        bigint NOT NULL,
+  block_timestamp          timestamptz NOT NULL,
+  gas_used                 bigint NOT NULL,
+  type                     integer NOT NULL,
+  status                   integer,
+  block_hash               text COLLATE "C" NOT NULL,
+  transaction_hash         text COLLATE "C" NOT NULL,
+  from_address             text COLLATE "C" NOT NULL,
+  to_address               text COLLATE "C",
+  contract_address         text COLLATE "C",  -- the one that it created
+  value                    numeric NOT NULL,
+  input                    bytea NOT NULL,
+  nonce                    numeric,
+  gas_limit                numeric,
+  gas_price                numeric,
+  max_fee_per_gas          numeric,
+  max_priority_fee_per_gas numeric,
+  effective_gas_price      numeric,
+  max_fee_per_blob_gas     numeric,
+  blob_gas_used            numeric,
+  blob_gas_price           numeric,
+  l1_fee                   numeric,
+  -- The streams that chose it. Unlike an event, the row cannot be tried against their filters.
+  stream_ids               integer[] NOT NULL,
+  PRIMARY KEY (chain_id, block_number, transaction_index)
 ) PARTITION BY LIST (chain_id);
 
 CREATE TABLE coverage (
@@ -280,6 +336,8 @@ CREATE TABLE system_metrics (
   ended_at          timestamptz,
   duration          interval NOT NULL DEFAULT '0'
 );
+CREATE INDEX system_metrics_chain ON system_metrics (chain_id, id);
+CREATE INDEX system_metrics_running ON system_metrics (id) WHERE status = 'running';
 
 CREATE TABLE consumer_metrics (
   run_id     integer NOT NULL REFERENCES system_metrics ON DELETE CASCADE,
@@ -294,5 +352,46 @@ CREATE TABLE consumer_metrics (
   ended_at   timestamptz,
   duration   interval NOT NULL,
   error      text,
+  executions bigint NOT NULL DEFAULT 1,  -- more, once old rows are merged
   PRIMARY KEY (run_id, execution)
+);
+
+-- What a run did in each second. As rows age they are merged into longer steps.
+CREATE TABLE run_samples (
+  id               bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  chain_id         bigint NOT NULL REFERENCES chains,
+  run_id           integer NOT NULL REFERENCES system_metrics ON DELETE CASCADE,
+  sampled_at       timestamptz NOT NULL,
+  step_seconds     integer NOT NULL,
+  seconds          double precision NOT NULL,  -- how much of the step the run was alive for
+  blocks           bigint NOT NULL,
+  events           bigint NOT NULL,
+  calls            bigint NOT NULL,
+  errors           bigint NOT NULL,
+  timed_calls      bigint NOT NULL,
+  latency_total_ms double precision NOT NULL,  -- of the timed calls
+  streams          jsonb                       -- [{stream_id, task, blocks, rows}], until the row is merged
+);
+CREATE INDEX run_samples_time ON run_samples (sampled_at);
+
+-- The endpoints' use, until a run takes it into a sample. So two runs of one chain count each call once.
+CREATE TABLE unsampled_calls (
+  id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  chain_id    bigint NOT NULL,
+  calls       bigint NOT NULL,
+  errors      bigint NOT NULL,
+  latency_ms  double precision,
+  reported_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- The requests that failed. Old rows of one endpoint and cause are merged, and keep the newest message.
+CREATE TABLE failures (
+  id        bigint GENERATED BY DEFAULT AS IDENTITY PRIMARY KEY,
+  chain_id  bigint NOT NULL REFERENCES chains,
+  rpc_id    integer REFERENCES rpcs ON DELETE SET NULL,
+  cause     text NOT NULL,
+  message   text NOT NULL,
+  count     bigint NOT NULL,
+  first_at  timestamptz NOT NULL DEFAULT now(),
+  failed_at timestamptz NOT NULL DEFAULT now()
 );
