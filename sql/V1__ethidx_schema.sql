@@ -113,6 +113,22 @@ CREATE TABLE rpc_secrets (
   headers text[] NOT NULL DEFAULT '{}'
 );
 
+-- What each running process holds and wants of each endpoint. A row counts while its process holds an advisory lock.
+CREATE SEQUENCE lease_processes;
+CREATE UNLOGGED TABLE leases (
+  process      bigint NOT NULL,
+  chain_id     bigint NOT NULL,
+  rpc_id       integer NOT NULL,
+  slots        integer NOT NULL,
+  in_use       integer NOT NULL,
+  wanted       integer NOT NULL,
+  rate_wanted  integer NOT NULL,  -- in percent
+  for_head     boolean NOT NULL,
+  paused_until timestamptz,       -- as the endpoint asked when it refused this process
+  since        timestamptz NOT NULL DEFAULT now(),  -- when it got slots, or began to wait for one
+  PRIMARY KEY (process, rpc_id)
+);
+
 CREATE TABLE declarations (
   id          integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   origin      text NOT NULL CHECK (origin IN ('abi', 'library', 'import', 'signature')),

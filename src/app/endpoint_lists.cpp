@@ -16,7 +16,7 @@ std::string lasting_name(const std::filesystem::path& file) {
 store::EndpointList listed_in_file(const Value& setting, std::vector<std::string>& warnings) {
   if (setting.text.find("://") != std::string::npos)
     throw setting.wrong("it takes a file; give a URL with --rpc");
-  const std::string content = read_text_file(setting.path(), most_file_bytes);
+  const std::string content = setting.read_file(most_file_bytes);
   std::vector<std::string> skipped;
   store::EndpointList list{lasting_name(setting.path())};
   try {

@@ -57,6 +57,14 @@ void JobRegistrar::add_jobs(store::Connection& db, const Resolved& resolved,
   for (const TaskCode task : request.tasks) want(db, jobs, stream, task, resolved.blocks, request.verify);
 }
 
+void JobRegistrar::describe_factory(const Resolved& resolved) {
+  const StreamRequest& request = resolved.plan->request;
+  if (!request.factory) return;
+  log::info("{} takes the contracts that the stream {} announces from block {} on{}", request.name,
+            default_stream_name(request.factory->parent_filter()), resolved.factory_from,
+            resolved.plan->factory_range ? "" : "; for older ones, give the factory a `from`");
+}
+
 std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::optional<pipeline::Tip> tip) {
   std::vector<Resolved> streams;
   for (const StreamPlan& stream : plan.streams) {
@@ -69,6 +77,7 @@ std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::op
     jobs.clear();
     for (const Resolved& stream : streams) add_jobs(db, stream, jobs);
   });
+  for (const Resolved& stream : streams) describe_factory(stream);
   for (const StreamPlan& stream : plan.streams) {
     const auto job = std::ranges::find(jobs, stream.request.name,
                                        [](const pipeline::Job& one) { return one.stream->name; });

@@ -22,6 +22,7 @@ class JobRegistrar {
   };
 
   BlockRange resolve(const std::string& stream, const RangeRequest& range, std::optional<pipeline::Tip>& tip);
+  static void describe_factory(const Resolved& resolved);
   void add_jobs(store::Connection& db, const Resolved& resolved, std::vector<pipeline::Job>& jobs);
 
   ChainRun& run_;

@@ -1,8 +1,17 @@
 #include "ethidx/app/settings.hpp"
 
+#include "ethidx/base/files.hpp"
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::app {
+
+std::string Value::read_file(size_t most_bytes) const {
+  try {
+    return read_text_file(path(), most_bytes);
+  } catch (const UsageError& error) {
+    throw wrong("{}", error.what());
+  }
+}
 
 Layer Settings::layer_with(std::initializer_list<std::string_view> names) const {
   for (const Layer& layer : layers_) {

@@ -1,7 +1,6 @@
 #include "ethidx/app/stream_request.hpp"
 
 #include "ethidx/abi/abi_file.hpp"
-#include "ethidx/base/files.hpp"
 #include "ethidx/base/hex.hpp"
 #include "ethidx/base/keccak.hpp"
 #include "ethidx/base/log.hpp"
@@ -46,8 +45,7 @@ abi::Abi read_abi(const Value& file, const std::set<Address>& addresses) {
     if (to_lower(name.extension().string()) == ending) name = name.stem();
   }
   try {
-    abi::Abi abi{printable(name.string()), abi::parse_abi_file(read_text_file(file.path(), most_abi_bytes)),
-                 addresses};
+    abi::Abi abi{printable(name.string()), abi::parse_abi_file(file.read_file(most_abi_bytes)), addresses};
     if (addresses.empty() && std::ranges::any_of(abi.events, &abi::Declaration::anonymous)) {
       log::warning("{} has anonymous events, which are decoded only for a contract named with --address",
                    file.text);

@@ -48,36 +48,57 @@ void print_query(const Invocation& invocation, const pipeline::Job& job) {
   Storage storage(invocation.settings, Storage::IfAbsent::fail, {});
   fmt::print("\nTry{}:\n  ethidx sql{} {}\n",
              invocation.line.flags.contains("db") ? ", with the same --db" : "", flags,
-             shell_word(example_query(storage.session(), *job.stream, TaskCode::events, job.blocks.span())));
+             shell_word(example_query(storage.session(), *job.stream, job.task, job.blocks.span())));
+}
+
+std::string blocks_of(const pipeline::Job& job) {
+  return job.task == TaskCode::events ? "blocks" : "transactions of blocks";
+}
+
+void print_totals(const Chain& chain, const std::vector<pipeline::StreamResult>& results,
+                  const pipeline::Progress& progress) {
+  const auto has = [&](TaskCode task) {
+    return std::ranges::any_of(results, [&](const auto& result) { return result.job.task == task; });
+  };
+  std::vector<std::string> rows;
+  if (has(TaskCode::events)) rows.push_back(counted(progress.totals.events, "event"));
+  if (has(TaskCode::transactions)) rows.push_back(counted(progress.transactions, "transaction"));
+  const double rate = static_cast<double>(progress.totals.events + progress.transactions) /
+                      to_seconds(progress.totals.duration);
+  fmt::print("Stored {} from {} of {} in {} ({} {}/s).\n", join(rows, " and "),
+             counted(progress.distinct_blocks, "block"), chain.name,
+             format_duration(progress.totals.duration), with_commas(static_cast<int64_t>(rate)),
+             has(TaskCode::transactions) ? "rows" : "events");
 }
 
 }  // namespace
 
 int report_backfill(const Invocation& invocation, const Chain& chain,
                     const std::vector<pipeline::StreamResult>& results, const pipeline::Ledger& ledger) {
-  const store::RunTotals totals = ledger.progress().totals;
+  const pipeline::Progress progress = ledger.progress();
   const bool whole = std::ranges::all_of(results, [](const auto& result) { return result.missing.empty(); });
-  if (totals.blocks == 0 && whole) {
+  if (progress.totals.blocks == 0 && whole) {
     fmt::print("Nothing to fetch: those blocks of {} are stored already.\n", chain.name);
   } else {
-    fmt::print(
-        "Stored {} from {} of {} in {} ({} events/s).\n", counted(totals.events, "event"),
-        counted(totals.blocks, "block"), chain.name, format_duration(totals.duration),
-        with_commas(static_cast<int64_t>(static_cast<double>(totals.events) / to_seconds(totals.duration))));
+    print_totals(chain, results, progress);
   }
   for (const pipeline::StreamResult& result : results) {
     const std::string& stream = result.job.stream->name;
-    fmt::print("Stream {}, blocks {}: {}. Verification: {}.\n", stream, to_string(result.job.blocks, 3),
+    fmt::print("Stream {}, {} {}: {}. Verification: {}.\n", stream, blocks_of(result.job),
+               to_string(result.job.blocks, 3),
                result.missing.empty() ? "complete" : "missing " + to_string(result.missing),
                level_shares(result.blocks_at));
   }
   print_commonest(ledger.event_counts());
-  if (whole) print_query(invocation, results.front().job);
+  // A factory's children are of more interest than its announcements.
+  const auto of_children =
+      std::ranges::find_if(results, [](const auto& one) { return one.job.factory != nullptr; });
+  if (whole) print_query(invocation, (of_children == results.end() ? results.front() : *of_children).job);
 
   for (const pipeline::StreamResult& result : results) {
     if (result.missing.empty()) continue;
-    log::error("stream {} is missing blocks {}; run the same command again, or with other endpoints",
-               result.job.stream->name, to_string(result.missing));
+    log::error("stream {} is missing {} {}; run the same command again, or with other endpoints",
+               result.job.stream->name, blocks_of(result.job), to_string(result.missing));
   }
   return whole ? exit_done : exit_incomplete;
 }

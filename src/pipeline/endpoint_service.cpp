@@ -3,12 +3,15 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/pipeline/prober.hpp"
+#include "ethidx/store/claims.hpp"
 
 namespace ethidx::pipeline {
 namespace {
 
 constexpr auto sync_interval = 500ms;
-constexpr int syncs_between_touches = 6;
+constexpr auto touch_interval = 3s;
+constexpr auto between_claims = 100ms;
+constexpr auto between_claims_when_alone = 250ms;
 
 }  // namespace
 
@@ -19,16 +22,9 @@ EndpointService::EndpointService(const store::Database& database, Chain chain, E
       make_source_(std::move(make_source)),
       database_(database) {
   store::Session session(database, group.token());
+  pool_.share_with_others();
   load(session);
-  keeper_ = group.spawn([this](const std::stop_token& stop) {
-    store::Session own(database_, stop);
-    for (int64_t syncs = 1; sleep_for(sync_interval, stop); ++syncs) {
-      const std::vector<RpcId> pooled = load(own);
-      save_reports(own);
-      if (syncs % syncs_between_touches == 0)
-        own.run([&](store::Connection& db) { store::touch_endpoints(db, pooled); });
-    }
-  });
+  keeper_ = group.spawn([this](const std::stop_token& stop) { keep(stop); });
   prober_ = start_prober(pool_, chain_, make_source_, group);
 }
 
@@ -42,6 +38,34 @@ EndpointService::~EndpointService() {
   } catch (const std::exception& failure) {
     log::debug("the endpoints' last figures were not stored: {}", failure.what());
   }
+}
+
+void EndpointService::keep(const std::stop_token& stop) {
+  store::Session session(database_, stop);
+  store::ClaimTable table(session, chain_.id);
+  Instant synced_at = Clock::now();
+  Instant touched_at = synced_at;
+  for (Duration rest = 0s; sleep_for(rest, stop);) {
+    if (Clock::now() - synced_at >= sync_interval) {
+      synced_at = Clock::now();
+      const std::vector<RpcId> pooled = load(session);
+      save_reports(session);
+      if (synced_at - touched_at >= touch_interval) {
+        touched_at = synced_at;
+        session.run([&](store::Connection& db) { store::touch_endpoints(db, pooled); });
+      }
+    }
+    const Instant read_at = Clock::now();
+    const std::vector<StoredClaim> claims = table.exchange(pool_.claims());
+    rest = std::ranges::all_of(claims, &StoredClaim::is_own) ? between_claims_when_alone : between_claims;
+    if (pool_.take_shares(claims, read_at)) rest = 1ms;
+  }
+}
+
+void EndpointService::save_lies(const std::stop_token& stop) {
+  if (!pool_.has_unreported_lie()) return;
+  store::Session session(database_, stop);
+  save_reports(session);
 }
 
 std::vector<RpcId> EndpointService::load(store::Session& session) {

@@ -1,10 +1,10 @@
 #include "ethidx/pipeline/follow.hpp"
 
+#include <utility>
+
 #include "bookkeeper.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-
-#include <utility>
 #include "ethidx/pipeline/prober.hpp"
 #include "ethidx/store/following.hpp"
 #include "ethidx/store/streams.hpp"
@@ -177,9 +177,10 @@ class Follower {
     if (now - outlook.head_moved_at > patience)
       return fmt::format("the head has stayed at block {} for {}", tip.head,
                          format_duration(now - outlook.head_moved_at));
-    if (const Duration stuck = lane_.stuck_for(); stuck > patience)
-      return fmt::format("no new block could be stored for {}{}", format_duration(stuck),
-                         any_is_up ? ", by the endpoints or by PostgreSQL" : "");
+    if (const HeadLane::Holdup holdup = lane_.holdup(); holdup.length > patience)
+      return fmt::format("the new blocks {} have waited {} for {}", to_string(holdup.blocks, 3),
+                         format_duration(holdup.length),
+                         any_is_up ? "the endpoints or PostgreSQL" : "an endpoint");
     if (now - outlook.target_moved_at > patience_factor_for_tags * patience)
       return fmt::format("finality has stayed at block {} for {}", tip.target,
                          format_duration(now - outlook.target_moved_at));

@@ -50,12 +50,14 @@ RangeSet HeadLane::takes(const Job& job) const {
   return blocks;
 }
 
-Duration HeadLane::stuck_for() const {
+HeadLane::Holdup HeadLane::holdup() const {
   const auto state = state_.lock();
-  const Instant now = Clock::now();
-  Instant since = now;
-  for (const auto& [job, share] : state->shares) since = std::min(since, share.waiting_since.value_or(now));
-  return now - since;
+  Holdup longest;
+  for (const auto& [job, share] : state->shares) {
+    const Duration waited = share.waiting_since ? Clock::now() - *share.waiting_since : 0s;
+    if (waited > longest.length) longest = {waited, share.dead.empty() ? share.unstored : share.dead};
+  }
+  return longest;
 }
 
 // A new crew follows each change of plan, so that no task of an orphaned block or a removed job lives on.
@@ -160,9 +162,11 @@ void HeadLane::settle(const Job& job, Delivery& delivery, const store::WriteResu
   Share& share = state->shares[job.key()];
   for (RangeSet* blocks : {&share.unstored, &share.published, &share.dead})
     blocks->remove(delivery.task().blocks);
-  if (share.dead.empty()) share.deaths = 0;
-  share.waiting_since =
-      share.published.empty() && share.dead.empty() ? std::nullopt : std::optional(Clock::now());
+  // Newer blocks must not hide one that no endpoint serves.
+  if (share.dead.empty()) {
+    share.deaths = 0;
+    share.waiting_since = share.published.empty() ? std::nullopt : std::optional(Clock::now());
+  }
   delivery.ack();
   news_.ring();
 }

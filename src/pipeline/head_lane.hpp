@@ -8,6 +8,11 @@ namespace ethidx::pipeline {
 /// that they never wait behind a backfill. It keeps at each block until it is stored.
 class HeadLane {
  public:
+  struct Holdup {
+    Duration length{};
+    RangeSet blocks;
+  };
+
   explicit HeadLane(Run& run) : run_(run) {}
 
   /// Runs until it is stopped.
@@ -21,8 +26,8 @@ class HeadLane {
   [[nodiscard]] bool has_begun() const { return state_.lock()->offered_to.has_value(); }
   /// The job's blocks that are this lane's, or are yet to come.
   [[nodiscard]] RangeSet takes(const Job& job) const;
-  /// For how long there have been tasks while none was stored.
-  [[nodiscard]] Duration stuck_for() const;
+  /// The blocks that have waited longest to be stored.
+  [[nodiscard]] Holdup holdup() const;
 
  private:
   struct Share {

@@ -1,4 +1,5 @@
 #include "ethidx/pipeline/ledger.hpp"
+
 #include <utility>
 
 namespace ethidx::pipeline {
@@ -63,6 +64,7 @@ void Ledger::stored(int64_t execution, JobKey job, BlockRange blocks, int64_t ro
   state->remaining[job].remove(blocks);
   state->touch(execution).blocks += blocks.size();
   state->touch(execution).events += event_rows;
+  state->stored.add(blocks);
   state->totals.blocks += blocks.size();
   state->totals.events += event_rows;
   state->transactions += rows - event_rows;
@@ -102,7 +104,9 @@ Duration Ledger::since_progress() const {
 
 Progress Ledger::progress() const {
   const auto state = state_.lock();
-  Progress progress{.totals = state->totals, .transactions = state->transactions};
+  Progress progress{.totals = state->totals,
+                    .transactions = state->transactions,
+                    .distinct_blocks = state->stored.block_count()};
   progress.totals.duration = Clock::now() - state->started_at;
   for (const auto& [stream, blocks] : state->remaining) progress.blocks_left += blocks.block_count();
   return progress;

@@ -56,7 +56,13 @@ std::optional<Fork> fork_below(store::Session& session, const Chain& chain, cons
                 })
                 .empty();
   };
-  if (lowest.number == 0 || hash_at(lowest.number - 1) == lowest.parent_hash) return std::nullopt;
+  const auto has_rows = [&](store::Connection& db) {
+    return store::last_block_with_rows(db, chain.id, lowest.number - 1).has_value();
+  };
+  // With nothing stored below it, an endpoint that lacks older blocks need not be asked for them.
+  if (lowest.number == 0 || (std::ranges::none_of(task_codes, is_covered) && !session.run(has_rows)) ||
+      hash_at(lowest.number - 1) == lowest.parent_hash)
+    return std::nullopt;
   const bool holds = rows_hold(lowest.number - 1);
   if (holds && std::ranges::none_of(task_codes, is_covered)) return std::nullopt;
   const BlockNumber last_good = holds ? lowest.number - 2 : first_failing(lowest.number, rows_hold) - 1;

@@ -17,7 +17,7 @@ constexpr auto first_stall_warning = 10s;
 constexpr auto between_stall_warnings = 30s;
 constexpr auto last_commit_patience = 3s;
 constexpr size_t most_logged_deaths = 10;
-// Waiting out a rate limit is worth more patience than waiting for a fault to pass.
+// Waiting out a rate limit or another process is worth more patience than waiting for a fault to pass.
 constexpr int patience_factor_when_limited = 20;
 
 /// Enough for every endpoint that is up and every core, and to fill the round trips to a lone one.
@@ -128,7 +128,9 @@ class Supervisor {
   static bool has_reason_to_wait(const std::vector<pool::Endpoint>& endpoints, Duration stalled,
                                  Duration patience) {
     const auto is_limited = [](const pool::Endpoint& endpoint) {
-      return endpoint.config.active && endpoint.traffic->lock()->rate.paused_until() + 5s > Clock::now();
+      const bool is_taken = endpoint.is_up() && endpoint.share.usable == 0;
+      return is_taken ||
+             (endpoint.config.active && endpoint.traffic->lock()->rate.paused_until() + 5s > Clock::now());
     };
     return std::ranges::none_of(endpoints, [](const auto& endpoint) { return endpoint.config.active; }) ||
            (std::ranges::any_of(endpoints, is_limited) && stalled < patience_factor_when_limited * patience);

@@ -85,11 +85,12 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
           confirm_block(pool, *source_, lease, haul.fetched.blocks.back(), !above_finality, stop);
     }
     pool.succeeded(offer);
+    run_.endpoints.save_lies(stop);
     if (!is_urgent_) run_.ledger.note_progress();
     return haul;
   } catch (const Refused& refused) {
     if (refused.refusal().kind == RefusalKind::timeout) pace.shrink(conditions);
-    fail(delivery, lease, refused.refusal());
+    fail(delivery, lease, refused.refusal(), stop);
   } catch (const Cancelled&) {
     if (stop.stop_requested()) throw;
     // The endpoint was switched off, or another is likely to be quicker.
@@ -103,11 +104,13 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
   return std::nullopt;
 }
 
-void Worker::fail(Delivery& delivery, const pool::Lease& lease, const Refusal& refusal) {
+void Worker::fail(Delivery& delivery, const pool::Lease& lease, const Refusal& refusal,
+                  const std::stop_token& stop) {
   const std::string cause = fmt::format("{}: {}", lease.label(), describe(refusal));
   log::debug("{} hands back blocks {}. {}", name_, to_string(delivery.task().blocks), cause);
   run_.endpoints.pool().judge(lease.id(),
                               [&](pool::Health& health) { judge_endpoint(health, refusal, Clock::now()); });
+  run_.endpoints.save_lies(stop);
 
   Retry retry = plan_retry(delivery.task(), lease.id(), refusal);
   if (retry.tasks.empty()) {
@@ -131,8 +134,7 @@ void Worker::submit(std::shared_ptr<Delivery> delivery, const Job& job, const Or
   if (haul.above_finality) chunk.unfinalized = std::move(haul.fetched.blocks);
   if (order.children) chunk.factory_revision = order.children->revision;
   const std::optional<RpcId> endpoint = haul.provenance.rpc_id;
-  if (endpoint)
-    chunk.is_trusted = [&pool = run_.endpoints.pool(), id = *endpoint] { return !pool.is_quarantined(id); };
+  if (endpoint) chunk.known_lies = run_.endpoints.pool().trusted_at(*endpoint);
   ++crew_.decoding;
   EventCounts events;
   if (job.task == TaskCode::events) events = run_.decoder.encode(haul.fetched.logs, chunk, stop, is_urgent_);

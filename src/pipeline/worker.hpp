@@ -24,7 +24,8 @@ class Worker {
   void handle(std::unique_ptr<Delivery> delivery, const std::stop_token& stop);
   std::optional<Haul> fetch(Delivery& delivery, const Assignment& assignment, const Order& order,
                             pool::Lease& lease, const std::stop_token& stop);
-  void fail(Delivery& delivery, const pool::Lease& lease, const Refusal& refusal);
+  void fail(Delivery& delivery, const pool::Lease& lease, const Refusal& refusal,
+            const std::stop_token& stop);
   void submit(std::shared_ptr<Delivery> delivery, const Job& job, const Order& order, Haul haul,
               const std::stop_token& stop);
   void begin_execution(RpcId endpoint);

@@ -65,7 +65,7 @@ bool gives_hope(const Endpoint& endpoint, const Need& need, bool any_is_ready, I
 }
 
 bool has_slot(const Endpoint& endpoint, const Need& need) {
-  const int slots = endpoint.config.slots;
+  const int slots = std::min(endpoint.config.slots, endpoint.share.usable);
   return endpoint.leases < slots &&
          (!need.leaves_a_slot || endpoint.leases - endpoint.urgent_leases < std::max(1, slots - 1));
 }
@@ -138,11 +138,16 @@ std::variant<Offer, Hopeless, Wait> choose(std::span<const Endpoint> endpoints, 
     if (waits) return Wait{};
     return despair(endpoints, need);
   }
-  std::erase_if(candidates, [&](const Candidate& one) { return !has_slot(*one.endpoint, need); });
-  if (candidates.empty()) return Wait{};
+  const auto is_busy = [&](const Candidate& one) { return !has_slot(*one.endpoint, need); };
+  if (std::ranges::all_of(candidates, is_busy)) {
+    Wait wait;
+    for (const Candidate& one : candidates) wait.busy.push_back(one.endpoint->id);
+    return wait;
+  }
+  std::erase_if(candidates, is_busy);
 
   const Candidate best = std::ranges::min(candidates, {}, [&](const Candidate& one) {
-    return std::pair(one.endpoint->leases,
+    return std::pair(one.endpoint->leases + one.endpoint->share.used_by_elders,
                      latency_of(*one.endpoint) / (one.endpoint->id == need.preferred ? 2 : 1));
   });
   Offer offer{best.endpoint->id, best.level, need.blocks, best.endpoint->leases + 1, need.urgent};
@@ -163,7 +168,7 @@ bool is_overtaken(std::span<const Endpoint> endpoints, const Offer& held, const 
   const Duration own_latency = latency_of(*std::ranges::find(endpoints, held.id, &Endpoint::id));
   if (silence > backoff(std::max<Duration>(4s, 20 * own_latency), tries, 1h)) return true;
   return std::ranges::any_of(endpoints, [&](const Endpoint& other) {
-    return other.id != held.id && other.is_ready() && other.leases == 0 &&
+    return other.id != held.id && other.is_ready() && other.leases == 0 && other.share.usable > 0 &&
            other.health.resting_until <= now && !avoids(need, other) && has_block(other, need.blocks.from) &&
            level_from(other, need) == held.level && paused_until(other) <= now &&
            silence > backoff(5 * latency_of(other), tries, 1h);

@@ -25,6 +25,8 @@ std::string describe(const Endpoint& endpoint, Instant now) {
     why = "rate limited" + (pause > 1s ? ", for another " + format_duration(pause) : "");
   } else if (endpoint.is_up() && health.forks_at) {
     why = fmt::format("it is on another fork, from block {} on", *health.forks_at);
+  } else if (endpoint.is_up() && endpoint.share.usable == 0 && endpoint.share.held_by_others > 0) {
+    why = "other processes hold its slots";
   } else if (why.empty()) {
     const bool is_asked = !health.position || endpoint.leases > 0 || health.being_probed;
     why = is_asked ? "no answer yet" : fmt::format("its head is block {}", health.position->head);

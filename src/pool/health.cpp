@@ -100,10 +100,15 @@ void Health::rule_out_level(const Refusal& refusal, Verification level, BlockNum
     shortfalls[level].failed_proofs.add(BlockRange{block, block});
 }
 
+void Health::hold_in_quarantine(std::string why) {
+  standing = Standing::quarantined;
+  reason = std::move(why);
+}
+
 void Health::quarantine(std::string why, Verification doubted) {
   if (standing == Standing::quarantined) return;
-  standing = Standing::quarantined;
-  last_error = reason = std::move(why);
+  hold_in_quarantine(std::move(why));
+  last_error = reason;
   ++unreported.lies;
   ++unreported.errors;
   ++unreported.failures[last_error];

@@ -47,10 +47,10 @@ void log_standing(const Endpoint& endpoint) {
 Endpoint make_endpoint(const StoredEndpoint& stored, bool honour_quarantine) {
   Endpoint endpoint{.id = stored.id,
                     .traffic = std::make_shared<Guarded<Traffic>>(Traffic(stored.limits)),
-                    .added_at = Clock::now()};
+                    .added_at = Clock::now(),
+                    .known_lies = stored.lies};
   if (stored.quarantined_for && honour_quarantine) {
-    endpoint.health.standing = Standing::quarantined;
-    endpoint.health.reason = *stored.quarantined_for;
+    endpoint.health.hold_in_quarantine(*stored.quarantined_for);
   }
   return endpoint;
 }
@@ -77,11 +77,15 @@ void Pool::configure(const std::vector<StoredEndpoint>& endpoints) {
   for (const StoredEndpoint& stored : endpoints) {
     if (std::ranges::find(endpoints_, stored.id, &Endpoint::id) == endpoints_.end()) {
       endpoints_.push_back(make_endpoint(stored, has_others));
+      if (shares_until_ != Instant::max()) endpoints_.back().share.usable = 0;
     }
     Endpoint& endpoint = find(stored.id);
     const bool shares_name =
         std::ranges::count(endpoints, stored.config.name, [](auto& one) { return one.config.name; }) > 1;
     endpoint.label = shares_name ? fmt::format("{} #{}", stored.config.name, stored.id) : stored.config.name;
+    // Another process has caught it in a lie.
+    if (std::exchange(endpoint.known_lies, stored.lies) < stored.lies && stored.quarantined_for)
+      apply(endpoint, [&](Health& health) { health.hold_in_quarantine(*stored.quarantined_for); });
     if (endpoint.config == stored.config) continue;
     endpoint.config = stored.config;
     endpoint.traffic->lock()->rate.configure(stored.config.calls_per_second);
@@ -104,6 +108,10 @@ void Pool::set_blocks(BlockRange blocks) {
   announce();
 }
 
+void Pool::count_waiter(const Wait& wait, int step) {
+  for (const RpcId id : wait.busy) find(id).demand.waiters += step;
+}
+
 std::variant<Offer, Hopeless> Pool::await_choice(std::unique_lock<std::mutex>& lock, Need need,
                                                  const std::stop_token& stop) {
   need.leaves_a_slot = is_followed() && !need.urgent;
@@ -112,13 +120,19 @@ std::variant<Offer, Hopeless> Pool::await_choice(std::unique_lock<std::mutex>& l
   };
   const auto place = need.urgent ? urgent_needs_.insert(urgent_needs_.end(), need) : urgent_needs_.end();
   std::variant<Offer, Hopeless, Wait> choice = Wait{};
-  for (; !stop.stop_requested(); wait(lock, recheck_interval, stop)) {
-    if (!need.urgent && std::ranges::any_of(urgent_needs_, can_be_met)) continue;
-    choice = choose(endpoints_, need, Clock::now());
-    if (!std::holds_alternative<Wait>(choice)) break;
+  while (!stop.stop_requested()) {
+    expire_shares();
+    if (need.urgent || std::ranges::none_of(urgent_needs_, can_be_met))
+      choice = choose(endpoints_, need, Clock::now());
+    const auto* const waiting = std::get_if<Wait>(&choice);
+    if (waiting == nullptr) break;
+    count_waiter(*waiting, 1);
+    wait(lock, recheck_interval, stop);
+    count_waiter(*waiting, -1);
   }
   if (need.urgent) {
     urgent_needs_.erase(place);
+    head_served_at_ = Clock::now();
     announce();
   }
   if (auto* hopeless = std::get_if<Hopeless>(&choice)) return std::move(*hopeless);
@@ -132,7 +146,7 @@ std::variant<std::unique_ptr<Lease>, Hopeless> Pool::acquire(const Need& need, c
   if (auto* hopeless = std::get_if<Hopeless>(&choice)) return std::move(*hopeless);
   const Offer offer = std::get<Offer>(choice);
   Endpoint& endpoint = find(offer.id);
-  ++endpoint.leases;
+  endpoint.demand.note(++endpoint.leases);
   if (offer.urgent) ++endpoint.urgent_leases;
   Contact::Terms terms = terms_for(endpoint);
   terms.failing |= !need.avoid.empty();
@@ -255,9 +269,15 @@ std::vector<Endpoint> Pool::snapshot() const {
   return endpoints_;
 }
 
-bool Pool::is_quarantined(RpcId id) const {
+int64_t Pool::trusted_at(RpcId id) const {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::find(endpoints_, id, &Endpoint::id)->health.standing == Standing::quarantined;
+  const Endpoint& endpoint = *std::ranges::find(endpoints_, id, &Endpoint::id);
+  return endpoint.health.standing == Standing::quarantined ? -1 : endpoint.known_lies;
+}
+
+bool Pool::has_unreported_lie() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(endpoints_, [](const Endpoint& one) { return one.health.unreported.lies > 0; });
 }
 
 std::vector<EndpointReport> Pool::take_reports() {
@@ -272,7 +292,8 @@ std::vector<EndpointReport> Pool::take_reports() {
               .reason = health.reason,
               .last_error = health.last_error,
               .usage = std::exchange(health.unreported, {}),
-              .doubted_up_to = std::exchange(health.unreported_doubt, std::nullopt)};
+              .doubted_up_to = std::exchange(health.unreported_doubt, std::nullopt),
+              .known_lies = endpoint.known_lies};
     if (health.position) report.head = health.position->head;
     if (health.examination && health.examination->earliest > 0)
       report.earliest = health.examination->earliest;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include "ethidx/model/claim.hpp"
 
 namespace ethidx::pool {
 namespace {
@@ -12,6 +13,7 @@ constexpr auto window_length = 1030ms;
 constexpr double slowest_rate = 0.2;
 constexpr double share_after_refusal = 0.9;
 constexpr double creep_per_second = 0.01;
+constexpr double room_to_grow = 1.5;
 constexpr auto longest_calm = 60s;
 constexpr auto isolated_after = 3s;
 
@@ -39,16 +41,30 @@ void RateLimiter::restore(std::optional<double> learned, Instant now) {
   calm_ = 4s;
 }
 
+void RateLimiter::share(int percent, Instant paused_until, Instant now) {
+  const double before = std::exchange(share_, static_cast<double>(percent) / whole_rate);
+  if (next_turn_ > now && before != share_)
+    next_turn_ = now + from_seconds(to_seconds(next_turn_ - now) * before / share_);
+  others_paused_until_ = paused_until;
+}
+
 std::optional<double> RateLimiter::in_force() const {
-  if (configured_ && learned_) return std::min(*configured_, *learned_);
-  return configured_ ? configured_ : learned_;
+  if (!configured_ && !learned_) return std::nullopt;
+  return share_ * std::min(configured_.value_or(INFINITY), learned_.value_or(INFINITY));
+}
+
+int RateLimiter::percent_wanted(Instant now) {
+  const std::optional<double> rate = in_force();
+  if (!rate || now - held_back_at_ < window_length || now < next_turn_) return whole_rate;
+  const double used = share_ * static_cast<double>(sent_.total(now)) / *rate;
+  return static_cast<int>(std::clamp(std::ceil(room_to_grow * used * whole_rate), 1.0, double{whole_rate}));
 }
 
 Duration RateLimiter::take_turn(int64_t calls, Instant now) {
   const std::optional<double> rate = in_force();
-  Instant turn = rate ? next_turn() : paused_until_;
+  Instant turn = rate ? next_turn() : paused_until();
   if (const int64_t recent = sent_.total(now);
-      configured_ && recent > 0 && static_cast<double>(recent + calls) > *configured_) {
+      configured_ && recent > 0 && static_cast<double>(recent + calls) > share_ * *configured_) {
     turn = std::max(turn, sent_.next_expiry());
   }
   if (turn > now) {
@@ -71,7 +87,7 @@ void RateLimiter::served(int64_t calls, Instant now) {
     return;
   const double growth_per_second =
       std::min(1.0, creep_per_second * std::exp2(3 * (to_seconds(now - refused_at_) / to_seconds(calm_))));
-  *learned_ += growth_per_second * static_cast<double>(calls);
+  *learned_ += growth_per_second * static_cast<double>(calls) / share_;
 }
 
 void RateLimiter::refused(std::optional<Duration> stated_wait, Instant now) {
@@ -90,7 +106,7 @@ void RateLimiter::refused(std::optional<Duration> stated_wait, Instant now) {
   if (!learned_ && now - pause_ended > isolated_after) return;
   if (refusals_in_a_row_ > 1 && learned_ && served_before_pause_ > 0) return;
 
-  const auto achieved = static_cast<double>(std::max<int64_t>(served, 1));
+  const auto achieved = static_cast<double>(std::max<int64_t>(served, 1)) / share_;
   const bool confirms_limit = learned_ && achieved > 0.8 * *learned_;
   calm_ = confirms_limit ? std::min<Duration>(2 * calm_, longest_calm) : 2s;
   learned_ = std::max(slowest_rate, share_after_refusal * std::clamp(achieved, learned_.value_or(0) / 2,

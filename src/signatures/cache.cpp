@@ -15,6 +15,8 @@ namespace {
 constexpr size_t most_in_flight = 4;
 constexpr auto public_spacing = 50ms;
 
+constexpr auto poll_interval = 20ms;
+constexpr auto patience_with_others = lookup_time / 2;
 constexpr auto batch_patience = 500ms;
 constexpr auto closing_patience = lookup_time + 1s;
 constexpr int closing_failures = 4;
@@ -129,34 +131,59 @@ std::optional<Hash32> SignatureCache::take_due(bool wait, const std::stop_token&
   return topic;
 }
 
+bool SignatureCache::is_ours_to_ask(const Hash32& topic, Awaited& awaited) {
+  const bool is_ours = store_.begin_lookup(topic);
+  if (const std::vector<StoredSignature> stored = store_.find({topic}); !stored.empty()) {
+    catalog_.add_signature(stored.front());
+    if (is_ours) store_.end_lookup(topic);
+    awaited.erase(topic);
+    settle(topic);
+    return false;
+  }
+  // The other process may be frozen.
+  if (!is_ours &&
+      Clock::now() - awaited.try_emplace(topic, Clock::now()).first->second < patience_with_others)
+    return false;
+  awaited.erase(topic);
+  return true;
+}
+
 void SignatureCache::look_up(const std::stop_token& stop) {
   net::HttpClient http;
   std::map<size_t, Hash32> asked;
-  for (size_t ticket = 0; !stop.stop_requested();) {
-    while (asked.size() < most_in_flight) {
-      const std::optional<Hash32> topic = take_due(asked.empty(), stop);
+  Awaited awaited;
+  size_t tickets = 0;
+  const auto ask = [&](const Hash32& topic) {
+    if (!is_ours_to_ask(topic, awaited)) return;
+    asked[++tickets] = topic;
+    http.start(tickets, lookup_request(*url_, topic));
+  };
+  while (!stop.stop_requested()) {
+    for (const auto& [topic, since] : Awaited(awaited)) ask(topic);
+    while (asked.size() + awaited.size() < most_in_flight) {
+      const std::optional<Hash32> topic = take_due(asked.empty() && awaited.empty(), stop);
       if (!topic) break;
-      asked[++ticket] = *topic;
-      http.start(ticket, lookup_request(*url_, *topic));
+      ask(*topic);
     }
-    std::vector<StoredSignature> answers;
-    std::vector<Hash32> done;
-    for (auto reply = http.next(20ms); reply; reply = http.next(0ms)) {
+    for (auto reply = http.next(poll_interval); reply; reply = http.next(0ms)) {
       const Hash32 topic = asked.extract(reply->ticket).mapped();
-      Lookup lookup = read_lookup(*reply, topic);
-      switch (lookup.outcome) {
-        case Lookup::Outcome::outage: note_outage(topic, lookup.text); continue;
-        case Lookup::Outcome::found: answers.push_back({topic, std::move(lookup.text)}); break;
-        case Lookup::Outcome::unknown: answers.push_back({topic}); break;
-        case Lookup::Outcome::wrong:
-          log::warning("4byte gave a wrong signature for {}; ignoring it", to_hex(topic));
-      }
-      done.push_back(topic);
+      take_answer(topic, read_lookup(*reply, topic));
+      store_.end_lookup(topic);
     }
-    if (!answers.empty()) store_.remember_lookups(answers);
-    for (const StoredSignature& answer : answers) catalog_.add_signature(answer);
-    if (!done.empty()) settle(done);
   }
+}
+
+void SignatureCache::take_answer(const Hash32& topic, const Lookup& lookup) {
+  if (lookup.outcome == Lookup::Outcome::outage) return note_outage(topic, lookup.text);
+  if (lookup.outcome == Lookup::Outcome::wrong) {
+    log::warning("4byte gave a wrong signature for {}; ignoring it", to_hex(topic));
+  } else {
+    const bool is_found = lookup.outcome == Lookup::Outcome::found;
+    const StoredSignature answer{topic, is_found ? std::optional(lookup.text) : std::nullopt};
+    store_.remember_lookup(answer);
+    catalog_.add_signature(answer);
+  }
+  settle(topic);
 }
 
 void SignatureCache::note_outage(const Hash32& topic, const std::string& cause) {
@@ -172,10 +199,10 @@ void SignatureCache::note_outage(const Hash32& topic, const std::string& cause) 
   changed_.notify_all();
 }
 
-void SignatureCache::settle(const std::vector<Hash32>& topics) {
+void SignatureCache::settle(const Hash32& topic) {
   const std::scoped_lock lock(mutex_);
-  for (const Hash32& topic : topics) states_[topic] = State::settled;
-  pending_ -= topics.size();
+  states_[topic] = State::settled;
+  --pending_;
   failures_ = 0;
   changed_.notify_all();
 }

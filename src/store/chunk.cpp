@@ -5,6 +5,7 @@
 #include "ethidx/store/changes.hpp"
 #include "ethidx/store/locks.hpp"
 
+#include "ethidx/store/endpoints.hpp"
 #include "ethidx/store/factories.hpp"
 #include "ethidx/store/unfinalized.hpp"
 #include "event_write.hpp"
@@ -30,7 +31,9 @@ Plan clear_way(Connection& db, const Chunk& chunk) {
     blocks.remove(covered_blocks(db, stream_id, chunk.task, chunk.blocks, chunk.provenance.level));
     return blocks;
   };
-  if (!chunk.is_trusted() || !std::ranges::all_of(chunk.lenders, &RangeSet::empty, lacked_by))
+  const std::optional<RpcId> endpoint = chunk.provenance.rpc_id;
+  if ((endpoint && count_lies(db, *endpoint) > chunk.known_lies) ||
+      !std::ranges::all_of(chunk.lenders, &RangeSet::empty, lacked_by))
     throw Refuted({WriteResult::Outcome::outdated});
   Plan plan{lacked_by(chunk.stream->id)};
   if (chunk.task == TaskCode::events) plan.events.emplace(db, chunk, plan.fresh);

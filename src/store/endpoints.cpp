@@ -94,7 +94,7 @@ std::vector<StoredEndpoint> load_endpoints(Connection& db, ChainId chain_id, con
   for (const Row& row : db.query(R"(
       SELECT id, name, s.url, array_to_string(headers, E'\n'), active, slots, rate, added,
              max_range, max_results, max_batch, max_filter_size, max_rate,
-             CASE WHEN state = 'quarantined' AND quarantined_at > now() - interval '1 day' THEN state_reason END
+             CASE WHEN state = 'quarantined' AND quarantined_at > now() - interval '1 day' THEN state_reason END, lies
       FROM rpcs JOIN rpc_secrets s ON s.rpc_id = id
       WHERE chain_id = $1 AND (id = ANY ($2) OR added OR active AND cardinality($2) = 0) ORDER BY id)",
                                  chain_id, ids)) {
@@ -103,9 +103,13 @@ std::vector<StoredEndpoint> load_endpoints(Connection& db, ChainId chain_id, con
         row.optional_real(6), row.boolean(7)};
     const Limits limits{row.optional_integer(8), row.optional_integer(9), row.optional_integer(10),
                         row.optional_integer(11), row.optional_real(12)};
-    endpoints.push_back({row.integer(0), config, limits, row.optional_text(13)});
+    endpoints.push_back({row.integer(0), config, limits, row.optional_text(13), row.integer(14)});
   }
   return endpoints;
+}
+
+int64_t count_lies(Connection& db, RpcId id) {
+  return db.query("SELECT lies FROM rpcs WHERE id = $1", id).front().integer(0);
 }
 
 void touch_endpoints(Connection& db, const std::vector<RpcId>& ids) {
@@ -118,10 +122,7 @@ void save_endpoint_report(Connection& db, const EndpointReport& report) {
   std::vector<std::string_view> causes;
   std::vector<std::string_view> messages;
   std::vector<int64_t> counts;
-  auto failures = report.usage.failures;  // TEMPORARY
-  if (failures.empty() && report.usage.errors > 0)
-    failures[report.last_error] = report.usage.errors;  // TEMPORARY
-  for (const auto& [message, count] : failures) {
+  for (const auto& [message, count] : report.usage.failures) {
     causes.push_back(cause_of(message));
     messages.push_back(message);
     counts.push_back(count);
@@ -130,7 +131,9 @@ void save_endpoint_report(Connection& db, const EndpointReport& report) {
   // Only a lie is worth a wait for the disk. On a busy one, a wait for each endpoint would hold up a switch.
   db.query(R"(
       WITH rpc AS (
-        UPDATE rpcs SET state = $2, state_reason = nullif($3, ''), last_block = coalesce($4, last_block),
+        UPDATE rpcs SET state = CASE WHEN lies > $21 AND state = 'quarantined' THEN state ELSE $2 END,
+          state_reason = CASE WHEN lies > $21 AND state = 'quarantined' THEN state_reason ELSE nullif($3, '') END,
+          last_block = coalesce($4, last_block),
           earliest_block = coalesce($5, earliest_block), latency_ms = coalesce($6, latency_ms),
           last_error = coalesce(nullif($7, ''), last_error),
           max_range = $8, max_results = $9, max_batch = $10, max_filter_size = $11, max_rate = $12,
@@ -148,7 +151,7 @@ void save_endpoint_report(Connection& db, const EndpointReport& report) {
            limits.calls_per_second, report.usage.calls, report.usage.errors, report.usage.blocks,
            report.usage.lies,
            report.doubted_up_to ? std::optional(to_string(*report.doubted_up_to)) : std::nullopt, causes,
-           messages, counts);
+           messages, counts, report.known_lies);
 }
 
 }  // namespace ethidx::store

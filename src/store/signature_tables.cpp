@@ -2,6 +2,7 @@
 
 #include "ethidx/base/keccak.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/store/locks.hpp"
 
 namespace ethidx::store {
 namespace {
@@ -60,14 +61,26 @@ std::vector<StoredSignature> SignatureTables::find(const std::vector<Hash32>& to
   });
 }
 
-void SignatureTables::remember_lookups(const std::vector<StoredSignature>& answers) {
-  const Columns columns(answers);
+void SignatureTables::remember_lookup(const StoredSignature& answer) {
   session_.lock()->run([&](Connection& db) {
-    db.query(R"(INSERT INTO signatures AS old (topic, signature, origin)
-                SELECT *, '4byte' FROM unnest($1::text[], $2::text[]) ORDER BY 1
+    db.query(R"(INSERT INTO signatures AS old (topic, signature, origin) VALUES ($1, $2, '4byte')
                 ON CONFLICT (topic) DO UPDATE SET signature = excluded.signature, checked_at = now()
                 WHERE old.signature IS NULL)",
-             columns.topics, columns.signatures);
+             answer.topic, answer.signature);
+  });
+}
+
+bool SignatureTables::begin_lookup(const Hash32& topic) {
+  return session_.lock()->run([&](Connection& db) {
+    return db.query(fmt::format("SELECT pg_try_advisory_lock({})", advisory_key("$1")), topic)
+        .front()
+        .boolean(0);
+  });
+}
+
+void SignatureTables::end_lookup(const Hash32& topic) {
+  session_.lock()->run([&](Connection& db) {
+    db.query(fmt::format("SELECT pg_advisory_unlock({})", advisory_key("$1")), topic);
   });
 }
 

@@ -4,6 +4,7 @@ import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Anvil } from "../../demo/anvil.mjs";
 import { compile } from "../../demo/solidity.mjs";
+import { Chain } from "../support/chain.mjs";
 import { FOLLOWERS_AT_ONCE, setUpFollower } from "../support/follow-rig.mjs";
 import { topicOf } from "../support/logs.mjs";
 import { seededRandom } from "../support/random.mjs";
@@ -50,7 +51,7 @@ async function startYard(t) {
   const yard = {
     anvil,
     hen,
-    chain: { chainId: 31337 },
+    chain: new Chain({ chainId: 31337 }),
     factory: { address: hen.address, event: HATCHED, parameter: "chick" },
     config: (streams) => ({
       chains: { yard: { id: 31337, rpc: [anvil.url, anvil.url.replace("http", "ws")] } },
@@ -70,7 +71,7 @@ async function startYard(t) {
       const logs = await anvil.rpc("eth_getLogs", { fromBlock: "0x1", toBlock: "latest" });
       return { to: anvil.head, logs: logs.filter(isWanted) };
     },
-    isOfChick: (log) => log.address !== hen.address,
+    isOfChick: (log) => log.address !== hen.address || log.topics[0] === topicOf(HATCHED),
   };
   await yard.mine(["hatch"]);
   return yard;
@@ -157,18 +158,17 @@ describe("following Anvil", FOLLOWERS_AT_ONCE, () => {
     await caughtUp(await yard.truth(yard.isOfChick));
     await yard.mine(["hatch"]);
     await caughtUp(await yard.truth(yard.isOfChick));
-    assert.deepEqual(await db.column("select count(*) from events group by contract_address"), [5, 5]);
+    assert.deepEqual(await db.column("select count(*) from events group by contract_address order by 1"), [2, 5, 5]);
   });
 
   test("an event that a wildcard and a factory both select gives one row (hyperindex 211)", async (t) => {
     const yard = await startYard(t);
     const { startConfig, caughtUp } = await setUpFollower(t, { chain: yard.chain });
-    const isPeep = (log) => log.topics[0] === topicOf(PEEPED);
     startConfig(
       yard.config({ peeps: { from: 1, event: [PEEPED] }, chicks: { from: 1, factory: yard.factory } }),
     );
-    await caughtUp(await yard.truth(isPeep));
+    await caughtUp(await yard.truth());
     await yard.mine(["call", 1], ["hatch"], ["call", 3]);
-    await caughtUp(await yard.truth(isPeep));
+    await caughtUp(await yard.truth());
   });
 });

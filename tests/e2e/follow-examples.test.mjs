@@ -26,13 +26,14 @@ const pairCreated = (factory) =>
     1,
   ]);
 
+const UNISWAP = "0x1f98431c8ad98523631ae4a59f267346ea31f984";
+const PANCAKESWAP = "0xca143ce32fe78f1f7019d7d551a6402fc5350c73";
 const USDC = transferOf("0xa0b86991c6218b36c1d19d4a2e9eb0ce3606eb48");
 const EXAMPLES = [
   {
     file: "ethereum.toml",
     chainId: 1,
-    wanted: [USDC, eventLog(CHILD, "Initialize(uint160, int24)", [1, 0])],
-    others: [poolCreated("0x1f98431c8ad98523631ae4a59f267346ea31f984")],
+    wanted: [USDC, eventLog(CHILD, "Initialize(uint160, int24)", [1, 0]), poolCreated(UNISWAP)],
   },
   {
     file: "bsc.toml",
@@ -40,8 +41,9 @@ const EXAMPLES = [
     wanted: [
       transferOf("0x55d398326f99059ff775485246999027b3197955"),
       eventLog(CHILD, "Sync(uint112, uint112)", [1, 2]),
+      pairCreated(PANCAKESWAP),
     ],
-    others: [pairCreated("0xca143ce32fe78f1f7019d7d551a6402fc5350c73"), transferOf(CHILD)],
+    others: [transferOf(CHILD)],
   },
   { file: "ethidx.toml", name: "ethereum", chainId: 1, wanted: [USDC] },
   {
@@ -59,7 +61,7 @@ describe("the examples", FOLLOWERS_AT_ONCE, () => {
   for (const { file, name, chainId, wanted, others = [] } of EXAMPLES) {
     test(`conf/${file} stores what it describes on chain ${chainId}`, async (t) => {
       const logs = new Map([[BUSY_BLOCK, [...wanted, ...others, transferOf(TOKENS[2])]]]);
-      const chain = new Chain({ chainId, head: HEAD, finality: 10, sparse: true, logs });
+      const chain = new Chain({ chainId, head: HEAD, finality: 10, sparse: true, bodies: true, logs });
       // Built upwards, so that the blocks near the head link.
       for (let number = HEAD - 50; number <= HEAD; number++) chain.at(number);
       const { db, node, start, eventually, assertLogs } = await setUpFollower(t, { chain });

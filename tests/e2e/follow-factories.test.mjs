@@ -37,9 +37,11 @@ function exchange(births, announce = pairCreated) {
   return fastChain({ logs });
 }
 
-/** The logs of each pair from the block of its birth on. */
-function ofChildren(chain, born, from = 1, to = chain.head) {
-  return chain.expectedLogs(from, to).filter((log) => log.blockNumber >= born[PAIRS.indexOf(log.address)]);
+/** The logs of each pair from the block of its birth on, and the factory's, which are stored too. */
+function ofChildren(chain, born, from = 1, to = chain.head, factoryFrom = from) {
+  const firstOf = (address) =>
+    address === FACTORY ? factoryFrom : Math.max(from, born[PAIRS.indexOf(address)]);
+  return chain.expectedLogs(factoryFrom, to).filter((log) => log.blockNumber >= firstOf(log.address));
 }
 
 async function setUpFactory(t, chain, manners) {
@@ -57,7 +59,7 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
 
   async function assertStores(rig, keys, logs) {
     assertStatus(await rig.startStream({ to: 60, ...keys }).finished, 0);
-    await rig.assertCaughtUp({ from: keys.from, to: keys.to, logs });
+    await rig.assertCaughtUp({ from: keys.factory?.from ?? keys.from, to: keys.to, logs });
   }
 
   for (const verify of ["checked", "receipts"]) {
@@ -89,7 +91,7 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
   test("finds children that are older than its start only with the factory's own `from`", async (t) => {
     const [late, whole] = [await setUpFactory(t, exchange([BORN])), await setUpFactory(t, exchange([BORN]))];
     await assertStores(late, { from: 20 }, ofChildren(late.chain, [undefined, undefined, 30, 55], 20));
-    await assertStores(whole, { from: 20, factory: { ...RULE, from: 2 } }, ofChildren(whole.chain, BORN, 20));
+    await assertStores(whole, { from: 20, factory: { ...RULE, from: 2 } }, ofChildren(whole.chain, BORN, 20, 60, 2));
   });
 
   test("is narrowed by `event`, and with transactions stores those of its rows", async (t) => {
@@ -101,11 +103,12 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
       sync(PAIRS[1], 0),
       sync(PAIRS[0], number),
     ];
-    const rig = await setUpFactory(t, fastChain({ logs }));
+    const rig = await setUpFactory(t, fastChain({ logs, bodies: true }));
     const wanted = rig.chain
       .expectedLogs(1, 60)
       .filter((log) => log.address === PAIRS[0] && log.topics[0] === topicOf(SYNC));
-    await assertStores(rig, { event: [SYNC], tasks: "events,transactions" }, wanted);
+    const announcements = rig.chain.expectedLogs(1, 60).filter((log) => log.address === FACTORY);
+    await assertStores(rig, { event: [SYNC], tasks: "events,transactions" }, [...announcements, ...wanted]);
     assert.deepEqual(
       await rig.db.column("select transaction_hash from transactions order by block_number"),
       wanted.map((log) => log.transactionHash),
@@ -118,7 +121,7 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
     const RULES = [
       [{ ...RULE, event: "PairCreatd" }, /PairCreatd/],
       [{ ...RULE, parameter: "piar" }, /piar.*pair/],
-      [{ ...RULE, parameter: "pairCount" }, /pairCount.*address/],
+      [{ ...RULE, parameter: "pairCount" }, /no address named 'pairCount'/],
       [{ ...RULE, address: "0x1234" }, /0x1234/],
       [{ ...incomplete, paramter: parameter }, /paramter.*parameter/],
       [incomplete, /parameter/],
@@ -159,9 +162,14 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
     const factory = { address: FACTORY, event: "Born(address child)", parameter: "child", from: 1 };
     const run = rig.startStream({ from: 100, factory });
     const settled = () =>
-      rig.caughtUp({
-        from: 100,
-        logs: chain.expectedLogs(100, chain.head).filter((log) => active.includes(log.address)),
+      rig.eventually(async () => {
+        assert.deepEqual(await rig.covered("stream_id in (select id from streams where name = 'pairs')"), [
+          [100, chain.head],
+        ]);
+        assert.deepEqual(
+          await rig.db.column("select contract_address from events where block_number > $1 order by block_number, log_index", [BLOCKS]),
+          chain.logsBetween(100, chain.head).map((log) => log.address).filter((one) => active.includes(one)),
+        );
       });
     await settled();
     assert.equal(await rig.db.value("select count(*) from factory_children"), BLOCKS * PER_BLOCK);
@@ -245,13 +253,12 @@ describe("a following factory stream", FOLLOWERS_AT_ONCE, () => {
     const born = [5, 61];
     const { chain, config, startConfig, writeConfig, caughtUp } = await setUpFactory(t, exchange([born]));
     const factory = { from: 1, address: [FACTORY] };
-    const ofFactory = () => chain.expectedLogs(1, chain.head).filter((log) => log.address === FACTORY);
     startConfig(config({ factory }));
-    await caughtUp({ logs: ofFactory() });
+    await caughtUp({ logs: ofChildren(chain, []) });
     writeConfig(config({ factory, pairs: { from: 1, factory: RULE } }));
     for (const head of [60, 61]) {
       chain.head = head;
-      await caughtUp({ logs: [...ofFactory(), ...ofChildren(chain, born)] });
+      await caughtUp({ logs: ofChildren(chain, born) });
     }
   });
 });

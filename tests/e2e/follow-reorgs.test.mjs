@@ -155,7 +155,9 @@ for (const [kind, { flags, filter }] of Object.entries({ unfiltered: UNFILTERED,
     });
 
     test("transactions are taken back and stored again with the events", async (t) => {
-      const { chain, db, follow, caughtUp, eventually } = await setUpFollower(t);
+      const { chain, db, follow, caughtUp, eventually } = await setUpFollower(t, {
+        chain: fastChain({ bodies: true }),
+      });
       follow(...flags, "--tasks", "events,transactions");
       async function settled() {
         await caughtUp({ filter });

@@ -21,8 +21,7 @@ describe("a run with no end", FOLLOWERS_AT_ONCE, () => {
     await eventually(async () => {
       const [stored] = await db.query("select head_block, finalized_block from chains");
       assert.deepEqual(stored, { head_block: chain.head, finalized_block: chain.finalized });
-      const oldest = await db.value("select min(block_number) from unfinalized_blocks");
-      assert.ok(oldest > 100, `the hash of block ${oldest}, long final, is still kept`);
+      assert.equal(await db.value("select max(block_number) from unfinalized_blocks where final"), chain.finalized);
     });
     assert.doesNotMatch((await stop(run)).stderr, /warn|error/i);
     assert.deepEqual(await changes(), []);

@@ -16,6 +16,8 @@ struct Value {
   std::optional<EndpointConfig> endpoint;  ///< For a pool entry that is written as a table.
 
   [[nodiscard]] std::filesystem::path path() const { return folder / text; }
+  /// The text of the file that it names.
+  [[nodiscard]] std::string read_file(size_t most_bytes) const;
 
   template <class... Args>
   [[nodiscard]] UsageError wrong(fmt::format_string<Args...> format, Args&&... args) const {

@@ -44,6 +44,7 @@ struct StoredEndpoint {
   EndpointConfig config;
   Limits limits;
   std::optional<std::string> quarantined_for;
+  int64_t lies = 0;
 };
 
 enum class EndpointState { probing, ready, resting, set_aside, quarantined, off };
@@ -70,6 +71,7 @@ struct EndpointReport {
   } usage;
   /// Set after a lie: what it served at this level or below, unconfirmed, is to be fetched again.
   std::optional<Verification> doubted_up_to;
+  int64_t known_lies = 0;  ///< A quarantine for a later one outlasts this report.
 };
 
 }  // namespace ethidx

@@ -10,7 +10,7 @@ namespace ethidx::pipeline {
 /// The endpoints that the user names now. With none, those that are active in the database serve.
 using EndpointLists = std::function<std::vector<store::EndpointList>()>;
 
-/// Keeps a chain's pool probed, and in step with the user's lists and the table `rpcs`.
+/// Keeps a chain's pool probed, and in step with the user's lists, the table `rpcs` and other processes.
 class EndpointService {
  public:
   EndpointService(const store::Database& database, Chain chain, EndpointLists lists,
@@ -25,8 +25,12 @@ class EndpointService {
 
   /// Stores what has happened to the endpoints since the last time.
   void save_reports(store::Session& session);
+  /// Call it before a task is settled: a planner in another process may then end, and must have heard of a
+  /// lie.
+  void save_lies(const std::stop_token& stop);
 
  private:
+  void keep(const std::stop_token& stop);
   /// Returns the ids of the endpoints that the pool now has.
   std::vector<RpcId> load(store::Session& session);
 

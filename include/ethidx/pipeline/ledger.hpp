@@ -13,6 +13,7 @@ struct Progress {
   store::RunTotals totals;
   int64_t blocks_left = 0;
   int64_t transactions = 0;
+  int64_t distinct_blocks = 0;  ///< The totals count a block once for each job.
 };
 
 /// What a run has done and has yet to do. Any thread may use it.
@@ -62,6 +63,7 @@ class Ledger {
     Instant progressed_at = started_at;
     std::map<JobKey, RangeSet> remaining;
     std::map<JobKey, RangeSet> dead;
+    RangeSet stored;
     store::RunTotals totals;
     int64_t transactions = 0;
     EventCounts events;

@@ -4,9 +4,19 @@
 #include <variant>
 
 #include "ethidx/pool/health.hpp"
+#include "ethidx/pool/share.hpp"
 #include "ethidx/pool/traffic.hpp"
 
 namespace ethidx::pool {
+
+/// What this process's workers have asked of an endpoint since its last claim.
+struct Demand {
+  void note(int leases);
+
+  int waiters = 0;
+  int most_leases = 0;
+  int most_wanted = 0;
+};
 
 struct Endpoint {
   RpcId id = 0;
@@ -17,6 +27,9 @@ struct Endpoint {
   int leases = 0;
   int urgent_leases = 0;  ///< Among them.
   Instant added_at;
+  Share share;
+  Demand demand;
+  int64_t known_lies = 0;  ///< As last read from the database.
 
   [[nodiscard]] bool is_up() const { return config.active && health.standing == Health::Standing::up; }
   [[nodiscard]] bool is_ready() const { return is_up() && !health.examination_due; }
@@ -51,7 +64,9 @@ struct Hopeless {
   std::string reasons;
 };
 
-struct Wait {};
+struct Wait {
+  std::vector<RpcId> busy;  ///< Those that would serve if they had a slot.
+};
 
 /// Picks the strongest level that the pool serves, and among the endpoints that serve it the least shared and
 /// then the fastest.

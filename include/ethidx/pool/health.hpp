@@ -39,6 +39,8 @@ struct Health {
   /// It is not asked for the refusal's level, or a higher one, at the refusal's block.
   void rule_out_level(const Refusal& refusal, Verification level, BlockNumber block);
   void quarantine(std::string why, Verification doubted);
+  /// For a lie that has been counted already.
+  void hold_in_quarantine(std::string why);
 
   /// `fork` is the first height at which it has other blocks than those being followed.
   void saw_head(BlockNumber head, std::optional<BlockNumber> fork);

@@ -61,10 +61,20 @@ class Pool {
   void note_overtaken(const Lease& lease);
 
   [[nodiscard]] std::vector<Endpoint> snapshot() const;
-  [[nodiscard]] bool is_quarantined(RpcId id) const;
+  /// The count of its lies under which it is trusted. Below zero while it is quarantined.
+  [[nodiscard]] int64_t trusted_at(RpcId id) const;
+  [[nodiscard]] bool has_unreported_lie() const;
   /// Waits for any change.
   void wait(Duration patience, const std::stop_token& stop);
   std::vector<EndpointReport> take_reports();
+
+  /// From now on it leases only the slots that `take_shares` has lately given it.
+  void share_with_others();
+  /// To be stored where the other processes read them.
+  std::vector<Claim> claims();
+  /// `claims` are those of every process, read after its own were stored. Returns whether to claim anew at
+  /// once.
+  bool take_shares(std::span<const StoredClaim> claims, Instant read_at);
 
  private:
   friend class Lease;
@@ -72,6 +82,8 @@ class Pool {
   Endpoint& find(RpcId id);
   void apply(Endpoint& endpoint, const std::function<void(Health&)>& verdict);
   void announce();
+  void expire_shares();
+  void count_waiter(const Wait& wait, int step);
   void wait(std::unique_lock<std::mutex>& lock, Duration patience, const std::stop_token& stop);
   [[nodiscard]] bool is_followed() const { return blocks_ && blocks_->to == max_block; }
   std::variant<Offer, Hopeless> await_choice(std::unique_lock<std::mutex>& lock, Need need,
@@ -85,6 +97,9 @@ class Pool {
   std::vector<Endpoint> endpoints_;
   std::optional<BlockRange> blocks_;
   std::list<Need> urgent_needs_;  ///< Those that wait.
+  Instant head_served_at_ = Instant::min();
+  Instant shared_since_;
+  Instant shares_until_ = Instant::max();
 };
 
 EndpointState state_of(const Endpoint& endpoint, Instant now);

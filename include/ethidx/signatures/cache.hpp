@@ -6,10 +6,13 @@
 #include <thread>
 #include <unordered_map>
 
+#include <map>
 #include "ethidx/abi/catalog.hpp"
 #include "ethidx/base/time.hpp"
 
 namespace ethidx::signatures {
+
+struct Lookup;
 
 /// False for a topic 0 that is plainly a value of an anonymous event, which no service can name.
 bool may_be_signature(const Hash32& topic);
@@ -31,13 +34,17 @@ class SignatureCache {
 
  private:
   enum class State { not_stored, pending, settled };
+  /// The topics that other processes are looking up, and since when.
+  using Awaited = std::map<Hash32, Instant>;
 
   void load(const std::vector<Hash32>& topics);
   void enqueue(const Hash32& topic);
+  bool is_ours_to_ask(const Hash32& topic, Awaited& awaited);
+  void take_answer(const Hash32& topic, const Lookup& lookup);
   void look_up(const std::stop_token& stop);
   std::optional<Hash32> take_due(bool wait, const std::stop_token& stop);
   void note_outage(const Hash32& topic, const std::string& cause);
-  void settle(const std::vector<Hash32>& topics);
+  void settle(const Hash32& topic);
 
   abi::Catalog& catalog_;
   SignatureStore& store_;

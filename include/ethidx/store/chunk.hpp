@@ -33,8 +33,9 @@ struct Chunk {
   int64_t factory_revision = 0;  ///< Of the children that it was fetched for.
   /// Streams whose logs it leaves out, since they have these blocks at its level already.
   std::vector<StreamId> lenders;
-  /// Asked once the write is under way, so that a liar's work cannot land after its coverage was withdrawn.
-  std::function<bool()> is_trusted = [] { return true; };
+  /// It is dropped if its endpoint has told more, so that a liar's work cannot land after its coverage was
+  /// withdrawn.
+  int64_t known_lies = 0;
   std::function<void(const WriteResult&)> on_done;
 
   [[nodiscard]] size_t byte_count() const { return rows.byte_count() + transactions.byte_count(); }

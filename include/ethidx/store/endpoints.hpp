@@ -33,4 +33,6 @@ void touch_endpoints(Connection& db, const std::vector<RpcId>& ids);
 /// Also logs its failures, and leaves its calls for the next sample of a run.
 void save_endpoint_report(Connection& db, const EndpointReport& report);
 
+int64_t count_lies(Connection& db, RpcId id);
+
 }  // namespace ethidx::store

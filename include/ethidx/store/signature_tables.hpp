@@ -14,7 +14,9 @@ class SignatureTables final : public SignatureStore {
 
   int32_t declaration_id(const DeclarationRecord& record) override;
   std::vector<StoredSignature> find(const std::vector<Hash32>& topics) override;
-  void remember_lookups(const std::vector<StoredSignature>& answers) override;
+  void remember_lookup(const StoredSignature& answer) override;
+  bool begin_lookup(const Hash32& topic) override;
+  void end_lookup(const Hash32& topic) override;
 
  private:
   Guarded<Session> session_;

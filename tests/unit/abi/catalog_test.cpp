@@ -13,7 +13,9 @@ struct Shelf : SignatureStore {
     return static_cast<int32_t>(stored.size());
   }
   std::vector<StoredSignature> find(const std::vector<Hash32>& /*topics*/) override { return {}; }
-  void remember_lookups(const std::vector<StoredSignature>& /*answers*/) override {}
+  void remember_lookup(const StoredSignature& /*answer*/) override {}
+  bool begin_lookup(const Hash32& /*topic*/) override { return true; }
+  void end_lookup(const Hash32& /*topic*/) override {}
 
   /// "decoding origin declaration"
   std::string decode(const LogBody& log) {

@@ -95,3 +95,10 @@ TEST_CASE_METHOD(Endpoints, "a silent request is overtaken only by an idle endpo
   need.avoid = {other.id};
   CHECK_FALSE(is_overtaken(list, held, need, 2s, now));
 }
+
+TEST_CASE_METHOD(Endpoints, "a follower's backfill leaves an endpoint's last slot to the head") {
+  add(10ms).leases = default_slots - 1;
+  CHECK_FALSE(waits());
+  need.leaves_a_slot = true;
+  CHECK(waits());
+}
