@@ -64,11 +64,12 @@ ChainRun::ChainRun(FetchSettings settings, const pipeline::EndpointLists& named,
                    const store::Database& database, const Chain& chain, Unnamed unnamed,
                    const std::stop_token& stop)
     : settings_(std::move(settings)),
-      session_(database, stop),
+      database_(database),
       unnamed_(unnamed),
       group_(stop),
-      endpoints_(database,
-                 session_.run([&](store::Connection& db) { return store::register_chain(db, chain); }),
+      endpoints_(database, store::Session(database, stop).run([&](store::Connection& db) {
+        return store::register_chain(db, chain);
+      }),
                  lists_for(settings_, named, chain, unnamed), evm::make_source, group_),
       view_(endpoints_, group_) {}
 
@@ -77,11 +78,13 @@ void ChainRun::execute(const pipeline::Tip& tip, const std::function<void(pipeli
   const char* const unnamed = unnamed_ == Unnamed::built_in ? "built-in public endpoint" : "stored endpoint";
   log::info("{} (chain {}) is at block {}; using {}", chain().name, chain().id, tip.head,
             counted(count, settings_.named.lists.empty() ? unnamed : "named endpoint"));
-  session_.run([&](store::Connection& db) { store::record_head(db, chain().id, tip.head, tip.finalized); });
+  store::Session(database_, group_.token()).run([&](store::Connection& db) {
+    store::record_head(db, chain().id, tip.head, tip.finalized);
+  });
 
   ProgressDisplay display;
-  pipeline::Decoder decoder(session_.database(), chain(), settings_.decoding, group_.token());
-  pipeline::Run run{session_.database(),
+  pipeline::Decoder decoder(database_, chain(), settings_.decoding, group_.token());
+  pipeline::Run run{database_,
                     endpoints_,
                     decoder,
                     ledger_,

@@ -39,7 +39,6 @@ class ChainRun {
   pipeline::EndpointService& endpoints() { return endpoints_; }
   pipeline::JobBoard& board() { return board_; }
   StopGroup& group() { return group_; }
-  store::Session& session() { return session_; }
   [[nodiscard]] const pipeline::Ledger& ledger() const { return ledger_; }
 
   /// Calls `work` with a run up to `tip`. A failure of any thread is thrown from here.
@@ -47,7 +46,7 @@ class ChainRun {
 
  private:
   FetchSettings settings_;
-  store::Session session_;
+  store::Database database_;
   Unnamed unnamed_;
   StopGroup group_;
   pipeline::EndpointService endpoints_;

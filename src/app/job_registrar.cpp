@@ -22,7 +22,7 @@ BlockRange JobRegistrar::resolve(const std::string& stream, const RangeRequest& 
   if (resolved_.contains(key)) return resolved_[key];
   std::optional<BlockNumber> start = range.fixed_start();
   if (range.follows() && !start) {
-    start = session_.run([&](store::Connection& db) {
+    start = session().run([&](store::Connection& db) {
       return store::remembered_start(db, run_.chain().id, stream, key.second);
     });
   }
@@ -73,7 +73,8 @@ std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::op
         {&stream, blocks, stream.factory_range ? resolve("", *stream.factory_range, tip).from : blocks.from});
   }
   std::vector<pipeline::Job> jobs;
-  session_.transaction([&](store::Connection& db) {
+  store::Session own = session();
+  own.transaction([&](store::Connection& db) {
     jobs.clear();
     for (const Resolved& stream : streams) add_jobs(db, stream, jobs);
   });
@@ -81,7 +82,7 @@ std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::op
   for (const StreamPlan& stream : plan.streams) {
     const auto job = std::ranges::find(jobs, stream.request.name,
                                        [](const pipeline::Job& one) { return one.stream->name; });
-    register_decoding(session_, run_.chain().id, stream.request, job->stream->factory_id);
+    register_decoding(own, run_.chain().id, stream.request, job->stream->factory_id);
   }
   return jobs;
 }

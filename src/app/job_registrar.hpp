@@ -8,8 +8,8 @@ namespace ethidx::app {
 /// A relative range is resolved once, however often the plan is edited. It serves one thread at a time.
 class JobRegistrar {
  public:
-  JobRegistrar(ChainRun& run, const store::Database& database)
-      : run_(run), session_(database, run.group().token()), view_(run.endpoints(), run.group()) {}
+  JobRegistrar(ChainRun& run, store::Database database)
+      : run_(run), database_(std::move(database)), view_(run.endpoints(), run.group()) {}
 
   /// Nothing is stored if a range is wrong. `tip` is asked for if it is needed and not given.
   std::vector<pipeline::Job> jobs_for(const ChainPlan& plan, std::optional<pipeline::Tip> tip);
@@ -25,8 +25,11 @@ class JobRegistrar {
   static void describe_factory(const Resolved& resolved);
   void add_jobs(store::Connection& db, const Resolved& resolved, std::vector<pipeline::Job>& jobs);
 
+  /// One for each use, since a follower would hold it idle for days.
+  [[nodiscard]] store::Session session() const { return store::Session(database_, run_.group().token()); }
+
   ChainRun& run_;
-  store::Session session_;
+  store::Database database_;
   pipeline::ChainView view_;
   std::map<std::pair<std::string, std::string>, BlockRange> resolved_;
 };

@@ -5,6 +5,7 @@ import { assertComplaint } from "../support/ethidx.mjs";
 import { FAST, fastChain, FOLLOWERS_AT_ONCE, setUpFollower } from "../support/follow-rig.mjs";
 import { TOKENS } from "../support/logs.mjs";
 import { stallAt } from "../support/manners.mjs";
+import { assertBetween } from "../support/pool-rig.mjs";
 import { postgres } from "../support/postgres.mjs";
 import { assertIndexed } from "../support/stored-state.mjs";
 import { gate } from "../support/wait.mjs";
@@ -27,6 +28,15 @@ describe("a run with no end", FOLLOWERS_AT_ONCE, () => {
     assert.deepEqual(await changes(), []);
     assert.deepEqual(await db.column("select distinct verification::text from coverage"), ["receipts"]);
     assert.ok((await db.value("select count(*) from coverage")) < 5, "coverage has a row for each block");
+  });
+
+  test("holds at most 12 connections once it has caught up", async (t) => {
+    const { db, start, node, caughtUp, keepsPace, eventually } = await setUpFollower(t);
+    start(["--from", 1, "--rpc", node.url], { env: { PGAPPNAME: "counted" } });
+    await caughtUp();
+    await keepsPace(1);
+    const open = () => db.value("select count(*) from pg_stat_activity where application_name = 'counted'");
+    await eventually(async () => assertBetween(1, await open(), 12, "connections"));
   });
 
   test("stores new blocks while every request of the backfill hangs", async (t) => {

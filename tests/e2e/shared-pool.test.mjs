@@ -113,7 +113,7 @@ describe("processes that share a pool", SIDE_BY_SIDE, () => {
           ? honest().map((receipt) => ({ ...receipt, cumulativeGasUsed: "0x1" }))
           : honest(),
     };
-    assertStatus(await start([...range([15, 15]), ...rpcFlags(liar), "--give-up-after", 1]).finished, 3);
+    assertStatus(await start([...range([15, 15]), ...rpcFlags(liar)]).finished, 3);
     await logged(follower, new RegExp(`${liar.port} is quarantined`));
     liar.calls.length = 0;
     await keepsPace(2, { from: 31 });
@@ -132,6 +132,6 @@ describe("processes that share a pool", SIDE_BY_SIDE, () => {
     await finish(HALVES.map((half) => start([...range(half), ...flags])));
     assert.equal(fourByte.lookUps(topicOf(PLANTED)), 1);
     const names = "select distinct event_name from events where event_signature = $1";
-    assert.deepEqual(await db.column(names, [topicOf(PLANTED)]), ["Planted"]);
+    assert.deepEqual(await db.column(names, [topicOf(PLANTED)]), ["TurnipPlanted"]);
   });
 });

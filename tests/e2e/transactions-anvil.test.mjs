@@ -1,4 +1,4 @@
-// Each type of transaction, hashed and mined by a real node.
+// Transactions that a real node has hashed and mined.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { getCreateAddress, toQuantity, Transaction, Wallet } from "ethers";
@@ -11,11 +11,9 @@ import { assertTransactionsEqual } from "../support/transactions-table.mjs";
 const CHAIN_ID = 31337;
 const RETURNS_REVERTING_CODE = "0x6460006000fd6000526005601bf3";
 const GWEI = 10n ** 9n;
-// The commitment to a blob of zeros, and its proof, are the point at infinity.
-const INFINITY = "0xc0" + "00".repeat(47);
-const EMPTY_BLOB = { data: new Uint8Array(131_072), commitment: INFINITY, proof: INFINITY };
 
-test("every type of transaction on Anvil is proved and stored, with creations and reverts", async (t) => {
+// Blobs are left to the recorded blocks: Anvil hashes their sidecars into the transactions root.
+test("transactions of several types on Anvil are proved and stored, with creations and reverts", async (t) => {
   const anvil = await Anvil.start();
   t.after(() => anvil.stop());
   const [sender, delegator] = ["sender", "delegator"].map((name) => new Wallet(madeUpHash(name)));
@@ -31,7 +29,6 @@ test("every type of transaction on Anvil is proved and stored, with creations an
     { type: 0, ...priced, to, value: 2n ** 120n + 1n },
     { type: 0, ...priced, to, value: 10n ** 20n, chainId: 0 },
     { type: 1, ...priced, to, accessList: [[to, [madeUpHash(1), madeUpHash(2)]]] },
-    { type: 3, ...capped, to, maxFeePerBlobGas: GWEI, blobs: [EMPTY_BLOB] },
     { type: 4, ...capped, to, authorizationList: [authorization] },
   ];
   for (const [nonce, request] of requests.entries()) {
