@@ -30,8 +30,9 @@ export function usePoll<Route extends keyof Replies>(
   useEffect(() => {
     let wanted = true;
     let answered = false;
+    let refused = false;
     let timer: number | undefined;
-    const isHeld = (): boolean => answered && pace.current.paused;
+    const isHeld = (): boolean => refused || (answered && pace.current.paused);
 
     async function ask(): Promise<void> {
       try {
@@ -39,6 +40,8 @@ export function usePoll<Route extends keyof Replies>(
         if (wanted && !isHeld()) setLast({ path, data });
         answered = true;
       } catch (error) {
+        // The same question would be refused again.
+        refused = (error as ApiError).code === "bad_request";
         if (!wanted) return;
         setLast((old) => ({
           path,

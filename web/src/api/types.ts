@@ -94,6 +94,7 @@ export interface History {
 export interface Execution {
   run_id: number;
   execution: number;
+  merged: number;
   chain_id: number;
   worker: string;
   endpoint: string | null;
@@ -117,7 +118,6 @@ export interface ErrorGroup {
 
 export interface Failure {
   id: number;
-  worker: string | null;
   endpoint: string | null;
   cause: string;
   message: string;
@@ -195,5 +195,5 @@ export interface Replies {
   errors: { groups: ErrorGroup[]; log: Failure[]; next: number | null };
   rpcs: Endpoint[];
   "dead-tasks": { total: number; tasks: DeadTask[] };
-  events: { events: StoredEvent[]; next: string | null };
+  events: { events: StoredEvent[]; next: string | null; note: string | null };
 }

@@ -4,8 +4,8 @@ import { Icon } from "./icon";
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ComponentChildren;
-  /** On a phone a row is a grid: `lead` heads it, `text` takes a whole line, and `action` its corner. */
-  kind?: "lead" | "text" | "number" | "action";
+  /** On a phone a row is a grid: `lead` heads it, `text` takes a whole line, and `state` or `action` its corner. */
+  kind?: "lead" | "text" | "number" | "state" | "action";
   sortKey?: string;
 }
 
@@ -21,6 +21,8 @@ interface Props<Row> {
   rows: Row[];
   keyOf: (row: Row) => string | number;
   sorting?: Sorting;
+  /** How many cells stand side by side on a phone. */
+  across?: number;
   /** Shown under its row, across the table. */
   detailOf?: (row: Row) => ComponentChildren;
 }
@@ -46,7 +48,15 @@ function Heading<Row>({ column, sorting }: { column: Column<Row>; sorting?: Sort
   );
 }
 
-export function Table<Row>({ label, columns, rows, keyOf, sorting, detailOf }: Props<Row>): JSX.Element {
+export function Table<Row>({
+  label,
+  columns,
+  rows,
+  keyOf,
+  sorting,
+  across = 3,
+  detailOf,
+}: Props<Row>): JSX.Element {
   function rowsFor(row: Row): JSX.Element {
     const detail = detailOf?.(row);
     return (
@@ -69,7 +79,7 @@ export function Table<Row>({ label, columns, rows, keyOf, sorting, detailOf }: P
 
   return (
     <div class="table-frame">
-      <table aria-label={label} class={sorting && "sortable"}>
+      <table aria-label={label} class={sorting && "sortable"} style={{ "--across": across }}>
         <thead>
           <tr>
             {columns.map((column) => (

@@ -6,7 +6,9 @@ import type { Column } from "../../parts/table";
 import { count, counted, milliseconds, percent, rough } from "../../text/numbers";
 import { failsOften } from "./faults";
 
-function reasonOf({ state, state_reason, workers, last_error }: Endpoint): string | null {
+function reasonOf(endpoint: Endpoint): string | null {
+  const { state, state_reason, workers, last_error } = endpoint;
+  if (!state_reason && failsOften(endpoint)) return last_error;
   if (state === "unused") return "No live run has it";
   if (state === "ready") return state_reason ?? (workers ? `In use by ${counted(workers, "worker")}` : null);
   return state === "off" ? state_reason : (state_reason ?? last_error);
@@ -21,7 +23,7 @@ function Limits({ endpoint: { limits, earliest_block } }: { endpoint: Endpoint }
     limits.rate && `${rough(limits.rate)} calls a second`,
     earliest_block && earliest_block > 1 && `from block ${count(earliest_block)}`,
   ].filter(Boolean);
-  if (learned.length === 0) return <span class="muted">None met</span>;
+  if (learned.length === 0) return <span class="muted none">None met</span>;
   return (
     <ul class="tags">
       {learned.map((limit) => (
@@ -51,7 +53,7 @@ export const FIGURES: Column<Endpoint>[] = [
     ),
   },
   {
-    title: "Share of work",
+    title: "Share",
     kind: "number",
     cell: (endpoint) => (
       <>

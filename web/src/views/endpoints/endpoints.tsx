@@ -30,7 +30,9 @@ function Switch({ endpoint, onChanged }: { endpoint: Endpoint; onChanged: () => 
       />
       <div>
         <strong>{name}</strong> <span class="muted">{chain}</span>
-        <small class="mono">{url}</small>
+        <small class="mono" title={url}>
+          {url}
+        </small>
         {action.error && <Notice tone="bad" title={action.error} />}
       </div>
     </div>
@@ -84,7 +86,7 @@ export function EndpointsView(): JSX.Element {
         <Loaded polled={endpoints} what="the endpoints">
           {(rows) =>
             rows.length ? (
-              <Table label="Endpoints" columns={columns} rows={rows} keyOf={(row) => row.id} />
+              <Table label="Endpoints" columns={columns} rows={rows} keyOf={(row) => row.id} across={4} />
             ) : (
               <Empty icon="endpoints" title="No endpoints">
                 A run waits until it has one.

@@ -4,6 +4,7 @@ import { counted, percent } from "../../text/numbers";
 export interface Fault {
   endpoint: Endpoint;
   tone: "warn" | "bad";
+  /** Follows the endpoint's name in a sentence. */
   why: string;
 }
 
@@ -16,13 +17,13 @@ export const failsOften = ({ errors, calls }: Endpoint): boolean =>
 
 function faultOf(endpoint: Endpoint): Fault | undefined {
   const { active, state, state_reason, last_error, lies, errors, calls } = endpoint;
-  const reason = state_reason ?? last_error ?? state;
+  const why = [`is ${state}`, state_reason ?? last_error].filter(Boolean).join(": ");
   if (!active) return undefined;
-  if (state === "quarantined") return { endpoint, tone: "bad", why: `quarantined: ${reason}` };
-  if (state === "set aside" || state === "resting") return { endpoint, tone: "warn", why: reason };
-  if (lies > 0) return { endpoint, tone: "warn", why: `caught in ${counted(lies, "lie")}` };
+  if (state === "quarantined") return { endpoint, tone: "bad", why };
+  if (state === "set aside" || state === "resting") return { endpoint, tone: "warn", why };
+  if (lies > 0) return { endpoint, tone: "warn", why: `was caught in ${counted(lies, "lie")}` };
   if (failsOften(endpoint))
-    return { endpoint, tone: "warn", why: `${percent(errors, calls)} of calls failed` };
+    return { endpoint, tone: "warn", why: `failed ${percent(errors, calls)} of its calls` };
   return undefined;
 }
 

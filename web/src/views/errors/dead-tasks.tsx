@@ -82,21 +82,17 @@ export function DeadTasks(): JSX.Element {
     <Card
       title="Dead tasks"
       note="Blocks that were given up, and so are missing."
-      actions={!!dead.data?.total && retryAll}
+      actions={dead.data && (dead.data.total ? retryAll : <Badge tone="good" text="No dead tasks" />)}
     >
       {action.error && <Notice tone="bad" title={action.error} />}
       {outcome && <Notice tone={outcome.without_run ? "warn" : "good"} title={outcome.message} />}
       <Loaded polled={dead} what="the dead tasks">
         {({ total, tasks }) =>
-          total ? (
+          total > 0 && (
             <>
               <Table label="Dead tasks" columns={columns} rows={tasks} keyOf={(task) => task.id} />
               {(total > PAGE_SIZE || offset) && <OffsetPager total={total} pageSize={PAGE_SIZE} />}
             </>
-          ) : (
-            <p class="card-body">
-              <Badge tone="good" text="No dead tasks" />
-            </p>
           )
         }
       </Loaded>

@@ -14,6 +14,9 @@ import { DeadTasks } from "./dead-tasks";
 const PAGE_SIZE = 25;
 const ENDPOINTS_SHOWN = 3;
 
+/** The cause has a column of its own. */
+const messageOf = ({ cause, message }: ErrorGroup | Failure): string => message.replace(`${cause}: `, "");
+
 const GROUP_COLUMNS: Column<ErrorGroup>[] = [
   {
     title: "Cause",
@@ -35,7 +38,7 @@ const GROUP_COLUMNS: Column<ErrorGroup>[] = [
       </ul>
     ),
   },
-  { title: "Newest message", kind: "text", cell: (group) => group.message },
+  { title: "Newest message", kind: "text", cell: messageOf },
   { title: "Last seen", kind: "number", cell: (group) => <Time at={group.last_at} relative /> },
 ];
 
@@ -51,8 +54,7 @@ const LOG_COLUMNS: Column<Failure>[] = [
     ),
   },
   { title: "Endpoint", cell: (failure) => failure.endpoint ?? NOTHING },
-  { title: "Worker", cell: (failure) => failure.worker ?? NOTHING },
-  { title: "Message", kind: "text", cell: (failure) => failure.message },
+  { title: "Message", kind: "text", cell: messageOf },
   { title: "Time", kind: "number", cell: (failure) => <Time at={failure.failed_at} /> },
 ];
 

@@ -50,7 +50,7 @@ function Parameters({
 
 const FIGURES: Column<StoredEvent>[] = [
   { title: "Parameters", kind: "text", cell: (event) => <Parameters event={event} /> },
-  { title: "Decoding", cell: (event) => <DecodingBadge event={event} /> },
+  { title: "Decoding", kind: "state", cell: (event) => <DecodingBadge event={event} /> },
   { title: "Contract", cell: (event) => searchFor("contract", event.contract_address) },
   { title: "Transaction", cell: (event) => searchFor("transaction", event.transaction_hash) },
   {

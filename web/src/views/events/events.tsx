@@ -1,6 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { usePoll } from "../../api/poll";
+import type { Replies } from "../../api/types";
+import { Badge } from "../../parts/badge";
 import { Pager } from "../../parts/controls";
 import { PageHead } from "../../parts/layout";
 import { Empty, Loaded } from "../../parts/states";
@@ -11,21 +13,20 @@ import { Search, termsIn } from "./search";
 
 const PAGE_SIZE = 25;
 
-function NoEvents({ searched, hasMore }: { searched: boolean; hasMore: boolean }): JSX.Element {
-  if (hasMore) {
-    return (
-      <Empty icon="events" title="None in the blocks searched so far">
-        Older searches further back. A contract or a range of blocks makes it quicker.
-      </Empty>
-    );
-  }
-  return (
-    <Empty icon="events" title={searched ? "No stored event matches" : "No events yet"}>
-      {searched
-        ? "Only blocks that are stored are searched."
-        : "They appear here as soon as a run stores them."}
-    </Empty>
-  );
+const NoEvents = ({ searched }: { searched: boolean }): JSX.Element => (
+  <Empty icon="events" title={searched ? "No stored event matches" : "No events yet"}>
+    {searched
+      ? "Only blocks that are stored are searched."
+      : "They appear here as soon as a run stores them."}
+  </Empty>
+);
+
+function Paging({ next, note }: Replies["events"]): JSX.Element {
+  const pages = {
+    Newest: usePlace().params.cursor !== undefined && linkWith({ cursor: undefined }),
+    [note ? "Search further" : "Older"]: next !== null && linkWith({ cursor: next }),
+  };
+  return <Pager pages={pages}>{note}</Pager>;
 }
 
 export function EventsView(): JSX.Element {
@@ -40,7 +41,9 @@ export function EventsView(): JSX.Element {
 
   // Rows must not move from under the pointer or the keyboard's focus.
   const isInUse = opened !== undefined || !!list.current?.querySelector("tbody:hover, tbody :focus-visible");
-  const paused = stopped || isInUse || params.cursor !== undefined;
+  // A search may be dear, so it is asked once.
+  const isNewest = !searched && params.cursor === undefined;
+  const paused = stopped || isInUse || !isNewest;
   const query = { chain: chain?.chain_id, ...terms, cursor: params.cursor, limit: PAGE_SIZE };
   const events = usePoll("events", query, { paused });
 
@@ -48,29 +51,26 @@ export function EventsView(): JSX.Element {
     <>
       <PageHead
         title="Events"
-        note={`The newest rows of ${chain?.name ?? "the chain"}. ${paused ? "The list is holding still." : "The list is live."}`}
+        note={`Stored on ${chain?.name ?? "the chain"}, newest first.`}
         actions={
-          <button class="button" onClick={() => setStopped(!stopped)}>
-            {stopped ? "Resume" : "Pause"}
-          </button>
+          isNewest && (
+            <>
+              <Badge tone={paused ? "quiet" : "busy"} text={paused ? "Holding still" : "Updating"} />
+              <button class="button" onClick={() => setStopped(!stopped)}>
+                {stopped ? "Resume" : "Pause"}
+              </button>
+            </>
+          )
         }
       />
-      <Search terms={terms} />
+      <Search terms={terms} onRepeat={events.refresh} />
       <div class="card" ref={list}>
         <Loaded polled={events} what="the events">
-          {({ events: rows, next }) => (
+          {(page) => (
             <>
-              {rows.length ? (
-                <EventTable events={rows} opened={opened} open={setOpened} />
-              ) : (
-                <NoEvents searched={searched} hasMore={next !== null} />
-              )}
-              <Pager
-                pages={{
-                  Newest: params.cursor !== undefined && linkWith({ cursor: undefined }),
-                  Older: next !== null && linkWith({ cursor: next }),
-                }}
-              />
+              {page.events.length > 0 && <EventTable events={page.events} opened={opened} open={setOpened} />}
+              {page.events.length === 0 && page.next === null && <NoEvents searched={searched} />}
+              <Paging {...page} />
             </>
           )}
         </Loaded>

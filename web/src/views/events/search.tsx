@@ -20,11 +20,17 @@ export const termsIn = (params: Fields): Fields =>
 // A number can be pasted as the dashboard prints it.
 const digitsOf = (text?: string): string | undefined => text?.replace(/[,_]/g, "");
 
-function search({ from_block, to_block, ...rest }: Fields): void {
-  go(linkTo("events", { ...rest, from_block: digitsOf(from_block), to_block: digitsOf(to_block) }));
-}
+export function Search({ terms, onRepeat }: { terms: Fields; onRepeat: () => void }): JSX.Element {
+  function search({ from_block, to_block, ...rest }: Fields): void {
+    const link = linkTo("events", {
+      ...rest,
+      from_block: digitsOf(from_block),
+      to_block: digitsOf(to_block),
+    });
+    if (link === location.hash) onRepeat();
+    else go(link);
+  }
 
-export function Search({ terms }: { terms: Fields }): JSX.Element {
   const form = useRef<HTMLFormElement>(null);
   // What is being typed stays, until a link or the Back button changes the terms.
   useLayoutEffect(() => {

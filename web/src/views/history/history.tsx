@@ -41,8 +41,8 @@ export function HistoryView(): JSX.Element {
   // One chain opens on its newest run. Several have no run in common.
   const run = chosenRun ?? (span || others.length ? undefined : only?.last_run?.id);
   const seconds = run ? undefined : Number(span ?? SPANS["1 h"]);
-  // A chart of days gains no point in a second.
-  const everyMs = seconds && seconds > SPANS["1 h"] ? 10_000 : 1000;
+  // No step is shorter than two seconds, and a chart of days changes far more slowly.
+  const everyMs = seconds && seconds > SPANS["1 h"] ? 10_000 : 2000;
   const history = usePoll("history", { chain, run, seconds }, { everyMs });
   const spans = Object.entries(SPANS).map(([text, length]) => ({
     text,

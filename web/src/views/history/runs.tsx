@@ -25,7 +25,7 @@ export function Runs({ runs }: { runs: Run[] }): JSX.Element {
         </>
       ),
     },
-    { title: "Status", cell: (run) => <StateBadge state={run.status} /> },
+    { title: "Status", kind: "state", cell: (run) => <StateBadge state={run.status} /> },
     { title: "Started", cell: (run) => <Time at={run.started_at} /> },
     { title: "Duration", kind: "number", cell: (run) => duration(run.duration_seconds) },
     { title: "Blocks", kind: "number", cell: (run) => count(run.blocks) },

@@ -7,7 +7,7 @@ import { useStatus } from "../../state/status";
 import { count, counted, percent } from "../../text/numbers";
 import { dataVerdict, endpointVerdict, timeVerdict, type Verdict } from "./verdicts";
 
-function Answer({ label, answer, detail, tone, link }: Verdict & { link?: string }): JSX.Element {
+function Answer({ label, answer, subject, detail, tone, link }: Verdict & { link?: string }): JSX.Element {
   return (
     <div class={`answer ${tone ?? ""}`} role="group" aria-label={label}>
       <span class="label">{label}</span>
@@ -15,7 +15,9 @@ function Answer({ label, answer, detail, tone, link }: Verdict & { link?: string
         {tone && <Icon name={tone} />}
         {link ? <a href={link}>{answer}</a> : answer}
       </strong>
-      <p title={detail}>{detail}</p>
+      <p title={detail}>
+        <b>{subject}</b> {detail}
+      </p>
     </div>
   );
 }

@@ -33,8 +33,8 @@ export const Streams = ({ chain, coverage = [], dead = [] }: Props): JSX.Element
       >
         <header>
           <h2>
+            <small>{capitalised(stream.task)} of the stream</small>
             {stream.name}
-            <small>Stream of {stream.task}</small>
           </h2>
           <dl class="figures">
             <Figure label="Stored" value={percent(stream.covered_blocks, stream.wanted_blocks)} />

@@ -8,6 +8,8 @@ import { faultsOf } from "../endpoints/faults";
 export interface Verdict {
   label: string;
   answer: string;
+  /** The name with which `detail` begins, set apart. */
+  subject?: string;
   detail: string;
   tone?: Tone;
 }
@@ -96,7 +98,7 @@ export function endpointVerdict(
   const [worst] = faults;
   if (worst) {
     const answer = `${count(faults.length)} of ${count(active)} at fault`;
-    return { label, tone: worst.tone, answer, detail: `${worst.endpoint.name}: ${worst.why}` };
+    return { label, tone: worst.tone, answer, subject: worst.endpoint.name, detail: worst.why };
   }
   if (!live_runs)
     return { label, tone: "quiet", answer: "Not in use", detail: `${count(active)} switched on` };

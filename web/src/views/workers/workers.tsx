@@ -21,23 +21,20 @@ const COLUMNS: Column<Execution>[] = [
     title: "Worker",
     kind: "lead",
     sortKey: "worker",
-    cell: ({ worker, run_id }) => (
+    cell: ({ worker, run_id, merged, error }) => (
       <>
         <strong>{worker}</strong> <span class="muted">run {run_id}</span>
+        {merged > 1 && <small>{count(merged)} executions, merged</small>}
+        <small>{error}</small>
       </>
     ),
   },
   { title: "Endpoint", sortKey: "endpoint", cell: ({ endpoint }) => endpoint ?? NOTHING },
   {
     title: "Status",
-    kind: "text",
+    kind: "state",
     sortKey: "status",
-    cell: ({ status, error }) => (
-      <>
-        <StateBadge state={status} />
-        <small>{error}</small>
-      </>
-    ),
+    cell: ({ status }) => <StateBadge state={status} />,
   },
   { title: "Blocks", kind: "number", sortKey: "blocks", cell: (row) => count(row.blocks) },
   { title: "Events", kind: "number", sortKey: "events", cell: (row) => count(row.events) },
@@ -88,6 +85,7 @@ export function WorkersView(): JSX.Element {
                   rows={executions}
                   keyOf={(row) => `${row.run_id}/${row.execution}`}
                   sorting={sorting}
+                  across={4}
                 />
                 <OffsetPager total={total} pageSize={PAGE_SIZE} />
               </>
