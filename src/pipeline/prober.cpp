@@ -59,6 +59,11 @@ std::function<void(pool::Health&)> run_probe(const pool::Probe& probe, const Cha
   }
 }
 
+bool is_active(const pool::Pool& pool, RpcId id) {
+  return std::ranges::any_of(pool.snapshot(),
+                             [id](const pool::Endpoint& one) { return one.id == id && one.config.active; });
+}
+
 /// The chain id, or why there is none.
 using Vote = std::variant<ChainId, std::string>;
 
@@ -118,9 +123,11 @@ std::jthread start_prober(pool::Pool& pool, const Chain& chain, const SourceFact
           running.push_back(std::async(std::launch::async, [&, probe = std::move(due)] {
             const auto verdict = run_probe(probe, chain, *make_source(chain));
             if (stop.stop_requested()) return;
+            // A probe that was ended by switching the endpoint off says nothing of it.
+            const bool counts = is_active(pool, probe.contact->id());
             pool.judge(probe.contact->id(), [&](pool::Health& health) {
               health.being_probed = false;
-              verdict(health);
+              if (counts) verdict(health);
             });
           }));
         }

@@ -214,11 +214,13 @@ std::vector<Probe> Pool::take_due_probes(size_t most, const std::stop_token& sto
     const bool just_seen = endpoint.is_up() && !health.examination && now - health.probed_at < 5s;
     health.being_probed = true;
     health.probed_at = now;
-    probes.push_back(
-        {std::make_unique<Contact>(
-             terms_for(endpoint),
-             [stop](Duration silence) { return stop.stop_requested() || silence > probe_patience; }),
-         examines ? blocks_ : std::nullopt, just_seen && blocks_ ? health.position : std::nullopt});
+    const auto should_end = [this, stop, id = endpoint.id](Duration silence) {
+      const std::scoped_lock own_lock(mutex_);
+      return stop.stop_requested() || silence > probe_patience || !find(id).config.active;
+    };
+    probes.push_back({std::make_unique<Contact>(terms_for(endpoint), should_end),
+                      examines ? blocks_ : std::nullopt,
+                      just_seen && blocks_ ? health.position : std::nullopt});
   }
   return probes;
 }
