@@ -14,6 +14,7 @@ constexpr auto between_thinnings = 5min;
 
 Bookkeeper::Bookkeeper(Run& run) : run_(run), session_(run.database, abandon_.get_token()) {
   const std::stop_callback if_stopped(run.group.token(), [this] { abandon_.request_stop(); });
+  tidy();
   id_ = session_.transaction(
       [&](store::Connection& db) { return store::begin_run(db, run.endpoints.chain().id); });
   held_in_generation_ = session_.generation();
