@@ -51,21 +51,31 @@ SELECT coalesce(json_agg(c ORDER BY chain_id), '[]') FROM (
 
 // These are read each time, even while the coverage is kept.
 constexpr std::string_view motion_sql = R"({},
-recent AS (SELECT streams, greatest(sum(seconds) OVER (PARTITION BY run_id), 0.001) AS seconds FROM run_samples
-           WHERE sampled_at > now() - interval '10 s' AND run_id IN (SELECT id FROM live)),
-rates AS (SELECT stream_id, task, sum(blocks / seconds) AS blocks, sum(rows / seconds) AS rows
+recent AS (SELECT streams, is_new, greatest(sum(seconds) OVER run, 0.001) AS seconds,
+                  greatest(sum(seconds) FILTER (WHERE is_new) OVER run, 0.001) AS new_seconds
+           FROM run_samples, LATERAL (SELECT sampled_at > now() - interval '10 s' AS is_new) AS n
+           WHERE sampled_at > now() - interval '1 min' AND run_id IN (SELECT id FROM live)
+           WINDOW run AS (PARTITION BY run_id)),
+rates AS (SELECT stream_id, task, sum(blocks / new_seconds) FILTER (WHERE is_new) AS new_blocks,
+                 sum(rows / new_seconds) FILTER (WHERE is_new) AS new_rows,
+                 sum(blocks / seconds) AS blocks, sum(rows / seconds) AS rows
           FROM recent, jsonb_to_recordset(streams) AS s (stream_id integer, task text, blocks bigint, rows bigint)
           GROUP BY 1, 2)
-SELECT stream_id, task, blocks, rows,
+SELECT stream_id, task, new_blocks, new_rows, blocks, rows,
        (SELECT max(top) FROM stream_containment, LATERAL (
           SELECT least(to_block, upper(wanted) - 1) AS top FROM coverage c
           WHERE c.stream_id = outer_id AND c.task = t.task AND from_block < upper(wanted) ORDER BY from_block DESC LIMIT 1) AS c
         WHERE inner_id = t.stream_id AND top >= lower(wanted))
 FROM stream_tasks t LEFT JOIN rates USING (stream_id, task) WHERE $1::bigint IS NULL OR chain_id = $1)";
 
-struct Motion {
+struct Rates {
   double blocks_per_second = 0;
   double rows_per_second = 0;
+};
+
+struct Motion {
+  Rates of_ten_seconds;
+  Rates of_a_minute;
   std::optional<BlockNumber> highest;
 };
 
@@ -74,8 +84,10 @@ using Motions = std::map<std::pair<int64_t, std::string>, Motion>;
 Motions read_motions(const Call& call, std::optional<ChainId> chain) {
   Motions motions;
   for (const store::Row& row : call.db.query(fmt::format(motion_sql, with_live()), chain)) {
-    motions[{row.integer(0), row.text(1)}] = {row.optional_real(2).value_or(0),
-                                              row.optional_real(3).value_or(0), row.optional_integer(4)};
+    const auto rates_at = [&](int column) {
+      return Rates{row.optional_real(column).value_or(0), row.optional_real(column + 1).value_or(0)};
+    };
+    motions[{row.integer(0), row.text(1)}] = {rates_at(2), rates_at(4), row.optional_integer(6)};
   }
   return motions;
 }
@@ -111,7 +123,8 @@ struct Progress {
   }
 };
 
-json::object describe(const StreamCoverage& stream, const Motion& motion, const Progress& progress) {
+json::object describe(const StreamCoverage& stream, const Motion& motion, const Rates& rates,
+                      const Progress& progress) {
   json::object levels;
   for (const Verification level : verification_levels)
     levels[to_string(level)] = stream.covered_at.at(static_cast<size_t>(level));
@@ -123,7 +136,7 @@ json::object describe(const StreamCoverage& stream, const Motion& motion, const 
                       {"gap_count", stream.gap_count},
                       {"verification", levels},
                       {"highest_block", or_null(motion.highest)},
-                      {"rows_per_second", motion.rows_per_second}};
+                      {"rows_per_second", rates.rows_per_second}};
   progress.write(object);
   return object;
 }
@@ -141,17 +154,20 @@ void add_streams(json::object& chain, const std::vector<StreamCoverage>& all, Mo
   for (const StreamCoverage& stream : all) {
     if (stream.chain_id != chain_id) continue;
     const Motion& motion = motions[{stream.stream_id, stream.task}];
+    // At the head, ten seconds may hold no block.
+    const bool is_at_head = chain.at("following").as_bool() && stream.missing <= usual_lag(chain_id);
+    const Rates& rates = is_at_head ? motion.of_a_minute : motion.of_ten_seconds;
     Progress own{std::reduce(stream.covered_at.begin(), stream.covered_at.end()), stream.missing,
-                 motion.blocks_per_second};
+                 rates.blocks_per_second};
     if (!goal.is_null())
       own.lag = std::max<int64_t>(0, goal.as_int64() - motion.highest.value_or(stream.span().from - 1));
-    streams.push_back(describe(stream, motion, own));
+    streams.push_back(describe(stream, motion, rates, own));
     total.covered += own.covered;
     total.missing += own.missing;
     total.blocks_per_second += own.blocks_per_second;
     // A stream that ends in the past is not behind the head.
     if (stream.span().to >= furthest - usual_lag(chain_id)) total.lag = std::max(total.lag, own.lag);
-    events_per_second += stream.task == "events" ? motion.rows_per_second : 0;
+    events_per_second += stream.task == "events" ? rates.rows_per_second : 0;
   }
   total.write(chain);
   chain["events_per_second"] = events_per_second;

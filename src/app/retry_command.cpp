@@ -3,6 +3,7 @@
 #include "config_watch.hpp"
 #include "ethidx/store/dead_tasks.hpp"
 #include "ethidx/store/streams.hpp"
+#include "panel.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -38,14 +39,17 @@ Work work_for(const Invocation& invocation, const FetchSettings& settings, Stora
 
 // The in-process queue ended with its run, so putting the dead tasks back means running them.
 int retry_command(const Invocation& invocation, const std::stop_token& stop) {
+  const PanelSettings panel_settings(invocation.settings);
   Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
   storage.require_migrated();
 
+  std::optional<Panel> panel;
   std::optional<int> status;
   for (Invocation part : invocation.chains) {
     const FetchSettings settings(part.settings);
     if (invocation.chains.size() > 1) part.line.flags["chain"] = part.settings.all("chain");
     for (const auto& [chain, jobs] : work_for(part, settings, storage, stop)) {
+      if (!panel) panel.emplace(panel_settings, storage.database());
       ChainRun chain_run(settings, watched_endpoints(part, settings), storage.database(), chain,
                          ChainRun::Unnamed::stored, stop);
       chain_run.board().post(jobs);

@@ -6,6 +6,7 @@ import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ANY_PORT, apiOf, DESCRIPTION, OPERATIONS, promtool, samplesOf } from "../support/api.mjs";
 import { assertStatus, REPOSITORY } from "../support/ethidx.mjs";
+import { FAST, fastChain, FROM_CONFIG, toml } from "../support/follow-rig.mjs";
 import { RpcError } from "../support/honest-answers.mjs";
 import { limited, refusalSaying } from "../support/limited-node.mjs";
 import { serveHttp } from "../support/loopback.mjs";
@@ -22,7 +23,7 @@ const prunedBefore = (oldest) =>
 describe("the API", SIDE_BY_SIDE, () => {
   test("every route shows a run as it goes, and `serve` shows it afterwards", async (t) => {
     const { addNode, db, start } = await setUpPool(t);
-    const stall = stallAt(400);
+    const stall = stallAt(399);
     let failures = 2;
     const node = await addNode({
       respond(call, honest) {
@@ -126,9 +127,12 @@ describe("the API", SIDE_BY_SIDE, () => {
     assert.equal((await api.expect(200, "PATCH", `/api/rpcs/${namedId}`, { active: false })).state, "off");
     const reportsOff = async (id) => (await db.value("select state from rpcs where id = $1", [id])) === "off";
     const assertLeftAlone = async (id, idle, busy) => {
+      const goesOn = (others) => waitUntil("the run goes on", () => busy.httpRequests > others + 2);
       await waitUntil("the run has seen the change", () => reportsOff(id));
-      const [before, others] = [idle.httpRequests, busy.httpRequests];
-      await waitUntil("the run goes on", () => busy.httpRequests > others + 2);
+      // A request that was already on its way may still arrive.
+      await goesOn(busy.httpRequests);
+      const before = idle.httpRequests;
+      await goesOn(busy.httpRequests);
       assert.equal(idle.httpRequests, before);
     };
     await assertLeftAlone(namedId, named, extra);
@@ -186,6 +190,62 @@ describe("the API", SIDE_BY_SIDE, () => {
     follower.kill("SIGTERM");
     assertStatus(await follower.finished, 0);
     assert.match((await api.expect(503, "GET", "/readyz")).reasons.join(), /follower has ended/);
+  });
+
+  test("switching an endpoint off ends its probe, which is no failure", async (t) => {
+    const { addNode, start } = await setUpPool(t);
+    let isDropped = false;
+    const silent = await addNode({ deliver: ({ response }) => response.on("close", () => (isDropped = true)) });
+    const api = await apiOf(start(["--from", 400, ...rpcFlags(await addNode()), ...ANY_PORT]));
+    await waitUntil("it follows", async () => (await api.chain())?.state === "following");
+    const { id } = await api.expect(201, "POST", "/api/rpcs", { url: silent.url });
+    await waitUntil("it is probed", () => silent.httpRequests > 0);
+    await api.expect(200, "PATCH", `/api/rpcs/${id}`, { active: false });
+    await waitUntil("its request is dropped", () => isDropped);
+
+    silent.manners = {};
+    await api.expect(200, "PATCH", `/api/rpcs/${id}`, { active: true });
+    const ready = await waitUntil("it is ready", async () =>
+      (await api.get("/api/rpcs")).find((one) => one.id === id && one.state === "ready"),
+    );
+    assert.deepEqual([ready.errors, ready.last_error], [0, null]);
+  });
+
+  test("a follower of two chains shows each apart, and a switch stalls only its own", async (t) => {
+    const chains = [fastChain(), fastChain({ chainId: 31338 })];
+    const { addNode, folder, start } = await setUpPool(t);
+    const [fast, other] = await Promise.all(chains.map((chain) => addNode({}, chain)));
+    const config = toml({
+      chains: { [FAST.name]: { rpc: [fast.url], stall_after: 1 }, other: { id: 31338, rpc: [other.url] } },
+      streams: { first: { chain: FAST.name, from: 1 }, second: { chain: "other", from: 31 } },
+    });
+    const api = await apiOf(start(["--config", folder.write("ethidx.toml", config), ...ANY_PORT], FROM_CONFIG));
+    const miner = setInterval(() => chains.forEach((chain) => chain.mine()), 200);
+    t.after(() => clearInterval(miner));
+    const shown = async (chain) => (await api.get("/api/status", { chain })).chains[0];
+    await waitUntil("both follow the head", async () => {
+      const all = (await api.get("/api/status")).chains;
+      const isAtHead = (one) => one.state === "following" && one.covered_blocks > 65 && one.blocks_per_second > 0;
+      return all.length === 2 && all.every(isAtHead);
+    });
+    const { streams } = await shown("other");
+    assert.deepEqual(streams.map(({ name, from_block }) => [name, from_block]), [["second", 31]]);
+    for (const [path, key] of [["coverage", "streams"], ["workers", "executions"], ["history", "runs"], ["events", "events"]]) {
+      const rows = (await api.get(`/api/${path}`, { chain: "other" }))[key];
+      assert.deepEqual(new Set(rows.map((row) => row.chain_id)), new Set([31338]), path);
+    }
+    await api.refuses(400, /several chains/, "POST", "/api/rpcs", { url: `${fast.url}/again` });
+
+    const [{ id }] = await api.get("/api/rpcs", { chain: FAST.id });
+    await api.expect(200, "PATCH", `/api/rpcs/${id}`, { active: false });
+    await waitUntil("it says why it has stalled", async () => /switched off/.test((await shown(FAST.id)).reason));
+    assert.match((await api.expect(503, "GET", "/readyz")).reasons.join(), /arbitrum-sepolia: it is stalled/);
+    await api.get("/readyz", { chain: "other" });
+    const metrics = await api.get("/metrics");
+    promtool(["check", "metrics"], metrics);
+    assert.deepEqual(samplesOf(metrics, "chain_state", 'state="stalled"'), [0, 1]);
+    await api.expect(200, "PATCH", `/api/rpcs/${id}`, { active: true });
+    await waitUntil("it is ready again", async () => (await api.send("GET", "/readyz")).status === 200);
   });
 
   test("a run that was killed shows as failed at once", async (t) => {
