@@ -87,7 +87,7 @@ const timesInBackfill = [];
 /** @param {number} second */
 async function pollOverview(second) {
   const targets = ["/api/status", "/api/rpcs?chain=1", "/api/coverage?chain=1"];
-  if (second === 0) targets.push("/api/history?chain=1&run=1&points=100");
+  if (second === 0) targets.push("/api/history?chain=1&run=1&points=26");
   for (const { ms } of await Promise.all(targets.map((target) => timed(target)))) timesInBackfill.push(ms);
 }
 

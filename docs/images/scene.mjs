@@ -1,16 +1,18 @@
-// A run worth looking at: a made-up chain, and a pool of loopback nodes of which some misbehave.
+// A run worth looking at: two made-up chains, and a pool of loopback nodes of which some misbehave.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Chain } from "../../tests/support/chain.mjs";
 import { assertStatus, startEthidx } from "../../tests/support/ethidx.mjs";
+import { FROM_CONFIG, toml } from "../../tests/support/follow-rig.mjs";
 import { inEveryReceipt } from "../../tests/support/lies.mjs";
 import { limited, refusalSaying } from "../../tests/support/limited-node.mjs";
-import { tokenTraffic } from "../../tests/support/logs.mjs";
+import { TOKENS, tokenTraffic } from "../../tests/support/logs.mjs";
 import { freePort } from "../../tests/support/loopback.mjs";
+import { failAt } from "../../tests/support/manners.mjs";
 import { startNode } from "../../tests/support/node.mjs";
 import { postgres } from "../../tests/support/postgres.mjs";
 import { tempFolder } from "../../tests/support/temp-folder.mjs";
 
-const LAST_BLOCK = 9000;
+const DEVNET_HEAD = 9000;
 
 /**
  * A node that takes about so long for each request, and some more for each call in it.
@@ -30,26 +32,47 @@ function distant(ms, { deliver = (_, honest) => honest(), ...manners } = {}) {
 const smallBatches = limited(refusalSaying("batch too large, max 10"), (_, { calls }) => calls.length > 10);
 const dropsLogs = inEveryReceipt((receipt) => ({ ...receipt, logs: receipt.logs.slice(1) }));
 
-/** Starts the run, after two earlier ones at weaker levels. */
-export async function startScene() {
-  const chain = new Chain({ head: LAST_BLOCK + 100, logs: tokenTraffic({ most: 12 }) });
+/** @param {Chain} chain @param {number} ms */
+function keepMining(chain, ms) {
   chain.at(chain.head);
+  setInterval(() => chain.mine(), ms).unref();
+  return chain;
+}
+
+/** Starts a follower of two chains. One has a long backfill, after two earlier runs at weaker levels. */
+export async function startScene() {
+  const devnet = keepMining(new Chain({ head: DEVNET_HEAD, logs: tokenTraffic({ most: 12 }) }), 12_000);
+  const rollup = keepMining(new Chain({ chainId: 31338, head: 400, logs: tokenTraffic(), blockSeconds: 1 }), 1000);
   const nodes = {
-    archive: await startNode(chain, distant(70)),
-    provider: await startNode(chain, distant(120, smallBatches)),
-    public: await startNode(chain, distant(260)),
-    bargain: await startNode(chain, distant(90, dropsLogs)),
+    archive: await startNode(devnet, distant(70)),
+    provider: await startNode(devnet, distant(120, smallBatches)),
+    public: await startNode(devnet, distant(260)),
+    bargain: await startNode(devnet, distant(90, dropsLogs)),
     backup: { url: `http://127.0.0.1:${await freePort()}` },
+    sequencer: await startNode(rollup, distant(15, failAt(150))),
   };
   const db = await (await postgres()).freshDatabase();
   const folder = tempFolder();
 
-  /** @type {(names: string[], ...flags: (string | number)[]) => ReturnType<typeof startEthidx>} */
-  function start(names, ...flags) {
-    const pool = JSON.stringify(names.map((name) => ({ name, url: nodes[name].url, slots: 2 })));
-    return startEthidx([...flags, "--db", db.url, "--rpcs", folder.write("rpcs.json", pool)]);
+  /** @param {string[]} names */
+  const pool = (...names) => names.map((name) => ({ name, url: nodes[name].url, slots: 2 }));
+  /** @type {(config: object, ...flags: string[]) => ReturnType<typeof startEthidx>} */
+  const start = (config, ...flags) =>
+    startEthidx(["--config", folder.write("ethidx.toml", toml(config)), "--db", db.url, ...flags], {
+      ...FROM_CONFIG,
+      timeLimitMs: 600_000,
+    });
+  for (const [from, to, verify] of [
+    [1, 700, "checked"],
+    [701, 1100, "bloom"],
+  ]) {
+    const chains = { devnet: { id: devnet.chainId, rpc: pool("archive") } };
+    assertStatus(await start({ chains, streams: { all: { chain: "devnet", from, to, verify } } }).finished, 0);
   }
-  assertStatus(await start(["archive"], "--from", 1, "--to", 700, "--verify", "checked").finished, 0);
-  assertStatus(await start(["archive"], "--from", 701, "--to", 1100, "--verify", "bloom").finished, 0);
-  return start(Object.keys(nodes), "--from", 1, "--to", LAST_BLOCK, "--listen", "127.0.0.1:0");
+  const chains = {
+    devnet: { id: devnet.chainId, rpc: pool("archive", "provider", "public", "bargain", "backup") },
+    rollup: { id: rollup.chainId, rpc: pool("sequencer") },
+  };
+  const streams = { all: { chain: "devnet", from: 1 }, tokens: { chain: "rollup", from: 1, address: TOKENS } };
+  return start({ chains, streams }, "--listen", "127.0.0.1:0");
 }

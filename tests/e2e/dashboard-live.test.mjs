@@ -60,7 +60,7 @@ async function waitForSilence(idle, busy) {
 describe("the dashboard of a live run", { concurrency: 4 }, () => {
   test("shows progress moving, says when the run has gone, and recovers with `serve`", async (t) => {
     const { addNode, db, start } = await setUpPool(t);
-    const [early, late] = [stallAt(100), stallAt(400)];
+    const [early, late] = [stallAt(100), stallAt(399)];
     const run = start([
       "--from",
       1,
@@ -153,15 +153,15 @@ describe("the dashboard of a live run", { concurrency: 4 }, () => {
     await remove.click();
     await page.keyboard.press("Escape");
     await remove.click();
-    assert.equal(await db.value("select count(*) from rpcs"), 2);
+    assert.equal(await db.value("select count(*) from rpcs where not removed"), 2);
     await page.getByRole("dialog").getByRole("button", { name: "Remove" }).click();
     await remove.waitFor({ state: "detached" });
-    assert.deepEqual(await db.column("select name from rpcs"), ["honest"]);
+    assert.deepEqual(await db.column("select name from rpcs where not removed"), ["honest"]);
   });
 
   test("a dead task is retried with its button, and its block is stored", async (t) => {
     const { addNode, assertStored, db, start } = await setUpPool(t);
-    const [broken, keptAlive] = [failAt(7), stallAt(400)];
+    const [broken, keptAlive] = [failAt(7), stallAt(399)];
     const node = await addNode(combined(broken, keptAlive));
     const run = start(["--from", 1, "--to", 400, ...rpcFlags(node), ...LISTEN]);
     const page = await watch(t, run);

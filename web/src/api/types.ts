@@ -40,6 +40,7 @@ export interface Run {
 }
 
 export interface Chain extends Progress {
+  kind: "evm" | "aptos";
   chain_id: number;
   name: string;
   state: "backfilling" | "following" | "stalled" | "forked" | "idle";
@@ -117,6 +118,7 @@ export interface ErrorGroup {
 }
 
 export interface Failure {
+  chain_id: number;
   id: number;
   endpoint: string | null;
   cause: string;

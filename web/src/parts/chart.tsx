@@ -16,6 +16,8 @@ export interface Measure extends Look {
 
 type Series = [seconds: number[], values: (number | null)[]];
 
+const SETTLED_SECONDS = 10;
+
 const KEY_STEPS: Record<string, number | undefined> = {
   ArrowLeft: -1,
   ArrowRight: 1,
@@ -25,10 +27,18 @@ const KEY_STEPS: Record<string, number | undefined> = {
 
 const secondsOf = (time: string): number => Date.parse(time) / 1000;
 
+/** Rows are committed in bursts, so the rate of a step that has only just begun is noise. */
+function settledPoints({ points, step_seconds, to }: History): Point[] {
+  const isSettled = ({ time }: Point): boolean =>
+    secondsOf(to) - secondsOf(time) >= Math.min(step_seconds, SETTLED_SECONDS);
+  return points.length > 2 ? points.filter(isSettled) : points;
+}
+
 /** A null breaks the line where no run was alive. */
-function seriesOf({ points, step_seconds }: History, measure: Measure): Series {
+function seriesOf(history: History, measure: Measure): Series {
+  const { step_seconds } = history;
   const [seconds, values]: Series = [[], []];
-  for (const point of points) {
+  for (const point of measure.bars ? history.points : settledPoints(history)) {
     const [time, before] = [secondsOf(point.time), seconds.at(-1)];
     if (before !== undefined && time - before > Math.max(1.5 * step_seconds, 3)) {
       seconds.push(before + step_seconds);
@@ -71,7 +81,9 @@ export function Chart({ history, measure }: { history: History; measure: Measure
   useEffect(() => {
     plot.current?.batch(() => {
       plot.current?.setData(series, false);
-      plot.current?.setScale("x", { min: secondsOf(history.from), max: secondsOf(history.to) });
+      // The first step may begin before the span does.
+      const min = Math.min(secondsOf(history.from), series[0][0] ?? Infinity);
+      plot.current?.setScale("x", { min, max: Math.max(secondsOf(history.to), min + history.step_seconds) });
     });
   }, [history, measure, themeName]);
 

@@ -16,9 +16,3 @@ export function useChains(): Chain[] {
     ({ chain_id, name }) => !wanted || [String(chain_id), name].includes(wanted),
   );
 }
-
-/** Gives a chain's name where several are shown, and nothing where it would be noise. */
-export function useChainLabel(): (id: number) => string | undefined {
-  const chains = useChains();
-  return (id) => (chains.length > 1 ? chains.find(({ chain_id }) => chain_id === id)?.name : undefined);
-}

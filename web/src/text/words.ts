@@ -1,3 +1,8 @@
+import type { Chain } from "../api/types";
+
+/** What the API counts as a block of this chain. */
+export const unitOf = ({ kind }: Chain): string => (kind === "aptos" ? "version" : "block");
+
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** 0x1234…cdef, for hex that is longer than that. */

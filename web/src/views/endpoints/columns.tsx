@@ -4,11 +4,13 @@ import { StateBadge } from "../../parts/badge";
 import { Meter } from "../../parts/layout";
 import type { Column } from "../../parts/table";
 import { count, counted, milliseconds, percent, rough } from "../../text/numbers";
-import { failsOften } from "./faults";
+import { failsOften, isSocket } from "./faults";
 
 function reasonOf(endpoint: Endpoint): string | null {
   const { state, state_reason, workers, last_error } = endpoint;
   if (!state_reason && failsOften(endpoint)) return last_error;
+  if (isSocket(endpoint) && state === "ready") return "Announces new heads";
+  if (isSocket(endpoint) && state === "set aside") return last_error ?? state_reason;
   if (state === "unused") return "No live run has it";
   if (state === "ready") return state_reason ?? (workers ? `In use by ${counted(workers, "worker")}` : null);
   return state === "off" ? state_reason : (state_reason ?? last_error);

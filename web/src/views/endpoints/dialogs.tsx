@@ -60,7 +60,7 @@ export function RemoveDialog({
   return (
     <FormDialog title={`Remove ${endpoint.name}?`} verb="Remove" dangerous submit={remove} onClose={onClose}>
       <p class="muted">
-        Its keys, figures and learned limits are deleted. The blocks that it served stay.
+        Its URL and keys are deleted. The blocks that it served stay.
         {endpoint.origin !== "api" &&
           ` A ${endpoint.origin} names it, so it comes back when a run starts with it. To keep it out, switch it off.`}
       </p>

@@ -4,18 +4,17 @@ import { useAction } from "../../api/action";
 import { request } from "../../api/client";
 import { usePoll } from "../../api/poll";
 import type { Endpoint } from "../../api/types";
+import { ChainLabel } from "../../parts/chain-label";
 import { Icon } from "../../parts/icon";
 import { PageHead } from "../../parts/layout";
 import { Empty, Loaded, Notice } from "../../parts/states";
 import { type Column, Table } from "../../parts/table";
 import { usePlace } from "../../state/place";
-import { useChainLabel } from "../../state/status";
 import { FIGURES } from "./columns";
 import { AddDialog, RemoveDialog } from "./dialogs";
 
 function Switch({ endpoint, onChanged }: { endpoint: Endpoint; onChanged: () => void }): JSX.Element {
   const { id, name, url, active, chain_id } = endpoint;
-  const chain = useChainLabel()(chain_id);
   const action = useAction();
   const toggle = (): void =>
     action.run(() => request("PATCH", `rpcs/${id}`, { active: !active }).then(onChanged));
@@ -29,7 +28,7 @@ function Switch({ endpoint, onChanged }: { endpoint: Endpoint; onChanged: () => 
         onClick={toggle}
       />
       <div>
-        <strong>{name}</strong> <span class="muted">{chain}</span>
+        <strong>{name}</strong> <ChainLabel id={chain_id} />
         <small class="mono" title={url}>
           {url}
         </small>

@@ -5,6 +5,7 @@ import { request, withQuery } from "../../api/client";
 import { usePoll } from "../../api/poll";
 import type { DeadTask } from "../../api/types";
 import { Badge } from "../../parts/badge";
+import { ChainLabel } from "../../parts/chain-label";
 import { OffsetPager } from "../../parts/controls";
 import { Icon } from "../../parts/icon";
 import { Card } from "../../parts/layout";
@@ -12,7 +13,6 @@ import { Loaded, Notice } from "../../parts/states";
 import { type Column, Table } from "../../parts/table";
 import { Time } from "../../parts/time";
 import { usePlace } from "../../state/place";
-import { useChainLabel } from "../../state/status";
 import { count, counted, range, sizeOf } from "../../text/numbers";
 
 const PAGE_SIZE = 20;
@@ -25,7 +25,6 @@ interface Retried {
 export function DeadTasks(): JSX.Element {
   const { chain, offset } = usePlace().params;
   const dead = usePoll("dead-tasks", { chain, offset, limit: PAGE_SIZE });
-  const chainLabel = useChainLabel();
   const action = useAction();
   const [outcome, setOutcome] = useState<Retried>();
   const retry = (ids?: number[]): void =>
@@ -50,7 +49,7 @@ export function DeadTasks(): JSX.Element {
       title: "Stream",
       cell: ({ chain_id, stream, task }) => (
         <>
-          {stream} <span class="muted">{chainLabel(chain_id)}</span>
+          {stream} <ChainLabel id={chain_id} />
           <small>{task}</small>
         </>
       ),

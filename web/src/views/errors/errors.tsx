@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { usePoll } from "../../api/poll";
 import type { ErrorGroup, Failure, Replies } from "../../api/types";
+import { ChainLabel } from "../../parts/chain-label";
 import { Narrowing, Pager } from "../../parts/controls";
 import { Card, PageHead } from "../../parts/layout";
 import { Empty, Loaded } from "../../parts/states";
@@ -14,6 +15,9 @@ import { DeadTasks } from "./dead-tasks";
 const PAGE_SIZE = 25;
 const ENDPOINTS_SHOWN = 3;
 
+/** The API calls whatever has no cause of its own "failed". */
+const titleOf = (cause: string): string => (cause === "failed" ? "Other error" : capitalised(cause));
+
 /** The cause has a column of its own. */
 const messageOf = ({ cause, message }: ErrorGroup | Failure): string => message.replace(`${cause}: `, "");
 
@@ -21,7 +25,7 @@ const GROUP_COLUMNS: Column<ErrorGroup>[] = [
   {
     title: "Cause",
     kind: "lead",
-    cell: ({ cause }) => <a href={linkWith({ cause, before: undefined })}>{capitalised(cause)}</a>,
+    cell: ({ cause }) => <a href={linkWith({ cause, before: undefined })}>{titleOf(cause)}</a>,
   },
   { title: "Failures", kind: "number", cell: (group) => <strong>{count(group.count)}</strong> },
   {
@@ -48,12 +52,19 @@ const LOG_COLUMNS: Column<Failure>[] = [
     kind: "lead",
     cell: (failure) => (
       <>
-        <strong>{capitalised(failure.cause)}</strong>
+        <strong>{titleOf(failure.cause)}</strong>
         {failure.count > 1 && <span class="muted"> ×{count(failure.count)}</span>}
       </>
     ),
   },
-  { title: "Endpoint", cell: (failure) => failure.endpoint ?? NOTHING },
+  {
+    title: "Endpoint",
+    cell: ({ endpoint, chain_id }) => (
+      <>
+        {endpoint ?? NOTHING} <ChainLabel id={chain_id} />
+      </>
+    ),
+  },
   { title: "Message", kind: "text", cell: messageOf },
   { title: "Time", kind: "number", cell: (failure) => <Time at={failure.failed_at} /> },
 ];
@@ -87,7 +98,7 @@ function Failures({ groups, log, next }: Replies["errors"]): JSX.Element {
       <Card
         title="Log"
         note="Newest first."
-        actions={cause && <Narrowing text={capitalised(cause)} without={everyCause} />}
+        actions={cause && <Narrowing text={titleOf(cause)} without={everyCause} />}
       >
         <Table label="Log of failures" columns={LOG_COLUMNS} rows={log} keyOf={(failure) => failure.id} />
         <Pager pages={pages}>{log.length === 0 && "No such failures."}</Pager>

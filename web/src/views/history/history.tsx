@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import { usePoll } from "../../api/poll";
-import type { History } from "../../api/types";
+import type { Chain, History } from "../../api/types";
 import { Chart } from "../../parts/chart";
 import { Choices, Narrowing } from "../../parts/controls";
 import { PageHead } from "../../parts/layout";
 import { Empty, Loaded } from "../../parts/states";
 import { linkTo, usePlace } from "../../state/place";
-import { useChains } from "../../state/status";
+import { useChains, useStatus } from "../../state/status";
 import { duration } from "../../text/times";
 import { MEASURES } from "./measures";
 import { Runs } from "./runs";
@@ -19,6 +19,12 @@ const SPANS = {
   "30 d": 2_592_000,
   "1 y": 31_536_000,
 };
+
+/** The shortest that reaches back to the start of the newest run. */
+function spanOfNewestRuns(chains: Chain[], now: string): number {
+  const began = Math.max(0, ...chains.map(({ last_run }) => Date.parse(last_run?.started_at ?? "") || 0));
+  return Object.values(SPANS).find((seconds) => Date.parse(now) - 1000 * seconds <= began) ?? SPANS["1 y"];
+}
 
 const Charts = ({ history }: { history: History }): JSX.Element =>
   history.points.length ? (
@@ -37,10 +43,12 @@ const Charts = ({ history }: { history: History }): JSX.Element =>
 
 export function HistoryView(): JSX.Element {
   const { chain, seconds: span, run: chosenRun } = usePlace().params;
-  const [only, ...others] = useChains();
+  const chains = useChains();
+  const { now } = useStatus();
+  const [only, ...others] = chains;
   // One chain opens on its newest run. Several have no run in common.
   const run = chosenRun ?? (span || others.length ? undefined : only?.last_run?.id);
-  const seconds = run ? undefined : Number(span ?? SPANS["1 h"]);
+  const seconds = run ? undefined : Number(span ?? spanOfNewestRuns(chains, now));
   // No step is shorter than two seconds, and a chart of days changes far more slowly.
   const everyMs = seconds && seconds > SPANS["1 h"] ? 10_000 : 2000;
   const history = usePoll("history", { chain, run, seconds }, { everyMs });

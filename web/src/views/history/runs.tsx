@@ -1,17 +1,16 @@
 import type { JSX } from "preact";
 import type { Run } from "../../api/types";
 import { StateBadge } from "../../parts/badge";
+import { ChainLabel } from "../../parts/chain-label";
 import { Card } from "../../parts/layout";
 import { Empty } from "../../parts/states";
 import { type Column, Table } from "../../parts/table";
 import { Time } from "../../parts/time";
 import { linkTo } from "../../state/place";
-import { useChainLabel } from "../../state/status";
 import { count, rough } from "../../text/numbers";
 import { duration } from "../../text/times";
 
 export function Runs({ runs }: { runs: Run[] }): JSX.Element {
-  const chainLabel = useChainLabel();
   const columns: Column<Run>[] = [
     {
       title: "Run",
@@ -21,7 +20,7 @@ export function Runs({ runs }: { runs: Run[] }): JSX.Element {
           <a href={linkTo("history", { run: run.id })} onClick={() => scrollTo(0, 0)}>
             Run {run.id}
           </a>{" "}
-          <span class="muted">{chainLabel(run.chain_id)}</span>
+          <ChainLabel id={run.chain_id} />
         </>
       ),
     },

@@ -12,13 +12,15 @@ import { faultsOf } from "../endpoints/faults";
 import { EVENT_RATE } from "../history/measures";
 
 const RECENT_SECONDS = 300;
+// Steps of up to twelve seconds, so that Ethereum's blocks do not draw a comb.
+const RECENT_POINTS = 26;
 const ENDPOINTS_SHOWN = 5;
 
 /** The last minutes of the newest run. */
 function RecentRate({ chain: { chain_id, last_run, live_runs } }: { chain: Chain }): JSX.Element {
   const seconds = last_run && last_run.duration_seconds < RECENT_SECONDS ? undefined : RECENT_SECONDS;
   const run = live_runs > 1 ? undefined : last_run?.id;
-  const query = { chain: chain_id, run, seconds: run ? seconds : RECENT_SECONDS, points: 100 };
+  const query = { chain: chain_id, run, seconds: run ? seconds : RECENT_SECONDS, points: RECENT_POINTS };
   const history = usePoll("history", query, { everyMs: 3000 });
   return (
     <Loaded polled={history} what="the rate">

@@ -5,6 +5,7 @@ import { Meter } from "../../parts/layout";
 import { linkTo } from "../../state/place";
 import { useStatus } from "../../state/status";
 import { count, counted, percent } from "../../text/numbers";
+import { unitOf } from "../../text/words";
 import { dataVerdict, endpointVerdict, timeVerdict, type Verdict } from "./verdicts";
 
 function Answer({ label, answer, subject, detail, tone, link }: Verdict & { link?: string }): JSX.Element {
@@ -32,7 +33,7 @@ export function Answers({ chain, endpoints }: { chain: Chain; endpoints?: Endpoi
           {percent(covered, wanted)}
           <Meter fraction={wanted && covered / wanted} />
         </strong>
-        <p>{`${count(covered)} of ${counted(wanted, "block")}`}</p>
+        <p>{`${count(covered)} of ${counted(wanted, unitOf(chain))}`}</p>
       </div>
       <Answer {...timeVerdict(chain, useStatus().now)} />
       <Answer {...dataVerdict(chain)} link={chain.dead_tasks ? linkTo("errors") : undefined} />

@@ -4,7 +4,7 @@ import { Figure } from "../../parts/layout";
 import { Empty } from "../../parts/states";
 import { count, NOTHING, percent, rough } from "../../text/numbers";
 import { duration } from "../../text/times";
-import { capitalised } from "../../text/words";
+import { capitalised, unitOf } from "../../text/words";
 import { Strip } from "./strip";
 
 interface Props {
@@ -17,6 +17,10 @@ const belongsTo =
   (stream: Stream) =>
   (other: { stream_id: number; task: TaskCode }): boolean =>
     other.stream_id === stream.stream_id && other.task === stream.task;
+
+/** At the head, what is missing is only the newest blocks, or dead. */
+const timeLeft = ({ state }: Chain, { seconds_left }: Stream): string =>
+  seconds_left && state !== "following" ? duration(seconds_left) : NOTHING;
 
 export const Streams = ({ chain, coverage = [], dead = [] }: Props): JSX.Element => (
   <div class={`card streams ${chain.state}`}>
@@ -38,9 +42,9 @@ export const Streams = ({ chain, coverage = [], dead = [] }: Props): JSX.Element
           </h2>
           <dl class="figures">
             <Figure label="Stored" value={percent(stream.covered_blocks, stream.wanted_blocks)} />
-            <Figure label="Blocks/s" value={rough(stream.blocks_per_second)} />
+            <Figure label={`${capitalised(unitOf(chain))}s/s`} value={rough(stream.blocks_per_second)} />
             <Figure label={`${capitalised(stream.task)}/s`} value={rough(stream.rows_per_second)} />
-            <Figure label="Time left" value={stream.seconds_left ? duration(stream.seconds_left) : NOTHING} />
+            <Figure label="Time left" value={timeLeft(chain, stream)} />
             <Figure label="Behind head" value={count(stream.lag_blocks)} />
           </dl>
         </header>

@@ -3,6 +3,7 @@ import type { Chain, Endpoint, Level } from "../../api/types";
 import type { Tone } from "../../parts/badge";
 import { count, counted, percent, sum } from "../../text/numbers";
 import { ago, duration, moment } from "../../text/times";
+import { unitOf } from "../../text/words";
 import { faultsOf } from "../endpoints/faults";
 
 export interface Verdict {
@@ -23,7 +24,7 @@ export function timeVerdict(chain: Chain, now: string): Verdict {
     return { label, tone: "bad", answer: "Stopped", detail: "The chain forked below finality" };
   if (state === "following") {
     const detail = head_seen_at ? `The head moved ${ago(head_seen_at, now)}` : "Waiting for a new block";
-    return { label: "Behind the head", answer: counted(lag_blocks ?? 0, "block"), detail };
+    return { label: "Behind the head", answer: counted(lag_blocks ?? 0, unitOf(chain)), detail };
   }
   if (state === "idle") {
     const detail = last_run?.ended_at
@@ -56,7 +57,7 @@ function proofOf({ streams }: Chain): string {
 export function dataVerdict(chain: Chain): Verdict {
   const { state, dead_tasks, missing_blocks, covered_blocks, streams } = chain;
   const label = "Data";
-  const missing = `${counted(missing_blocks, "block")} missing`;
+  const missing = `${counted(missing_blocks, unitOf(chain))} missing`;
   if (state === "forked")
     return { label, tone: "bad", answer: "Forked", detail: "Stored blocks are off the chain" };
   if (dead_tasks) {
@@ -64,7 +65,7 @@ export function dataVerdict(chain: Chain): Verdict {
       label,
       tone: "bad",
       answer: counted(dead_tasks, "dead task"),
-      detail: "Their blocks are missing until a retry",
+      detail: `${dead_tasks === 1 ? "Its" : "Their"} ${unitOf(chain)}s are missing until a retry`,
     };
   }
   if (missing_blocks && (state === "idle" || state === "stalled")) {
@@ -81,12 +82,11 @@ export function dataVerdict(chain: Chain): Verdict {
   return { label, tone: "good", answer: "Whole", detail: proofOf(chain) };
 }
 
-export function endpointVerdict(
-  { endpoints: { active, ready }, live_runs }: Chain,
-  endpoints?: Endpoint[],
-): Verdict {
+export function endpointVerdict({ live_runs }: Chain, endpoints?: Endpoint[]): Verdict {
   const label = "Endpoints";
   if (!endpoints) return { label, answer: "…", detail: "Loading" };
+  const active = endpoints.filter((endpoint) => endpoint.active).length;
+  const ready = endpoints.filter(({ state }) => state === "ready").length;
   if (active === 0)
     return {
       label,

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { usePoll } from "../../api/poll";
 import type { Execution } from "../../api/types";
 import { StateBadge } from "../../parts/badge";
+import { ChainLabel } from "../../parts/chain-label";
 import { Choices, Narrowing, OffsetPager } from "../../parts/controls";
 import { PageHead } from "../../parts/layout";
 import { Empty, Loaded } from "../../parts/states";
@@ -21,9 +22,9 @@ const COLUMNS: Column<Execution>[] = [
     title: "Worker",
     kind: "lead",
     sortKey: "worker",
-    cell: ({ worker, run_id, merged, error }) => (
+    cell: ({ worker, run_id, chain_id, merged, error }) => (
       <>
-        <strong>{worker}</strong> <span class="muted">run {run_id}</span>
+        <strong>{worker}</strong> <span class="muted">run {run_id}</span> <ChainLabel id={chain_id} />
         {merged > 1 && <small>{count(merged)} executions, merged</small>}
         <small>{error}</small>
       </>
