@@ -22,7 +22,8 @@ SELECT {0}, run_id, date_bin(step * interval '1 s', sampled_at, 'epoch'), step, 
        sum(calls), sum(errors), sum(timed_calls), sum(latency_total_ms)
 FROM old GROUP BY 2, 3, 4)";
 
-// A merged row keeps the id of its newest failure, and with it its place in the log.
+// A merged row keeps the id of its newest failure, and with it its place in the log. The arrays are unnested
+// in a select list, since a join would copy a whole one for each of its elements.
 constexpr std::string_view thin_failures = R"(
 WITH groups AS (
   SELECT array_agg(id) AS ids, max(id) AS newest, sum(count) AS count, min(first_at) AS first_at FROM failures
@@ -30,7 +31,7 @@ WITH groups AS (
   GROUP BY rpc_id, cause, date_trunc(CASE WHEN failed_at > now() - interval '7 days' THEN 'day' ELSE 'month' END, failed_at)
   HAVING count(*) > 1),
 merged AS (UPDATE failures SET count = groups.count, first_at = groups.first_at FROM groups WHERE id = newest)
-DELETE FROM failures WHERE id IN (SELECT old FROM groups, unnest(ids) AS old WHERE old <> newest))";
+DELETE FROM failures USING (SELECT newest, unnest(ids) AS old FROM groups) AS g WHERE id = old AND old <> newest)";
 
 // An execution is saved again when its last rows commit, so one that has just ended is left alone.
 constexpr std::string_view thin_executions = R"(
@@ -49,8 +50,8 @@ merged AS (
   SET (executions, worker, blocks, events, retries, started_at, ended_at, duration) =
       (g.executions, g.worker, g.blocks, g.events, g.retries, g.started_at, g.ended_at, g.duration)
   FROM groups g WHERE c.run_id = g.run_id AND execution = newest)
-DELETE FROM consumer_metrics
-WHERE (run_id, execution) IN (SELECT run_id, number FROM groups, unnest(numbers) AS number WHERE number <> newest))";
+DELETE FROM consumer_metrics c USING (SELECT run_id, newest, unnest(numbers) AS number FROM groups) AS g
+WHERE c.run_id = g.run_id AND execution = number AND number <> newest)";
 
 }  // namespace
 

@@ -20,6 +20,8 @@ test("a year of figures is thinned to a few thousand rows, with the same totals"
   await db.query(A_YEAR_OF_FIGURES);
   const totals = await db.query(TOTALS);
   const count = (table) => db.value(`select count(*) from ${table}`);
+  // A plan whose work grows with the square of the rows spills gigabytes.
+  await db.query(`alter database ${await db.value("select current_database()")} set temp_file_limit = '32MB'`);
   await index(11, 20);
   assert.deepEqual(await db.query(TOTALS), totals);
   const most = { run_samples: 5300, failures: 1050, consumer_metrics: 1050 };
