@@ -86,7 +86,7 @@ const timesInBackfill = [];
 
 /** @param {number} second */
 async function pollOverview(second) {
-  const targets = ["/api/status", "/api/rpcs?chain=1", "/api/coverage?chain=1"];
+  const targets = ["/api/status", "/api/rpcs?chain=1", "/api/coverage?chain=1&limit=20"];
   if (second === 0) targets.push("/api/history?chain=1&run=1&points=26");
   for (const { ms } of await Promise.all(targets.map((target) => timed(target)))) timesInBackfill.push(ms);
 }
@@ -117,6 +117,7 @@ async function backfillInWindows() {
 
 /** @param {Window[]} windows */
 function describeCost(windows) {
+  if (windows.length < 4) return "The backfill was too short to show what a dashboard costs; give more --events.";
   const open = windows.filter((one) => one.open);
   const [watched, alone] = [open, windows.filter((one) => !one.open)].map((some) => some.map(({ rate }) => rate));
   const share = sum(open.map((one) => one.serverTicks)) / sum(open.map((one) => one.machineTicks));
@@ -178,7 +179,9 @@ console.log("| Route | Median, ms | 99th percentile, ms |\n|---|---|---|");
 for (const [name, all] of times) {
   console.log(`| ${name} | ${percentile(all, 0.5).toFixed(1)} | ${percentile(all, 0.99).toFixed(1)} |`);
 }
-console.log(`\n${cost}`);
+const [slowest] = [...times].sort(([, a], [, b]) => percentile(b, 0.99) - percentile(a, 0.99));
+console.log(`\nThe slowest at the 99th percentile is ${slowest[0]}, at ${percentile(slowest[1], 0.99).toFixed(1)} ms.`);
+console.log(cost);
 server.kill("SIGTERM");
 await server.finished;
 process.exit(0);

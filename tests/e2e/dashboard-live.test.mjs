@@ -4,10 +4,10 @@ import { after, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { dashboardOf, launchBrowser, openPage, showView, tabTo } from "../support/browser.mjs";
 import { assertStatus } from "../support/ethidx.mjs";
+import { fastChain } from "../support/follow-rig.mjs";
 import { inEveryReceipt } from "../support/lies.mjs";
 import { failAt, stallAt } from "../support/manners.mjs";
 import { rpcFlags, setUpPool } from "../support/pool-rig.mjs";
-import { tokenChain } from "../support/rig.mjs";
 import { waitUntil } from "../support/wait.mjs";
 
 const LISTEN = ["--listen", "127.0.0.1:0"];
@@ -31,7 +31,7 @@ const combined = (...all) => ({
 
 /** A follower whose chain grows until the test ends, on a pool of these names and manners. */
 async function follow(t, mannersByName) {
-  const chain = tokenChain({ head: 100 });
+  const chain = fastChain();
   const rig = await setUpPool(t, chain);
   const nodes = {};
   for (const [name, manners] of Object.entries(mannersByName)) nodes[name] = await rig.addNode(manners);
