@@ -259,6 +259,7 @@ CREATE TABLE coverage (
   to_block     bigint NOT NULL CHECK (to_block >= from_block),
   verification verification_level NOT NULL,
   rpc_id       integer REFERENCES rpcs ON DELETE SET NULL,
+  merged_from  integer[],                       -- instead, once the rows of several endpoints are merged
   confirmed    boolean NOT NULL DEFAULT false,  -- a second endpoint had the same block hash
   PRIMARY KEY (stream_id, task, from_block)
 );

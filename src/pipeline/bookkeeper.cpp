@@ -2,6 +2,7 @@
 
 #include <utility>
 #include "ethidx/base/log.hpp"
+#include "ethidx/store/coverage_merging.hpp"
 #include "ethidx/store/dead_tasks.hpp"
 
 namespace ethidx::pipeline {
@@ -74,6 +75,7 @@ void Bookkeeper::tidy() {
   if (Clock::now() < next_thinning_) return;
   next_thinning_ = Clock::now() + between_thinnings;
   session_.transaction([&](store::Connection& db) { store::thin_metrics(db, run_.chain().id); });
+  session_.transaction([&](store::Connection& db) { store::merge_coverage(db, run_.chain().id); });
 }
 
 }  // namespace ethidx::pipeline

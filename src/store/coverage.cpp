@@ -39,29 +39,30 @@ std::vector<CoveredRange> coverage_within(Connection& db, ChainId chain_id, Task
 
 void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
                   const Provenance& provenance) {
-  const auto insert = [&](BlockRange range, const Provenance& source) {
+  const auto insert = [&](BlockRange range, const Provenance& source, const Argument& merged_from) {
     if (range.empty()) return;
     db.query(
-        R"(INSERT INTO coverage (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed)
-                VALUES ($1, $2, $3, $4, $5, $6, $7, $8))",
+        R"(INSERT INTO coverage
+             (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed, merged_from)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9))",
         stream.chain_id, stream.id, to_string(task), range.from, range.to, to_string(source.level),
-        source.rpc_id, source.confirmed);
+        source.rpc_id, source.confirmed, merged_from);
   };
   BlockRange joined = blocks;
   for (const Row& row : db.query(R"(DELETE FROM coverage WHERE stream_id = $1 AND task = $2
                                       AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]')
-                                    RETURNING from_block, to_block, verification, rpc_id, confirmed)",
+                                    RETURNING from_block, to_block, verification, rpc_id, confirmed, merged_from)",
                                  stream.id, to_string(task), blocks.from - 1, blocks.to + 1)) {
     const BlockRange old{row.integer(0), row.integer(1)};
     const Provenance source{parse_verification(row.view(2)).value(), row.optional_integer(3), row.boolean(4)};
-    if (source == provenance) {
+    if (source == provenance && row.is_null(5)) {
       joined = {std::min(joined.from, old.from), std::max(joined.to, old.to)};
     } else {
-      insert(old.within({0, blocks.from - 1}), source);
-      insert(old.within({blocks.to + 1, max_block}), source);
+      insert(old.within({0, blocks.from - 1}), source, row.optional_text(5));
+      insert(old.within({blocks.to + 1, max_block}), source, row.optional_text(5));
     }
   }
-  insert(joined, provenance);
+  insert(joined, provenance, std::nullopt);
 }
 
 std::vector<CoveredRange> remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks,
@@ -71,8 +72,9 @@ std::vector<CoveredRange> remove_coverage(Connection& db, ChainId chain_id, Bloc
       WITH old AS (DELETE FROM coverage WHERE chain_id = $1 AND verification <= $4
                      AND int8range(from_block, to_block, '[]') && int8range($2, $3, '[]') RETURNING *),
       kept AS (INSERT INTO coverage
-                 (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed)
-               SELECT chain_id, stream_id, task, lower(rest), upper(rest) - 1, verification, rpc_id, confirmed
+                 (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed, merged_from)
+               SELECT chain_id, stream_id, task, lower(rest), upper(rest) - 1, verification, rpc_id, confirmed,
+                      merged_from
                FROM old, unnest(int8multirange(int8range(from_block, to_block, '[]'))
                                 - int8multirange(int8range($2, $3, '[]'))) AS rest)
       SELECT stream_id, from_block, to_block, task, verification FROM old)",
@@ -94,7 +96,8 @@ std::vector<CoveredRange> withdraw_doubted_coverage(Connection& db, ChainId chai
       WITH liars AS (SELECT id, doubted_up_to FROM rpcs WHERE chain_id = $1 AND doubted_up_to IS NOT NULL FOR NO KEY UPDATE),
       cleared AS (UPDATE rpcs SET doubted_up_to = NULL WHERE id IN (SELECT id FROM liars))
       DELETE FROM coverage USING liars
-      WHERE rpc_id = liars.id AND verification <= doubted_up_to AND NOT (confirmed AND verification = 'receipts')
+      WHERE (rpc_id = liars.id OR liars.id = ANY (merged_from))
+        AND verification <= doubted_up_to AND NOT (confirmed AND verification = 'receipts')
       RETURNING stream_id, from_block, to_block, task, verification)",
                                  chain_id)) {
     const CoveredRange doubted = withdrawn.emplace_back(range_in(row, all_blocks));

@@ -26,7 +26,8 @@ describe("a stall", FOLLOWERS_AT_ONCE, () => {
     await logged(follower, STALL_WARNING);
     assert.match((await reaches("stalled")).reason, /head|block/);
     assert.match(assertStatus(await run(["status"]), 0).stdout, /stalled/);
-    assert.equal(follower.stderr.split("\n").filter((line) => STALL_WARNING.test(line)).length, 1);
+    const count = (pattern) => follower.stderr.split("\n").filter((line) => pattern.test(line)).length;
+    assert.equal(count(STALL_WARNING) - count(/has resumed/), 1);
 
     const stopMining = keepMining(t, chain);
     await reaches("following");

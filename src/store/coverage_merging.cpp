@@ -1,0 +1,40 @@
+#include "ethidx/store/coverage_merging.hpp"
+
+#include "ethidx/store/locks.hpp"
+
+namespace ethidx::store {
+namespace {
+
+constexpr int64_t most_unmerged_rows = 10'000;
+// A lie withdraws the whole of a merged row, so rows are joined only within a small part of a partition.
+constexpr int windows_per_partition = 25;
+
+}  // namespace
+
+void merge_coverage(Connection& db, ChainId chain_id) {
+  const Result rows = db.query("SELECT count(*) FROM coverage WHERE chain_id = $1", chain_id);
+  if (rows.front().integer(0) <= most_unmerged_rows) return;
+  lock_blocks(db, chain_id, {});
+  lock_bookkeeping(db, chain_id);
+  // Rows that adjoin have the same number of uncovered blocks before them.
+  db.query(R"(
+      WITH placed AS (
+        SELECT c.*, part, to_block - sum(to_block - from_block + 1) OVER (
+                 PARTITION BY stream_id, task, verification, confirmed, part ORDER BY from_block) AS uncovered
+        FROM coverage c JOIN chains USING (chain_id),
+             LATERAL (VALUES (from_block / greatest(1, partition_blocks / $2))) AS windows (part)
+        WHERE chain_id = $1 AND to_block <= finalized_block),
+      runs AS (
+        SELECT stream_id, task, verification, confirmed, min(from_block) AS first, max(to_block) AS last,
+               array_agg(DISTINCT source) FILTER (WHERE source IS NOT NULL) AS sources
+        FROM placed, unnest(coalesce(merged_from, ARRAY[rpc_id])) AS source
+        GROUP BY stream_id, task, verification, confirmed, part, uncovered HAVING min(from_block) < max(from_block)),
+      absorbed AS (
+        DELETE FROM coverage c USING runs r
+        WHERE (c.stream_id, c.task) = (r.stream_id, r.task) AND c.from_block > first AND c.from_block <= last)
+      UPDATE coverage c SET to_block = last, rpc_id = NULL, merged_from = sources
+      FROM runs r WHERE (c.stream_id, c.task, c.from_block) = (r.stream_id, r.task, first))",
+           chain_id, windows_per_partition);
+}
+
+}  // namespace ethidx::store
