@@ -32,17 +32,19 @@ function distant(ms, { deliver = (_, honest) => honest(), ...manners } = {}) {
 const smallBatches = limited(refusalSaying("batch too large, max 10"), (_, { calls }) => calls.length > 10);
 const dropsLogs = inEveryReceipt((receipt) => ({ ...receipt, logs: receipt.logs.slice(1) }));
 
-/** @param {Chain} chain @param {number} ms */
-function keepMining(chain, ms) {
+/** @param {{head: number, blockSeconds: number}} options  Those of a Chain, whose head is then of about now. */
+function growingChain(options) {
+  const genesisTime = Math.floor(Date.now() / 1000) - options.head * options.blockSeconds;
+  const chain = new Chain({ ...options, genesisTime });
   chain.at(chain.head);
-  setInterval(() => chain.mine(), ms).unref();
+  setInterval(() => chain.mine(), 1000 * options.blockSeconds).unref();
   return chain;
 }
 
 /** Starts a follower of two chains. One has a long backfill, after two earlier runs at weaker levels. */
 export async function startScene() {
-  const devnet = keepMining(new Chain({ head: DEVNET_HEAD, logs: tokenTraffic({ most: 12 }) }), 12_000);
-  const rollup = keepMining(new Chain({ chainId: 31338, head: 400, logs: tokenTraffic(), blockSeconds: 1 }), 1000);
+  const devnet = growingChain({ head: DEVNET_HEAD, logs: tokenTraffic({ most: 12 }), blockSeconds: 12 });
+  const rollup = growingChain({ chainId: 31338, head: 400, logs: tokenTraffic(), blockSeconds: 1 });
   const nodes = {
     archive: await startNode(devnet, distant(70)),
     provider: await startNode(devnet, distant(120, smallBatches)),

@@ -11,6 +11,9 @@ import { duration } from "../../text/times";
 import { MEASURES } from "./measures";
 import { Runs } from "./runs";
 
+// Rows are committed in bursts, which shorter steps would draw as a comb.
+const POINTS = 76;
+
 const SPANS = {
   "5 min": 300,
   "1 h": 3600,
@@ -51,7 +54,7 @@ export function HistoryView(): JSX.Element {
   const seconds = run ? undefined : Number(span ?? spanOfNewestRuns(chains, now));
   // No step is shorter than two seconds, and a chart of days changes far more slowly.
   const everyMs = seconds && seconds > SPANS["1 h"] ? 10_000 : 2000;
-  const history = usePoll("history", { chain, run, seconds }, { everyMs });
+  const history = usePoll("history", { chain, run, seconds, points: POINTS }, { everyMs });
   const spans = Object.entries(SPANS).map(([text, length]) => ({
     text,
     link: linkTo("history", { seconds: length }),
