@@ -30,6 +30,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(cryptopp REQUIRED IMPORTED_TARGET libcrypto++)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 
 include(cmake/Module.cmake)
 include(cmake/Embed.cmake)
@@ -48,7 +49,8 @@ ethidx_module(store USES model LIBRARIES PostgreSQL::PostgreSQL Boost::json)
 ethidx_module(derive USES abi store)
 ethidx_module(pipeline USES signatures pool store derive)
 ethidx_module(api USES net store LIBRARIES Boost::json)
-ethidx_module(app USES pipeline api evm queue LIBRARIES Boost::program_options tomlplusplus::tomlplusplus)
+ethidx_module(app USES pipeline api evm queue LIBRARIES Boost::program_options tomlplusplus::tomlplusplus
+  PkgConfig::systemd)
 
 ethidx_embed(ethidx_store migration_files "sql/*.sql")
 ethidx_embed(ethidx_signatures library_files "src/signatures/library/*.txt")
@@ -59,7 +61,9 @@ target_compile_definitions(ethidx_app PRIVATE ETHIDX_VERSION="${PROJECT_VERSION}
 
 add_executable(ethidx src/main.cpp)
 target_link_libraries(ethidx PRIVATE ethidx_app)
-install(TARGETS ethidx)
+
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(ETHIDX_TESTS)
   enable_testing()

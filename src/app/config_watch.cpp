@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ethidx/base/log.hpp"
+#include "service_manager.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -50,12 +51,26 @@ ConfigWatch::Stamps ConfigWatch::stamps() const {
   return found;
 }
 
-void ConfigWatch::check(const std::function<void(const Invocation&)>& accept) {
+void ConfigWatch::check(const Accept& accept) {
   if (is_fixed_) return;
   // A file that is still being written would read as a shorter one.
   const Stamps now = stamps();
-  if (std::exchange(seen_, now) != now || now == read_) return;
-  read_ = now;
+  if (std::exchange(seen_, now) == now && now != read_) read(accept);
+}
+
+void ConfigWatch::reload(const Accept& accept) {
+  announce_reloading();
+  seen_ = stamps();
+  if (is_fixed_) {
+    log::warning("keeping the settings as they are: some came from a pipe, which can be read only once");
+  } else if (read(accept)) {
+    log::info("reloaded the settings");
+  }
+  announce_ready();
+}
+
+bool ConfigWatch::read(const Accept& accept) {
+  read_ = seen_;
   try {
     const Invocation fresh = read_invocation(first_.line);
     // A file that it names may be the one to mend.
@@ -63,8 +78,10 @@ void ConfigWatch::check(const std::function<void(const Invocation&)>& accept) {
     read_.merge(stamps());
     accept(fresh);
     warn_of_process_settings(first_.settings, fresh.settings);
+    return true;
   } catch (const UsageError& error) {
     log::warning("keeping the settings as they are: {}", error.what());
+    return false;
   }
 }
 

@@ -9,14 +9,20 @@ class ConfigWatch {
  public:
   explicit ConfigWatch(const Invocation& invocation);
 
+  using Accept = std::function<void(const Invocation&)>;
+
   /// Once an edit has come to rest, calls `accept` with the settings as they now are. If they are broken, or
   /// `accept` throws UsageError, that is logged and the last good ones stay.
-  void check(const std::function<void(const Invocation&)>& accept);
+  void check(const Accept& accept);
+  /// The same at once, edited or not, as a reload that systemd and the log are told of.
+  void reload(const Accept& accept);
 
  private:
   using Stamps = std::map<std::filesystem::path, std::string>;
 
   [[nodiscard]] Stamps stamps() const;
+  /// Returns whether the settings were accepted.
+  bool read(const Accept& accept);
   void watch_files_of(const Invocation& invocation);
 
   Invocation first_;

@@ -14,9 +14,14 @@ Examples:
 
 Commands:
   ethidx --from X --to Y          Index X to Y, both included. A rerun fetches only what is missing.
+  ethidx --from X                 The same, then follow the head.
+  ethidx --config FILE            Run every chain and stream in the file.
+  ethidx serve                    The dashboard and the API alone, over an existing database.
   ethidx status [--json]          Coverage, gaps, dead tasks and endpoints.
   ethidx sql [QUERY]              psql on the database in use. --url prints a connection string and
                                   leaves a private cluster running until --stop.
+  ethidx export                   Write stored events to stdout, narrowed by the same flags as a run.
+                                  --format is csv or jsonl.
   ethidx doctor [--json]          Probe the endpoints and the database.
   ethidx verify --from X --to Y   Compare stored rows with the chain's receipts. --repair mends them.
   ethidx retry                    Run the dead tasks again.
@@ -30,6 +35,9 @@ Blocks:
                        date such as 2024-03-01. --to +1000 is 1,000 blocks in all.
                        [ETHEREUM_START_BLOCK, ETHEREUM_END_BLOCK]
   --chain NAME|ID      Default: the one that most endpoints report, else ethereum.
+  --head HEAD          What a follower keeps up with: latest (default), safe, finalized or latest-N.
+  --stall-after S      Seconds without a new block before a follower reports a stall. Default: 60, or
+                       ten block times if that is longer.
 
 Endpoints (with none named, a built-in keyless list):
   --rpc URL            Repeats. [ETH_RPC_URL]
@@ -41,11 +49,11 @@ Endpoints (with none named, a built-in keyless list):
   --give-up-after S    Seconds without progress before a run ends with status 3. Default 45.
 
 Filters (repeats are OR, different flags are AND; with none, every log):
-  --address ADDRESS
+  --address ADDRESS    A contract.
   --event EVENT        A name, a signature, a declaration or a topic.
   --topic1 TOPIC, --topic2 TOPIC, --topic3 TOPIC     A topic or an address.
   --stream NAME        Default: all, or a name made from the filter.
-  --tasks events
+  --tasks TASKS        events (default), transactions, or both with a comma.
 
 Decoding:
   --abi FILE           Repeats. JSON from solc, Foundry, Hardhat or Etherscan, or declarations as text.
@@ -56,9 +64,14 @@ Database (with none named, a private cluster):
   --db URL             A libpq URL or string. [POSTGRES_CONNECTION, DATABASE_URL]
   --schema NAME        Default: public. [ETHIDX_SCHEMA]
   --data-dir FOLDER    Holds the private cluster.
+  --index EVENT.PARAMETER    Repeats. Index that parameter, as in Transfer.to.
+  --startup-wait S     Seconds to wait for a server that does not answer at the start. Default 0.
+                       [ETHIDX_STARTUP_WAIT]
 
 Other:
   --config FILE        TOML, in which every flag is a key. A flag beats a variable, which beats the file.
+  --listen HOST:PORT|off     The dashboard and the API. Default 127.0.0.1:8547. Any address but
+                             loopback needs a token. [ETHIDX_API_TOKEN]
   --log-level LEVEL    debug, info, warning or error.
   --log-file FILE      Also gets warnings and errors; rotated.
   --help, --version

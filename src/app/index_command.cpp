@@ -2,7 +2,10 @@
 #include "commands.hpp"
 #include "config_watch.hpp"
 #include "ethidx/base/log.hpp"
+#include "ethidx/base/pulse.hpp"
 #include "panel.hpp"
+#include "service_manager.hpp"
+#include "signals.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -80,15 +83,19 @@ int index_chains(const Invocation& invocation, ConfigWatch& watch, ChainPlans& p
   const Panel panel(panel_settings, storage.database());
   Chains chains(storage.database(), stop);
   chains.carry_out(plans);
+  const ConfigWatch::Accept adopt = [&](const Invocation& edited) {
+    const ChainPlans fresh = read_plans(edited);
+    chains.carry_out(fresh);
+    plans = fresh;
+  };
+  const Pulse pulse("the main thread");
+  announce_ready();
   for (uint64_t heard = 0; !stop.stop_requested(); chains.ended.wait(heard, between_checks, stop)) {
     heard = chains.ended.rings();
     if (const std::optional<int> status = chains.status()) return *status;
     chains.restart_failed_followers();
-    watch.check([&](const Invocation& edited) {
-      const ChainPlans fresh = read_plans(edited);
-      chains.carry_out(fresh);
-      plans = fresh;
-    });
+    take_reload_request() ? watch.reload(adopt) : watch.check(adopt);
+    Pulse::beat();
   }
   throw Cancelled();
 }

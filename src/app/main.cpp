@@ -3,6 +3,7 @@
 #include "commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "service_manager.hpp"
 #include "signals.hpp"
 
 namespace ethidx::app {
@@ -88,6 +89,7 @@ int dispatch(const std::vector<std::string>& words, const std::stop_token& stop)
 
 int main(const std::vector<std::string>& words) {
   const std::stop_token stop = watch_signals();
+  const ServiceReporter reporter(stop);
   try {
     return dispatch(words, stop);
   } catch (const Cancelled&) {

@@ -7,6 +7,7 @@
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/log_subject.hpp"
+#include "ethidx/base/pulse.hpp"
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::app {
@@ -62,6 +63,7 @@ void ProgressDisplay::show(const pipeline::Progress& progress) {
   const std::string left =
       is_moving ? format_duration(from_seconds(seconds_left)) + " left" : "time left unknown";
   const auto percent = static_cast<int>(100 * share);
+  Pulse::beat(fmt::format("{}% of {}, {}", percent, counted(total, "block"), left));
   if (on_terminal_) {
     log::set_footer(with_bar(fmt::format("{}%  {} blocks/s  {} events/s  {}", percent, rate_text(block_rate),
                                          rate_text(event_rate), left),

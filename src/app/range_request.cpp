@@ -22,7 +22,8 @@ BlockNumber height_of(const BlockExpression& block, const pipeline::Tip& tip) {
 }  // namespace
 
 RangeRequest::RangeRequest(const Settings& settings, End end)
-    : from_text_(required(settings, "from", "try `ethidx --from latest-100`, or see ethidx --help")),
+    : from_text_(required(settings, "from",
+                          "try `ethidx --from latest-100`, set ETHEREUM_START_BLOCK, or see ethidx --help")),
       to_text_(end == End::optional ? settings.find("to")
                                     : required(settings, "to", "give the last block, or --to latest")),
       from_(parse_block_expression(from_text_)),

@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "panel.hpp"
+#include "service_manager.hpp"
 
 namespace ethidx::app {
 
@@ -10,6 +11,7 @@ int serve_command(const Invocation& invocation, const std::stop_token& stop) {
   Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
   storage.require_migrated();
   const Panel panel(settings, storage.database());
+  announce_ready();
   while (sleep_for(1h, stop)) continue;
   return exit_done;
 }

@@ -3,6 +3,7 @@
 #include "ethidx/base/hex.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/migrations.hpp"
+#include "ethidx/store/startup.hpp"
 #include "ethidx/store/streams.hpp"
 
 namespace ethidx::app {
@@ -40,9 +41,13 @@ std::filesystem::path data_dir(const Settings& settings) {
   return folder ? folder->path() : store::default_data_dir();
 }
 
+Duration startup_wait(const Settings& settings) {
+  return std::chrono::seconds(settings.number("startup-wait", 0, 365 * 86400).value_or(0));
+}
+
 Storage::Storage(const Settings& settings, IfAbsent if_absent, const std::stop_token& stop)
     : cluster_(cluster_for(settings, if_absent)), session_(database_for(settings, cluster_.get()), stop) {
-  session_.open();
+  store::open_once_started(session_, startup_wait(settings), stop);
 }
 
 std::vector<std::string> Storage::migrate() {

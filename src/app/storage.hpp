@@ -33,6 +33,9 @@ class Storage {
 
 std::filesystem::path data_dir(const Settings& settings);
 
+/// How long a server that does not answer at the start is waited for.
+Duration startup_wait(const Settings& settings);
+
 /// The chain that the settings name, by a name that ethidx knows, one of `stored`, or an id.
 std::optional<Chain> chosen_chain(const Settings& settings, const std::vector<Chain>& stored = {});
 

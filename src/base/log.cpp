@@ -3,6 +3,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
@@ -10,6 +12,7 @@
 #include "ethidx/base/errors.hpp"
 #include "ethidx/base/guarded.hpp"
 #include "ethidx/base/log_subject.hpp"
+#include "ethidx/base/text.hpp"
 
 namespace ethidx::log {
 namespace {
@@ -18,10 +21,33 @@ constexpr size_t file_bytes = 10 << 20;
 constexpr size_t older_files = 3;
 constexpr const char* erase_line = "\r\033[K";
 
+/// Every child of a service inherits the variable, wherever its stderr goes, so it names the stream.
+bool stderr_is_journal() {
+  const char* const stream = std::getenv("JOURNAL_STREAM");
+  struct stat status {};
+  return stream != nullptr && fstat(STDERR_FILENO, &status) == 0 &&
+         stream == fmt::format("{}:{}", status.st_dev, status.st_ino);
+}
+
+/// The journal adds the time, and reads a syslog priority from the start of each line.
+class JournalFormatter : public spdlog::formatter {
+ public:
+  void format(const spdlog::details::log_msg& message, spdlog::memory_buf_t& out) override {
+    constexpr std::string_view priorities = "7764322";
+    for (const std::string_view line : split({message.payload.data(), message.payload.size()}, '\n'))
+      fmt::format_to(std::back_inserter(out), "<{}>{}\n", priorities.at(message.level), line);
+  }
+
+  [[nodiscard]] std::unique_ptr<formatter> clone() const override {
+    return std::make_unique<JournalFormatter>();
+  }
+};
+
 struct Output {
   Output() {
     auto console = std::make_shared<spdlog::sinks::stderr_color_sink_st>();
     console->set_pattern("%H:%M:%S %^%l%$: %v");
+    if (stderr_is_journal()) console->set_formatter(std::make_unique<JournalFormatter>());
     logger.sinks().push_back(std::move(console));
     logger.set_level(spdlog::level::debug);
     logger.flush_on(spdlog::level::warn);

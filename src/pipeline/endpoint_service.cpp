@@ -1,6 +1,7 @@
 #include "ethidx/pipeline/endpoint_service.hpp"
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/base/pulse.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/pipeline/prober.hpp"
 #include "ethidx/store/claims.hpp"
@@ -41,6 +42,7 @@ EndpointService::~EndpointService() {
 }
 
 void EndpointService::keep(const std::stop_token& stop) {
+  const Pulse pulse("the upkeep of endpoints in PostgreSQL");
   store::Session session(database_, stop);
   store::ClaimTable table(session, chain_.id);
   Instant synced_at = Clock::now();
@@ -59,6 +61,7 @@ void EndpointService::keep(const std::stop_token& stop) {
     const std::vector<StoredClaim> claims = table.exchange(pool_.claims());
     rest = std::ranges::all_of(claims, &StoredClaim::is_own) ? between_claims_when_alone : between_claims;
     if (pool_.take_shares(claims, read_at)) rest = 1ms;
+    Pulse::beat();
   }
 }
 

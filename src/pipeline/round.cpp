@@ -4,6 +4,7 @@
 
 #include "crew.hpp"
 #include "ethidx/base/log.hpp"
+#include "ethidx/base/pulse.hpp"
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::pipeline {
@@ -148,6 +149,7 @@ class Supervisor {
 }  // namespace
 
 void run_round(Run& run, Round round) {
+  const Pulse pulse("the backfill");
   run.endpoints.pool().set_blocks(run.ledger.remaining_of_all().span());
   const auto settle = [&](const Job& job, Delivery& delivery, const store::WriteResult& /*result*/,
                           std::optional<RpcId>) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/base/pulse.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/following.hpp"
 
@@ -21,7 +22,10 @@ Seat::Seat(const store::Database& database, const Chain& chain, StopGroup& group
   const std::stop_callback if_stopped(group.token(), [this] { abandon_.request_stop(); });
   renew();
   thread_ = group.spawn([this](const std::stop_token& stop) {
+    const Pulse pulse("the follower's seat");
     for (uint64_t heard = 0; !stop.stop_requested(); renew()) {
+      const std::string stall = report_.copy().reason;
+      Pulse::beat(!is_held_ ? "standby" : stall.empty() ? "" : "stalled: " + stall);
       news_.wait(heard, is_held_ ? Duration(between_renewals) : between_tries, stop);
       heard = news_.rings();
     }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/base/pulse.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/pipeline/deep_fork.hpp"
 #include "ethidx/pipeline/reaction.hpp"
@@ -55,9 +56,11 @@ Tracker::Tracker(Run& run, const FollowOptions& options, HeadLane& lane, const s
       watch_(run, options.tag) {}
 
 void Tracker::track(Guarded<Outlook>& outlook) {
+  const Pulse pulse("the head tracker");
   const Instant began = Clock::now();
   for (uint64_t heard = 0; !stop_.stop_requested(); watch_.news.wait(heard, tick, stop_)) {
     heard = watch_.news.rings();
+    beat();
     const bool all_were_asked = watch_.staff();
     const std::vector<Sighting> all = watch_.sightings();
     const Tip before = run_.tip.copy();
@@ -79,12 +82,17 @@ void Tracker::track(Guarded<Outlook>& outlook) {
   }
 }
 
+void Tracker::beat() const {
+  Pulse::beat(head_ ? fmt::format("the head is block {}", head_->number) : "");
+}
+
 const Tracker::Verdict* Tracker::verdict_on(const Sighting& seen) const {
   const auto verdict = verdicts_.find(seen.endpoint);
   return verdict != verdicts_.end() && verdict->second.head == seen.head.hash ? &verdict->second : nullptr;
 }
 
 void Tracker::ask(RpcId id, const std::function<void(pool::Contact&)>& question) {
+  beat();
   const std::unique_ptr<pool::Contact> contact = run_.endpoints.pool().contact(id, question_patience, stop_);
   const std::optional<Refusal> refusal =
       contact ? refusal_of(*contact, stop_, [&] { question(*contact); }) : std::nullopt;

@@ -30,6 +30,7 @@ class Tracker {
     std::optional<Instant> higher_since;
   };
 
+  void beat() const;
   void assess(const Sighting& seen, std::span<const Sighting> all);
   void judge_head(pool::Contact& contact, const Sighting& seen, std::span<const Sighting> all);
   bool extend_to(pool::Contact& contact, const Sighting& seen);

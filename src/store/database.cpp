@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/base/pulse.hpp"
 #include "ethidx/store/location.hpp"
 
 namespace ethidx::store {
@@ -67,6 +68,8 @@ void Session::wait_out(const DatabaseError& error, Outage& outage) {
                 format_duration(longest_outage), error.what());
   }
   if (outage.tries > 0 && warning_is_due()) log::warning("waiting for PostgreSQL: {}", error.what());
+  // A restart would not bring the server back.
+  Pulse::beat("waiting for PostgreSQL");
   if (!sleep_for(backoff(50ms, outage.tries++, 1s), stop_)) throw Cancelled();
   if (outage.tries > 1 && database_.revive) database_.revive();
 }

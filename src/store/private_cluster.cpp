@@ -4,6 +4,7 @@
 #include <libpq-fe.h>
 #include <pwd.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -29,6 +30,7 @@ listen_addresses = ''
 port = 5432
 unix_socket_directories = '.'
 unix_socket_permissions = 0700
+max_connections = 300
 shared_buffers = 512MB
 max_wal_size = 4GB
 timezone = 'UTC'
@@ -50,6 +52,17 @@ std::optional<Account> server_account() {
       "PostgreSQL cannot run as root, and there is no user postgres; add one, or name a database with --db");
 }
 
+/// The service keeps its cluster there too, and could not use what root would leave.
+fs::path data_dir_of_root() {
+  fs::path folder = "/var/lib/ethidx";
+  struct stat status {};
+  if (stat(folder.c_str(), &status) != 0 || status.st_uid == 0) return folder;
+  throw UsageError(
+      "{} belongs to the service; put `ethidxctl` in place of `ethidx` to use its settings, or give --db or "
+      "--data-dir",
+      folder.string());
+}
+
 /// Only one process at a time may create, start or stop the cluster.
 class ControlLock {
  public:
@@ -66,7 +79,7 @@ class ControlLock {
 fs::path default_data_dir() {
   if (const fs::path data_home = environment("XDG_DATA_HOME"); data_home.is_absolute())
     return data_home / "ethidx";
-  if (geteuid() == 0) return "/var/lib/ethidx";
+  if (geteuid() == 0) return data_dir_of_root();
   const fs::path home = environment("HOME");
   if (home.empty())
     throw UsageError("HOME is not set; name a folder with --data-dir, or a database with --db");

@@ -1,0 +1,51 @@
+#include "ethidx/store/startup.hpp"
+
+#include <libpq-fe.h>
+
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/pulse.hpp"
+
+namespace ethidx::store {
+namespace {
+
+constexpr Duration least_patience_while_starting = 1min;
+constexpr auto between_pings = 250ms;
+
+PGPing ping(const std::string& location) {
+  const std::array keys{"dbname", "connect_timeout", static_cast<const char*>(nullptr)};
+  const std::array values{location.c_str(), "2", static_cast<const char*>(nullptr)};
+  return PQpingParams(keys.data(), values.data(), 1);
+}
+
+/// Returns whether the server now takes connections.
+bool await_server(const std::string& location, Duration patience, const std::stop_token& stop) {
+  const Pulse pulse("the start");
+  const Instant began = Clock::now();
+  for (PGPing answer, last = PQPING_OK; (answer = ping(location)) != PQPING_OK; last = answer) {
+    const bool is_starting = answer == PQPING_REJECT;
+    const Duration limit = is_starting ? std::max(patience, least_patience_while_starting) : patience;
+    if (answer == PQPING_NO_ATTEMPT || Clock::now() - began >= limit) return false;
+    if (answer != last) {
+      log::warning("waiting up to {} for PostgreSQL, which {}", format_duration(limit),
+                   is_starting ? "is starting or stopping" : "does not answer");
+    }
+    Pulse::beat("waiting for PostgreSQL");
+    if (!sleep_for(between_pings, stop)) throw Cancelled();
+  }
+  return true;
+}
+
+}  // namespace
+
+void open_once_started(Session& session, Duration patience, const std::stop_token& stop) {
+  try {
+    session.open();
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error&) {
+    if (!await_server(session.database().location, patience, stop)) throw;
+    session.open();
+  }
+}
+
+}  // namespace ethidx::store
