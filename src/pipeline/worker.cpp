@@ -53,7 +53,8 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
   pool::Offer offer = lease.offer();
   Pace& pace = *assignment.pace;
   const Tip tip = run_.tip.copy();
-  const BlockNumber finalized = tip.finalized;
+  // Where finality takes seconds it may pass a new block, which must still be held to the tracker's hash.
+  const BlockNumber finalized = tip.finalized - (is_urgent_ ? run_.chain().finality_depth : 0);
   const bool above_finality = offer.blocks.from > finalized;
   if (!above_finality) offer.blocks.to = std::min(offer.blocks.to, finalized);
   const Pace::Conditions conditions{offer.id,        offer.level,  lease.limits(),
@@ -132,7 +133,8 @@ void Worker::submit(std::shared_ptr<Delivery> delivery, const Job& job, const Or
                      .provenance = haul.provenance,
                      .lenders = order.lenders};
   if (haul.above_finality) chunk.unfinalized = std::move(haul.fetched.blocks);
-  if (order.children) chunk.factory_revision = order.children->revision;
+  if (order.children)
+    chunk.factory_revision = order.children->read_to >= chunk.blocks.to ? order.children->revision : -1;
   const std::optional<RpcId> endpoint = haul.provenance.rpc_id;
   if (endpoint) chunk.known_lies = run_.endpoints.pool().trusted_at(*endpoint);
   ++crew_.decoding;
