@@ -8,6 +8,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
+import { Worker } from "node:worker_threads";
 import pg from "pg";
 import { A_YEAR_OF_FIGURES } from "../tests/support/aged-figures.mjs";
 import { ANY_PORT, apiOf, exchange } from "../tests/support/api.mjs";
@@ -84,25 +85,21 @@ async function reading() {
 /** @type {number[]} */
 const timesInBackfill = [];
 
-/** @param {number} second */
-async function pollOverview(second) {
-  const targets = ["/api/status", "/api/rpcs?chain=1", "/api/coverage?chain=1&limit=20"];
-  if (second === 0) targets.push("/api/history?chain=1&run=1&points=26");
-  for (const { ms } of await Promise.all(targets.map((target) => timed(target)))) timesInBackfill.push(ms);
-}
-
 /** @returns {Promise<Window[]>} */
 async function backfillInWindows() {
   const run = start("--from", 1, "--to", last);
   await waitUntil("rows are stored", async () => (await reading()).events > 0);
+  const page = new Worker(new URL("overview-client.mjs", import.meta.url), { workerData: api.url });
+  page.on("message", (ms) => timesInBackfill.push(ms)).postMessage(true);
   // The first requests open the server's sessions.
-  await pollOverview(0);
+  await waitUntil("the page has loaded", () => timesInBackfill.length >= 4);
   timesInBackfill.length = 0;
   const windows = [];
   for (let before = await reading(); run.running; ) {
     // Closed, open, open, closed: a drift in the rate weighs on both alike.
     const open = [1, 2].includes(windows.length % 4);
-    for (let second = 0; second < WINDOW_SECONDS; second++) await Promise.all([sleep(1000), open && pollOverview(second)]);
+    page.postMessage(open);
+    await sleep(1000 * WINDOW_SECONDS);
     const after = await reading();
     if (after.events === eventsUpTo[last]) break;
     const [seconds, events, serverTicks, machineTicks] = ["at", "events", "serverTicks", "machineTicks"].map(
@@ -111,6 +108,7 @@ async function backfillInWindows() {
     windows.push({ open, rate: events / seconds, seconds, serverTicks, machineTicks });
     before = after;
   }
+  await page.terminate();
   assertStatus(await run.finished, 0);
   return windows;
 }
