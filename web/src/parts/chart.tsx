@@ -17,6 +17,8 @@ export interface Measure extends Look {
 type Series = [seconds: number[], values: (number | null)[]];
 
 const SETTLED_SECONDS = 10;
+// Any shorter, and the axis would have ticks within a second.
+const LEAST_SPAN_SECONDS = 10;
 
 const KEY_STEPS: Record<string, number | undefined> = {
   ArrowLeft: -1,
@@ -83,7 +85,7 @@ export function Chart({ history, measure }: { history: History; measure: Measure
       plot.current?.setData(series, false);
       // The first step may begin before the span does.
       const min = Math.min(secondsOf(history.from), series[0][0] ?? Infinity);
-      plot.current?.setScale("x", { min, max: Math.max(secondsOf(history.to), min + history.step_seconds) });
+      plot.current?.setScale("x", { min, max: Math.max(secondsOf(history.to), min + LEAST_SPAN_SECONDS) });
     });
   }, [history, measure, themeName]);
 

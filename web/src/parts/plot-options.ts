@@ -28,7 +28,7 @@ export function plotOptions(frame: HTMLElement, { colour, format, bars }: Look):
   return {
     width: frame.clientWidth,
     height: frame.clientHeight,
-    padding: [10, 8, 0, 0],
+    padding: [10, 24, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false }, points: { size: 7, fill: ink } },
     scales: { y: { range: (_, _least, most) => [0, 1.1 * most || 1] } },
