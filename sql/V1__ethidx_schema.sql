@@ -26,7 +26,8 @@ CREATE TABLE chains (
   follow_reason    text,
   followed_at      timestamptz,
   target_block     bigint,      -- how far --head lets it go
-  head_seen_at     timestamptz  -- when the head last moved
+  head_seen_at     timestamptz, -- when the head last moved
+  orphaned_to      bigint       -- the highest block that a reorg has taken back
 );
 
 -- A rule that finds contracts in the events of others. Each announcement is {"topic", "topics", "word"}: a log
@@ -49,6 +50,13 @@ CREATE TABLE factory_children (
   PRIMARY KEY (factory_id, address)
 );
 CREATE INDEX factory_children_blocks ON factory_children (factory_id, block_number);
+
+-- Children that were taken back. Their rows go when the blocks are fetched again.
+CREATE TABLE former_children (
+  factory_id integer NOT NULL,
+  address    text COLLATE "C" NOT NULL,
+  PRIMARY KEY (factory_id, address)
+);
 
 -- A null list allows any value. A stream with a factory takes the logs of its children alone.
 CREATE TABLE streams (

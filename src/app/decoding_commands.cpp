@@ -57,6 +57,7 @@ void register_on(const Chain& chain, const Settings& settings, const StreamReque
         chain.id, request.name);
   });
   if (factory.empty() && settings.has("factory")) return;  // It has never run, so it has no rows.
+  check_abis(storage.session(), {&request});
   register_decoding(storage.session(), chain.id, request,
                     factory.empty() ? std::nullopt : factory.front().optional_integer(0));
 }

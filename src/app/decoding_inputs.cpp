@@ -17,6 +17,13 @@ std::vector<std::string> texts_of(const std::vector<abi::Declaration>& events) {
   return texts;
 }
 
+std::vector<DeclarationRecord> records_of(const abi::Abi& abi) {
+  std::vector<DeclarationRecord> records;
+  records.reserve(abi.events.size());
+  for (const abi::Declaration& event : abi.events) records.push_back(abi::record_of(event, "abi", abi.name));
+  return records;
+}
+
 }  // namespace
 
 std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& streams) {
@@ -35,16 +42,25 @@ std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& str
   return requests;
 }
 
+void check_abis(store::Session& session, const std::vector<const StreamRequest*>& requests) {
+  std::map<std::string, abi::Abi> merged;
+  for (const StreamRequest* request : requests) {
+    for (const abi::Abi& abi : request->abis)
+      merged.try_emplace(abi.name, abi)
+          .first->second.addresses.insert(abi.addresses.begin(), abi.addresses.end());
+  }
+  session.transaction([&](store::Connection& db) {
+    for (const auto& [name, abi] : merged)
+      store::require_same_subject(db, name, records_of(abi), abi.addresses);
+  });
+}
+
 void register_decoding(store::Session& session, ChainId chain_id, const StreamRequest& request,
                        std::optional<int64_t> factory_id) {
   import_declarations(session, request.signatures);
   for (const abi::Abi& abi : request.abis) {
-    std::vector<DeclarationRecord> records;
-    records.reserve(abi.events.size());
-    for (const abi::Declaration& event : abi.events)
-      records.push_back(abi::record_of(event, "abi", abi.name));
     session.transaction([&](store::Connection& db) {
-      store::register_abi(db, abi.name, records, chain_id, abi.addresses, factory_id);
+      store::register_abi(db, abi.name, records_of(abi), chain_id, abi.addresses, factory_id);
     });
   }
   for (const ParameterIndex& index : request.indexes)

@@ -5,6 +5,7 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/pipeline/prober.hpp"
 #include "ethidx/store/claims.hpp"
+#include "ethidx/store/frozen_writers.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -55,6 +56,9 @@ void EndpointService::keep(const std::stop_token& stop) {
       if (synced_at - touched_at >= touch_interval) {
         touched_at = synced_at;
         session.run([&](store::Connection& db) { store::touch_endpoints(db, pooled); });
+        if (session.run([&](store::Connection& db) { return store::evict_frozen_writers(db, chain_.id); }) >
+            0)
+          log::warning("ended the session of a frozen writer, which held up others");
       }
     }
     const Instant read_at = Clock::now();

@@ -10,6 +10,7 @@ namespace ethidx::pipeline {
 namespace {
 
 constexpr auto upkeep_interval = 1s;
+constexpr auto between_rechecks = 1min;
 
 }  // namespace
 
@@ -29,8 +30,13 @@ RangeSet History::uncovered(const Job& job, RangeSet blocks, Verification level)
 }
 
 bool History::plan() {
-  round_ = {{}, storing(run_.chain()), run_.board.replan.rings(), head_ ? head_->began_at : 0};
-  remove_orphans(session_, run_.chain(), view_, run_.tip.copy(), head_.has_value());
+  const Tip tip = run_.tip.copy();
+  round_ = {{},
+            storing(run_.chain()),
+            run_.board.replan.rings(),
+            head_ ? std::min(head_->began_at, tip.finalized + 1) : 0};
+  const bool all_were_checked = remove_orphans(session_, run_.chain(), view_, tip, head_.has_value());
+  recheck_at_ = all_were_checked ? Instant::max() : Clock::now() + between_rechecks;
   adopt_doubted_coverage();
   std::vector<Job> jobs = run_.board.jobs();
   for (const Job& job : doubted_) add_job(jobs, job);
@@ -40,7 +46,7 @@ bool History::plan() {
       session_.run([&](store::Connection& db) { return store::load_streams(db, run_.chain().id); });
   std::map<JobKey, RangeSet> remaining;
   for (const Job& job : jobs) {
-    if (job.factory) job.factory->refresh(session_, run_.chain());
+    if (job.factory && job.factory->refresh(session_, run_.chain())) run_.board.replan.ring();
     RangeSet wanted = job.blocks;
     if (head_) wanted.remove(head_->takes(job));
     const BlockRange span = (remaining[job.key()] = uncovered(job, wanted, job.levels.least)).span();
@@ -97,6 +103,9 @@ void History::start_upkeep() {
   upkeep_.push_back(run_.group.spawn([this](const std::stop_token& stop) {
     store::Session own(run_.database, stop);
     while (sleep_for(upkeep_interval, stop)) {
+      if (Instant due = recheck_at_;
+          Clock::now() >= due && recheck_at_.compare_exchange_strong(due, Instant::max()))
+        run_.board.replan.ring();
       for (const Job& job : jobs()) {
         if (job.factory && job.factory->refresh(own, run_.chain())) run_.board.replan.ring();
       }

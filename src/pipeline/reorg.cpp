@@ -28,6 +28,17 @@ std::optional<bool> is_canonical(ChainView& view, const BlockRef& block) {
   return !found->empty() && found->front().hash == block.hash;
 }
 
+/// How many of the linked blocks, from the first on, the chain still has. Nothing if no endpoint can tell.
+std::optional<size_t> count_canonical(ChainView& view, std::span<const BlockRef> blocks) {
+  const std::optional<bool> holds = blocks.empty() ? std::nullopt : is_canonical(view, blocks.back());
+  if (!holds) return std::nullopt;
+  if (*holds) return blocks.size();
+  const auto is_known_to_hold = [&](const BlockRef& block) {
+    return is_canonical(view, block).value_or(false);
+  };
+  return std::partition_point(blocks.begin(), std::prev(blocks.end()), is_known_to_hold) - blocks.begin();
+}
+
 /// The first of `count` places that fails `holds`, given that the last one does. Most forks are shallow, so
 /// it looks from the end.
 int64_t first_failing(int64_t count, const std::function<bool(int64_t)>& holds) {
@@ -99,35 +110,38 @@ std::optional<Fork> find_fork(store::Session& session, const Chain& chain, const
               })};
 }
 
-void remove_orphans(store::Session& session, const Chain& chain, ChainView& view, const Tip& tip,
+bool remove_orphans(store::Session& session, const Chain& chain, ChainView& view, const Tip& tip,
                     bool is_followed) {
   const auto stored =
       session.run([&](store::Connection& db) { return store::unfinalized_blocks(db, chain.id); });
   for (const Branch& run : linked_runs(stored)) {
     if (is_followed && run.back().number >= tip.head) continue;
     // Blocks above the head are not judged: the endpoints may only be lagging.
-    const auto judged = std::ranges::upper_bound(run, tip.head, {}, &BlockRef::number);
-    const std::optional<bool> holds =
-        judged == run.begin() ? std::nullopt : is_canonical(view, *std::prev(judged));
-    if (!holds) continue;
-    if (*holds) {
-      const BlockRange settled{run.front().number, std::min(tip.finalized, std::prev(judged)->number)};
+    const std::span judged(run.begin(), std::ranges::upper_bound(run, tip.head, {}, &BlockRef::number));
+    std::optional<size_t> canonical;
+    try {
+      canonical = count_canonical(view, judged);
+    } catch (const Error& failure) {
+      if (!is_followed) throw;
+      log::warning("stored blocks are yet to be checked for a reorg: {}", failure.what());
+      return false;
+    }
+    if (!canonical) continue;
+    if (*canonical == judged.size()) {
+      const BlockRange settled{run.front().number, std::min(tip.finalized, judged.back().number)};
       session.run([&](store::Connection& db) { store::forget_unfinalized_blocks(db, chain.id, settled); });
       continue;
     }
-    const auto first_orphan = std::partition_point(
-        run.begin(), std::prev(judged),
-        [&](const BlockRef& block) { return is_canonical(view, block).value_or(false); });
+    const BlockNumber first_orphan = run[*canonical].number;
     // Heights just before it that had no block may have one now.
-    const BlockNumber fork =
-        first_orphan == run.begin() ? first_orphan->number : std::prev(first_orphan)->number + 1;
-    if (session.run(
-            [&](store::Connection& db) { return store::is_settled(db, chain.id, first_orphan->number); }))
+    const BlockNumber fork = *canonical == 0 ? first_orphan : run[*canonical - 1].number + 1;
+    if (session.run([&](store::Connection& db) { return store::is_settled(db, chain.id, first_orphan); }))
       throw DeepFork(chain, fork);
     const BlockRange orphans{fork, run.back().number};
     log::warning("the chain has reorganised: removing blocks {}", to_string(orphans));
     session.transaction([&](store::Connection& db) { store::remove_blocks(db, chain, orphans, "reorg"); });
   }
+  return true;
 }
 
 }  // namespace ethidx::pipeline

@@ -5,8 +5,9 @@
 namespace ethidx::pipeline {
 
 /// Compares the stored blocks that were not final with the chain, and removes those that it has since left.
-/// If `is_followed`, those that lead up to the head are the tracker's to judge. Throws DeepFork.
-void remove_orphans(store::Session& session, const Chain& chain, ChainView& view, const Tip& tip,
+/// If `is_followed`, those that lead up to the head are the tracker's to judge, and endpoints that fail are
+/// no error: it then returns false. Throws DeepFork.
+bool remove_orphans(store::Session& session, const Chain& chain, ChainView& view, const Tip& tip,
                     bool is_followed);
 
 /// The hash that a branch has at a height. Nothing if it has no block there.

@@ -8,6 +8,7 @@
 #include "ethidx/pipeline/deep_fork.hpp"
 #include "ethidx/pipeline/reaction.hpp"
 #include "ethidx/store/changes.hpp"
+#include "ethidx/store/following.hpp"
 #include "ethidx/store/locks.hpp"
 #include "ethidx/store/unfinalized.hpp"
 
@@ -23,12 +24,12 @@ constexpr Duration guessed_block_time = 1s;
 constexpr int64_t longest_link = 256;
 
 /// A head far above those of most other endpoints that keep moving is made up, or on another chain.
-bool is_outlier(const Sighting& seen, std::span<const Sighting> all) {
+bool is_outlier(const Sighting& seen, std::span<const Sighting> all, Instant watched_since) {
   int64_t balance = 0;
   for (const Sighting& other : all) {
     if (other.head.number >= seen.head.number - longest_link) {
       ++balance;
-    } else if (other.moved_at > Clock::now() - 1min) {
+    } else if (std::max(other.moved_at, watched_since) > Clock::now() - 1min) {
       --balance;
     }
   }
@@ -57,16 +58,14 @@ Tracker::Tracker(Run& run, const FollowOptions& options, HeadLane& lane, const s
 
 void Tracker::track(Guarded<Outlook>& outlook) {
   const Pulse pulse("the head tracker");
-  const Instant began = Clock::now();
   for (uint64_t heard = 0; !stop_.stop_requested(); watch_.news.wait(heard, tick, stop_)) {
     heard = watch_.news.rings();
     beat();
     const bool all_were_asked = watch_.staff();
     const std::vector<Sighting> all = watch_.sightings();
     const Tip before = run_.tip.copy();
-    // What is stored is not given up on the word of the first to answer.
-    if (!all_were_asked && Clock::now() - began < (head_ ? Duration(wait_for_first_opinions) : tick))
-      continue;
+    // No branch is chosen or given up on the word of the first to answer.
+    if (!all_were_asked && Clock::now() - began_ < wait_for_first_opinions) continue;
     for (const Sighting& seen : all) {
       assess(seen, all);
       if (head_ && head_->number != before.head) publish(all);
@@ -110,9 +109,10 @@ std::optional<Hash32> Tracker::hash_at(pool::Contact& contact, BlockNumber heigh
 }
 
 void Tracker::assess(const Sighting& seen, std::span<const Sighting> all) {
-  if (verdict_on(seen) != nullptr || std::exchange(assessed_[seen.endpoint], seen.seen_at) == seen.seen_at)
-    return;
-  ask(seen.endpoint, [&](pool::Contact& contact) { judge_head(contact, seen, all); });
+  if (std::exchange(assessed_[seen.endpoint], seen.seen_at) == seen.seen_at) return;
+  if (verdict_on(seen) == nullptr)
+    ask(seen.endpoint, [&](pool::Contact& contact) { judge_head(contact, seen, all); });
+  // The pool is told each time, since a probe that began earlier may have set an older head.
   const Verdict* const verdict = verdict_on(seen);
   if (verdict == nullptr) return;
   const auto fork = verdict->fork ? std::optional(verdict->fork->from) : std::nullopt;
@@ -124,7 +124,7 @@ void Tracker::judge_head(pool::Contact& contact, const Sighting& seen, std::span
   Verdict& verdict = verdicts_[seen.endpoint];
   const bool is_higher = !head_ || seen.head.number > head_->number;
   if (!verdict.fork || verdict.head != seen.head.parent_hash) {
-    if (is_higher && is_outlier(seen, all)) return;
+    if (is_higher && is_outlier(seen, all, began_)) return;
     const bool fits = is_higher ? extend_to(contact, seen) : session_.run([&](store::Connection& db) {
       return store::fit_stored_blocks(db, run_.chain().id, {seen.head});
     });
@@ -234,6 +234,7 @@ void Tracker::reorganise(pool::Contact& contact, const Sighting& seen) {
   if (branch.empty()) return;
   const bool fits = session_.transaction([&](store::Connection& db) {
     store::remove_blocks(db, chain, {fork->from, max_block}, "reorg");
+    store::note_orphaned(db, chain.id, old_head.number);
     const bool added = store::add_unfinalized_blocks(db, chain.id, branch);
     if (!added) db.script("ROLLBACK AND CHAIN");
     return added;
@@ -265,8 +266,9 @@ void Tracker::publish(std::span<const Sighting> all) {
   bool is_backed = false;
   for (const Sighting& seen : all) {
     const Verdict* const verdict = verdict_on(seen);
-    if (!head_ || verdict == nullptr || verdict->fork) continue;
-    is_backed = true;
+    if (!head_ || (verdict != nullptr && verdict->fork)) continue;
+    // The tag of one that is yet to be judged counts too, or the first to be judged would set finality alone.
+    is_backed |= verdict != nullptr;
     // One that is stuck would hold finality back.
     if (seen.head.number < head_->number && seen.moved_at < Clock::now() - 10s - 3 * block_time_) continue;
     if (seen.finalized) finalized.push_back(std::min(*seen.finalized, seen.head.number));

@@ -48,6 +48,7 @@ class Tracker {
   FollowOptions options_;
   HeadLane& lane_;
   std::stop_token stop_;
+  Instant began_ = Clock::now();
   store::Session session_;
   std::unique_ptr<ChainSource> source_;
   std::optional<BlockRef> head_;

@@ -4,6 +4,7 @@
 
 #include "ethidx/base/errors.hpp"
 #include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
 
 namespace ethidx::pool {
 namespace {
@@ -67,8 +68,9 @@ Lease::~Lease() {
 
 void Pool::configure(const std::vector<StoredEndpoint>& endpoints) {
   // An earlier run's verdict gives way if it would leave nothing to work with.
-  const bool has_others =
-      std::ranges::any_of(endpoints, [](auto& one) { return one.config.active && !one.quarantined_for; });
+  const bool has_others = std::ranges::any_of(endpoints, [](auto& one) {
+    return one.config.active && !one.quarantined_for && !to_lower(one.config.url).starts_with("ws");
+  });
   const std::scoped_lock lock(mutex_);
   for (Endpoint& endpoint : endpoints_) {
     if (std::ranges::find(endpoints, endpoint.id, &StoredEndpoint::id) == endpoints.end())

@@ -18,17 +18,11 @@ std::vector<std::string> topics_of(Connection& db, const std::string& name) {
   return topics;
 }
 
-/// Files of different contracts often share a name such as abi.json, and one must not undo the other.
-void require_same_subject(Connection& db, const std::string& name, const std::vector<int32_t>& ids,
-                          const std::vector<Address>& addresses) {
-  const Result related = db.query(R"(
-      SELECT FROM abis JOIN abi_scopes ON abi = name
-      WHERE name = $1 AND (address IS NULL OR address = ANY ($3) OR declaration_ids <@ $2))",
-                                  name, ids, addresses);
-  if (!related.empty()) return;
-  throw UsageError(
-      "another ABI named '{}' decodes other contracts, and this one would supersede it; rename this file",
-      name);
+std::vector<int32_t> store_declarations(Connection& db, const std::vector<DeclarationRecord>& events) {
+  std::vector<int32_t> ids;
+  ids.reserve(events.size());
+  for (const DeclarationRecord& event : events) ids.push_back(store_declaration(db, event));
+  return ids;
 }
 
 // Once the chain's lock is won, each write has either committed, and is requested here, or will see the new
@@ -47,18 +41,28 @@ void redecode_where_applied(Connection& db, const std::string& name, const std::
 
 }  // namespace
 
+void require_same_subject(Connection& db, const std::string& name,
+                          const std::vector<DeclarationRecord>& events, const std::set<Address>& addresses) {
+  if (addresses.empty() || topics_of(db, name).empty()) return;
+  const Result related =
+      db.query(R"(
+      SELECT FROM abis JOIN abi_scopes ON abi = name
+      WHERE name = $1 AND (address IS NULL OR address = ANY ($3) OR declaration_ids <@ $2))",
+               name, store_declarations(db, events), std::vector(addresses.begin(), addresses.end()));
+  if (!related.empty()) return;
+  throw UsageError(
+      "another ABI named '{}' decodes other contracts, and this one would supersede it; rename this file",
+      name);
+}
+
 void register_abi(Connection& db, const std::string& name, const std::vector<DeclarationRecord>& events,
                   ChainId chain_id, const std::set<Address>& addresses, std::optional<int64_t> factory_id) {
   db.script("SELECT FROM abi_revision FOR UPDATE");
   std::vector<std::string> topics = topics_of(db, name);
-  std::vector<int32_t> ids;
-  ids.reserve(events.size());
-  for (const DeclarationRecord& event : events) ids.push_back(store_declaration(db, event));
+  const std::vector<int32_t> ids = store_declarations(db, events);
 
   std::vector<std::optional<Address>> scope(addresses.begin(), addresses.end());
   if (scope.empty()) scope.emplace_back();
-  if (!addresses.empty() && !topics.empty())
-    require_same_subject(db, name, ids, {addresses.begin(), addresses.end()});
   int64_t changed = db.query(R"(INSERT INTO abis VALUES ($1, $2) ON CONFLICT (name)
                                 DO UPDATE SET declaration_ids = $2, updated_at = now()
                                 WHERE abis.declaration_ids <> $2)",

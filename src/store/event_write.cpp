@@ -21,6 +21,17 @@ std::string replaceable() {
                      matches_stream("e", "own"), vouched_for("> $5"), matches_stream("e", "lender"));
 }
 
+/// Returns whether there were any.
+bool delete_rows_of_former_children(Connection& db, const Stream& stream, BlockRange blocks) {
+  static const std::string sql = fmt::format(R"(
+      DELETE FROM events e USING former_children former
+      WHERE former.factory_id = $1 AND e.chain_id = $2 AND e.block_number BETWEEN $3 AND $4
+        AND e.contract_address = former.address AND NOT {})",
+                                             vouched_for("IS NOT NULL"));
+  return stream.factory_id &&
+         db.query(sql, stream.factory_id, stream.chain_id, blocks.from, blocks.to).affected() > 0;
+}
+
 }  // namespace
 
 EventWrite::EventWrite(Connection& db, const Chunk& chunk, RangeSet fresh)
@@ -33,6 +44,7 @@ EventWrite::EventWrite(Connection& db, const Chunk& chunk, RangeSet fresh)
       if (other.level > chunk.provenance.level) add_stronger(db, other);
     }
     cleared_.push_back({blocks, !others.empty(), digest_of(db, deleted, blocks)});
+    if (delete_rows_of_former_children(db, *chunk.stream, blocks)) purged_.add(blocks);
   }
 }
 
@@ -73,7 +85,7 @@ bool EventWrite::takes(BlockNumber block, const LogBody& log) const {
 RangeSet EventWrite::rewritten(Connection& db) const {
   static const std::string vouched = fmt::format("SELECT e::text FROM events e, streams own WHERE {} AND {}",
                                                  replaceable(), vouched_for("<= $5"));
-  RangeSet blocks;
+  RangeSet blocks = purged_;
   for (const Cleared& part : cleared_) {
     if (part.digest != (part.was_covered ? digest_of(db, vouched, part.blocks) : "")) blocks.add(part.blocks);
   }

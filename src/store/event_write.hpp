@@ -36,6 +36,7 @@ class EventWrite {
   RangeSet fresh_;
   std::vector<Stronger> stronger_;
   std::vector<Cleared> cleared_;
+  RangeSet purged_;  ///< Had rows of contracts that are no longer the factory's.
 };
 
 }  // namespace ethidx::store

@@ -40,7 +40,10 @@ void rewind(Connection& db, FactoryId id, BlockNumber from) {
   db.query(
       R"(UPDATE factories SET read_to = greatest(from_block, $2) - 1, revision = revision + 1 WHERE id = $1)",
       id, from);
-  db.query("DELETE FROM factory_children WHERE factory_id = $1 AND block_number >= $2", id, from);
+  db.query(
+      R"(WITH taken AS (DELETE FROM factory_children WHERE factory_id = $1 AND block_number >= $2 RETURNING *)
+              INSERT INTO former_children SELECT factory_id, address FROM taken ON CONFLICT DO NOTHING)",
+      id, from);
   db.query(
       R"(DELETE FROM coverage USING streams s WHERE s.id = stream_id AND s.factory_id = $1 AND from_block >= $2)",
       id, from);

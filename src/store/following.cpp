@@ -39,4 +39,27 @@ std::optional<BlockNumber> saved_target(Connection& db, ChainId chain_id) {
       .optional_integer(0);
 }
 
+void note_orphaned(Connection& db, ChainId chain_id, BlockNumber last) {
+  db.query("UPDATE chains SET orphaned_to = greatest(orphaned_to, $2) WHERE chain_id = $1", chain_id, last);
+}
+
+bool is_orphaned_height(Connection& db, ChainId chain_id, BlockNumber height) {
+  return !db.query(R"(SELECT FROM chains
+                      WHERE chain_id = $1 AND $2 <= orphaned_to AND follow_state IN ('following', 'stalled')
+                        AND followed_at > now() - interval '30 seconds'
+                        AND $2 > (SELECT max(block_number) FROM unfinalized_blocks WHERE chain_id = $1))",
+                   chain_id, height)
+              .empty();
+}
+
+bool were_blocks_removed(Connection& db, ChainId chain_id, std::optional<int64_t>& seen) {
+  const Result news = db.query(R"(
+      SELECT (SELECT coalesce(max(id), 0) FROM changes), EXISTS (
+        SELECT FROM changes WHERE id > $2 AND chain_id = $1 AND NOT EXISTS (
+          SELECT FROM coverage c WHERE c.chain_id = $1 AND int8range(c.from_block, c.to_block, '[]') @> changes.from_block)))",
+                               chain_id, seen);
+  seen = news.front().integer(0);
+  return news.front().boolean(1);
+}
+
 }  // namespace ethidx::store

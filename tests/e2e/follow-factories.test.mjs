@@ -76,6 +76,15 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
     });
   }
 
+  test("loses the rows of a child that only a liar announced", async (t) => {
+    const rig = await setUpFactory(t, exchange([BORN]));
+    await assertStores(rig, { to: 35 }, ofChildren(rig.chain, BORN, 1, 35));
+    const truth = exchange([[5, 5]]);
+    rig.node.manners = { respond: (_, honest) => honest(truth) };
+    await rig.db.query("update rpcs set doubted_up_to = 'bloom'");
+    await assertStores(rig, { to: 35 }, ofChildren(truth, [5, 5], 1, 35));
+  });
+
   test("takes a child from an indexed parameter, or from one after a string", async (t) => {
     const LAYOUTS = {
       "Hatched(uint8 indexed kind, address indexed chick, address hen)": (pair) => [1, pair, PAIRS[4]],

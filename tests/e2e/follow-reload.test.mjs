@@ -108,6 +108,19 @@ describe("an edit of the config file", FOLLOWERS_AT_ONCE, () => {
     await caughtUp({ filter: { address: [FIRST, SECOND] } });
   });
 
+  test("an edit whose ABI is refused leaves the stream as it was", async (t) => {
+    const { db, folder, node, startConfig, writeConfig, logged, eventually } = await setUpFollower(t);
+    const config = (address, abi) => ({
+      chains: { [FAST.name]: { rpc: [node.url] } },
+      streams: { main: { from: 1, address: [address], abi: [abi] } },
+    });
+    const run = startConfig(config(FIRST, folder.write("abi.txt", PLANTED)));
+    await eventually(async () => assert.equal(await db.value("select count(*) from abis"), 1));
+    writeConfig(config(SECOND, folder.write("abi.sol", "event Other(uint256 value);")));
+    await logged(run, /keeping the streams as they are.*another ABI named 'abi'/);
+    assert.deepEqual(await db.column("select name from streams"), ["main"]);
+  });
+
   test("an ABI that is added or corrected decodes the stored rows again, with no fetch", async (t) => {
     const chain = farmChain({ chainId: FAST.id, head: 60, finality: 20, blockSeconds: 1 });
     const misnamed = PLANTED.replace("seeds", "sacks");

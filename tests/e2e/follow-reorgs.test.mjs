@@ -217,6 +217,60 @@ describe("several endpoints or writers", FOLLOWERS_AT_ONCE, () => {
     await caughtUp({ logs: chain.expectedLogs(1, 61).filter(isWanted) });
   });
 
+  test("nor is one for a height that a reorg to a shorter chain has taken back", async (t) => {
+    const { chain, addNode, follow, caughtUp, eventually } = await setUpFollower(t, { chain: busyChain() });
+    const filter = { address: TOKENS[0] };
+    follow("--address", TOKENS[0]);
+    await caughtUp({ filter });
+    // It stays on the orphaned fork.
+    const late = await addNode(lateWith(60), busyChain());
+    const bounded = follow("--rpc", late.url, "--from", 60, "--to", 60, "--address", TOKENS[1]);
+    await eventually(() => assert.ok(late.manners.reached));
+    chain.reorg(53, 55);
+    await caughtUp({ filter });
+    late.manners.release();
+    assertStatus(await bounded.finished, 3);
+    await caughtUp({ filter });
+  });
+
+  test("a new block that is final at once is still held to its header's hash", async (t) => {
+    const rig = await setUpFollower(t, { chain: busyChain({ finality: 0 }) });
+    const { chain, node, db, eventually } = rig;
+    rig.follow(...FILTERED.flags);
+    await rig.caughtUp(FILTERED);
+    const orphaned = forkedAt(61, { head: 61 });
+    node.manners = {
+      respond: (call, honest) =>
+        call.method === "eth_getLogs" ? orphaned.logsBetween(61, 61).filter((log) => matches(log, FILTERED.filter)) : honest(),
+    };
+    chain.mine();
+    await eventually(async () => assert.equal(await db.value("select finalized_block from chains"), 61));
+    const asked = node.fetches().length;
+    await eventually(() => assert.ok(node.fetches().length > asked + 3));
+    node.manners = {};
+    await rig.caughtUp(FILTERED);
+  });
+
+  test("a head far above the others' is ignored from the start", async (t) => {
+    const { node, addNode, follow, caughtUp, keepsPace, eventually } = await setUpFollower(t);
+    const second = await addNode();
+    const polled = (one) => one.calls.some((call) => call.params?.[0] === "latest");
+    const respond = (_, honest) => eventually(() => assert.ok(polled(node) && polled(second))).then(() => honest());
+    const boaster = await addNode({ respond }, fastChain({ head: 1e6, sparse: true, logs: new Map() }));
+    follow(...rpcFlags(boaster, node, second));
+    await caughtUp();
+    await keepsPace(2);
+  });
+
+  test("blocks that another process removes do not wait for the backfill", async (t) => {
+    const rig = await setUpFollower(t, { manners: stallAt(20) });
+    const hasNewest = async () => assert.ok((await rig.covered("true")).some(([from, to]) => from <= 50 && to === 60));
+    rig.follow();
+    await rig.eventually(hasNewest);
+    assertStatus(await rig.run(["drop", "--chain", FAST.name, "--from", 55, "--yes"]), 0);
+    await rig.eventually(hasNewest);
+  });
+
   test("an endpoint that lags is no reorg, even while it is the only one", async (t) => {
     const { chain, node, addNode, follow, caughtUp, assertCaughtUp, keepsPace, eventually, changes, rowOf } =
       await setUpFollower(t);

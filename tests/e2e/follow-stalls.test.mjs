@@ -5,7 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { assertStatus } from "../support/ethidx.mjs";
 import { FAST, fastChain, FOLLOWERS_AT_ONCE, OUT_OF_ORDER, setUpFollower } from "../support/follow-rig.mjs";
 import { TOKENS, tokenTraffic } from "../support/logs.mjs";
-import { failAt } from "../support/manners.mjs";
+import { RpcError } from "../support/honest-answers.mjs";
+import { failAt, fetchesBlock } from "../support/manners.mjs";
 import { gate, waitUntil } from "../support/wait.mjs";
 
 const STALL_WARNING = /warn.*stalled/i;
@@ -17,6 +18,13 @@ function keepMining(t, chain) {
   t.after(stop);
   return stop;
 }
+
+const neverKnowing = (number) => ({
+  respond(call, honest) {
+    if (fetchesBlock(call, number)) throw new RpcError(-32000, "header not found");
+    return honest();
+  },
+});
 
 describe("a stall", FOLLOWERS_AT_ONCE, () => {
   test("a head that has stopped is reported once, and the follower resumes by itself", async (t) => {
@@ -40,6 +48,7 @@ describe("a stall", FOLLOWERS_AT_ONCE, () => {
   const FAULTS = {
     "endpoints that all fail are": [OUT_OF_ORDER, /endpoint/],
     "a new block that no endpoint serves is": [failAt(62), /62|disk read error/],
+    "a new block that stays unknown while later ones come is": [neverKnowing(62), /62/],
   };
   for (const [what, [manners, cause]] of Object.entries(FAULTS)) {
     test(`${what} reported, and the follower resumes by itself`, async (t) => {
@@ -66,6 +75,41 @@ describe("a stall", FOLLOWERS_AT_ONCE, () => {
     await logged(follow("--give-up-after", 1), /disk read error/);
     chain.mine(2);
     await eventually(async () => assert.equal((await covered("true")).at(-1)?.[1], 62));
+    node.manners = {};
+    await caughtUp();
+  });
+
+  test("an earlier quarantine gives way when only a socket is left", async (t) => {
+    const { db, node, follow, caughtUp, keepsPace, stop } = await setUpFollower(t);
+    const start = () => follow("--rpc", node.url, "--rpc", node.wsUrl);
+    const run = start();
+    await caughtUp();
+    await stop(run);
+    await db.query(
+      "update rpcs set state = 'quarantined', state_reason = 'lied', quarantined_at = now() where url ~ '^http'",
+    );
+    start();
+    await keepsPace(1);
+  });
+
+  test("old hashes that cannot be checked for now do not end a follower", async (t) => {
+    const { chain, node, follow, caughtUp, logged, stop } = await setUpFollower(t);
+    let run = follow();
+    await caughtUp();
+    await stop(run);
+    chain.mine(270);
+    // The tracker asks for it once, to link the head.
+    let served = 1;
+    node.manners = {
+      respond(call, honest) {
+        const isOldHead = call.method === "eth_getBlockByNumber" && Number(call.params[0]) === 60;
+        if (isOldHead && run.stderr.includes("indexing") && served-- <= 0)
+          throw new RpcError(-32603, "disk read error");
+        return honest();
+      },
+    };
+    run = follow("--from", 61);
+    await logged(run, /yet to be checked.*disk read error/);
     node.manners = {};
     await caughtUp();
   });

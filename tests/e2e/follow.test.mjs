@@ -89,6 +89,18 @@ describe("a run with no end", FOLLOWERS_AT_ONCE, () => {
     });
   }
 
+  test("a block that comes while the endpoint is being examined is stored", async (t) => {
+    const { open, opened } = gate();
+    const manners = { respond: (call, honest) => (call.blocks ? opened.then(() => honest()) : honest()) };
+    const { chain, db, node, follow, caughtUp, eventually } = await setUpFollower(t, { manners });
+    follow();
+    await eventually(() => assert.ok(node.fetches().length > 0));
+    chain.mine();
+    await eventually(async () => assert.equal(await db.value("select head_block from chains"), 61));
+    open();
+    await caughtUp();
+  });
+
   test("a start beyond the head is waited for", async (t) => {
     const { chain, follow, reaches, caughtUp } = await setUpFollower(t);
     follow("--from", 65);

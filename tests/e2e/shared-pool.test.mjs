@@ -1,5 +1,6 @@
 // Processes that use the same endpoints at the same time.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { assertStatus } from "../support/ethidx.mjs";
@@ -70,6 +71,21 @@ describe("processes that share a pool", SIDE_BY_SIDE, () => {
       await assertStored(1, 400);
     });
   }
+
+  test("a writer that freezes in the middle of its COPY is ended once it holds up another", async (t) => {
+    const { addNode, index, db, schema, assertStored } = await setUpPool(t);
+    const flags = rpcFlags(await addNode());
+    await index(1, 10, ...flags);
+    const frozen = spawn("psql", ["--no-psqlrc", db.url.split("?")[0]], { stdio: ["pipe", "ignore", "ignore"] });
+    t.after(() => frozen.kill("SIGKILL"));
+    frozen.stdin.write(`begin;
+      select pg_advisory_xact_lock_shared(hashtextextended('${schema} ethidx chain 31337', 0));
+      insert into ${schema}.range_locks values ('[31337,31337]', '[11,20]');
+      copy ${schema}.events from stdin;\n`);
+    await waitUntil("it copies", () => db.value(`select count(*) from pg_stat_activity where query ~ '^copy ${schema}'`));
+    assert.match((await index(11, 20, ...flags)).stderr, /frozen/);
+    await assertStored(1, 20);
+  });
 
   test("with one slot they take turns, and never use it at once", async (t) => {
     const { addNode, start, assertStored } = await setUpPool(t);

@@ -8,6 +8,11 @@
 
 namespace ethidx::store {
 
+/// Files of different contracts often share a name such as abi.json, and one must not undo the other. Throws
+/// UsageError if it would.
+void require_same_subject(Connection& db, const std::string& name,
+                          const std::vector<DeclarationRecord>& events, const std::set<Address>& addresses);
+
 /// Stores an ABI in place of the older of its name, and applies it to `addresses`, or with none to the whole
 /// chain. Rows that this may decode differently go on the backlog.
 void register_abi(Connection& db, const std::string& name, const std::vector<DeclarationRecord>& events,
