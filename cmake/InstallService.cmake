@@ -1,5 +1,4 @@
 # Runs during `cmake --install`, since only then is the prefix known that these files name.
-cmake_policy(SET CMP0053 NEW)
 cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX NORMALIZE OUTPUT_VARIABLE prefix)
 string(REGEX REPLACE "/$" "" prefix "${prefix}")
 if(prefix MATCHES "^/usr(/local)?$")

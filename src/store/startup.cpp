@@ -35,6 +35,27 @@ bool await_server(const std::string& location, Duration patience, const std::sto
   return true;
 }
 
+std::string backend_of(Connection& db) {
+  return db.query("SELECT pg_backend_pid() || ' ' || pg_postmaster_start_time()").front().text(0);
+}
+
+/// Behind a pooler in transaction mode, locks would guard nothing and the search path would stray to other
+/// clients. Such a pooler gives an idle client's server to the next one that asks.
+void require_own_backend(Session& session, const std::stop_token& stop) {
+  const std::string own = session.run(backend_of);
+  try {
+    Connection other(session.database().location, stop);
+    if (backend_of(other) != own) return;
+    other.script("RESET ALL");
+  } catch (const DatabaseError&) {
+    return;
+  }
+  throw UsageError(
+      "the database is behind a pooler that shares one session among clients, and ethidx needs session "
+      "locks; "
+      "connect to PostgreSQL directly, or set pool_mode=session");
+}
+
 }  // namespace
 
 void open_once_started(Session& session, Duration patience, const std::stop_token& stop) {
@@ -46,6 +67,7 @@ void open_once_started(Session& session, Duration patience, const std::stop_toke
     if (!await_server(session.database().location, patience, stop)) throw;
     session.open();
   }
+  require_own_backend(session, stop);
 }
 
 }  // namespace ethidx::store

@@ -15,7 +15,8 @@ const output = (program, args, options) =>
   execFileSync(program, args, { encoding: "utf8", stdio: "pipe", cwd: REPOSITORY, ...options });
 const read = (...path) => readFileSync(join(...path), "utf8");
 const found = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
-const filesIn = (root) => output("find", [root, "-type", "f", "-printf", "%m /%P\\n"]).trim().split("\n").sort();
+const filesIn = (root) =>
+  output("find", [root, "-type", "f", "-printf", "%m /%P\\n"]).trim().split("\n").sort();
 
 function install(prefix, DESTDIR = "") {
   output("cmake", ["--install", BUILD, "--prefix", prefix], { env: { ...process.env, DESTDIR } });
@@ -29,7 +30,10 @@ const unitPath = (name) => join(prefix, "lib/systemd/system", name);
 test("the package holds what `cmake --install` gives, and declares what the binary needs", () => {
   const [made, unpacked, staged] = [tempFolder().path, tempFolder().path, tempFolder().path];
   output("cpack", ["-B", made], { cwd: BUILD });
-  const deb = join(made, readdirSync(made).find((name) => /^ethidx_[\d.]+_\w+\.deb$/.test(name)));
+  const deb = join(
+    made,
+    readdirSync(made).find((name) => /^ethidx_[\d.]+_\w+\.deb$/.test(name)),
+  );
   output("dpkg-deb", ["--extract", deb, unpacked]);
   install("/usr", staged);
   const files = filesIn(unpacked);
@@ -90,7 +94,10 @@ describe("the binary's own lists", () => {
     const script = `source "$1"; shift; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
       _ethidx "$1" "\${@: -1}" "\${@: -2:1}"; printf '%s\\n' "\${COMPREPLY[@]}"`;
     const file = join(prefix, "share/bash-completion/completions/ethidx");
-    return output("bash", ["-c", script, "-", file, binary, ...words]).split("\n").filter(Boolean).sort();
+    return output("bash", ["-c", script, "-", file, binary, ...words])
+      .split("\n")
+      .filter(Boolean)
+      .sort();
   }
 
   test("are all in the man page, which --help must name them for", () => {
@@ -124,13 +131,21 @@ describe("the binary's own lists", () => {
 
 describe("the compose file", () => {
   const compose = (...args) =>
-    output("docker-compose", ["--env-file", tempFolder().write("env", ""), "--profile", "flyway", "config", ...args], {
-      env: { PATH: process.env.PATH },
-    });
+    output(
+      "docker-compose",
+      ["--env-file", tempFolder().write("env", ""), "--profile", "flyway", "config", ...args],
+      {
+        env: { PATH: process.env.PATH },
+      },
+    );
 
   test("gives each indexer its own log, settings that ethidx takes, and no need of the other", async () => {
     const services = Object.fromEntries(
-      compose().split(/^volumes:/m)[0].split(/^ {2}(?=\S)/m).slice(1).map((text) => [text.split(":")[0], text]),
+      compose()
+        .split(/^volumes:/m)[0]
+        .split(/^ {2}(?=\S)/m)
+        .slice(1)
+        .map((text) => [text.split(":")[0], text]),
     );
     for (const name of ["postgres", "rabbitmq", "flyway", "worker"]) assert.ok(name in services, name);
     assert.doesNotMatch(services.worker, /ports:|container_name:/);
@@ -146,4 +161,12 @@ describe("the compose file", () => {
     assert.ok(logs.length >= 2);
     assert.equal(new Set(logs).size, logs.length);
   });
+});
+
+// On Debian's Node 18, npm silently leaves out an optional package that asks for a newer one.
+test("the lock file asks no Node version for Anvil's program, which needs no Node", () => {
+  const { packages } = JSON.parse(read(REPOSITORY, "package-lock.json"));
+  const programs = Object.keys(packages).filter((name) => name.includes("@foundry-rs/anvil-"));
+  assert.ok(programs.length > 0);
+  for (const name of programs) assert.ok(!packages[name].engines, `remove "engines" from ${name}`);
 });

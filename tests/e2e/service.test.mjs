@@ -76,7 +76,8 @@ describe("under systemd", FOLLOWERS_AT_ONCE, () => {
   });
 
   test("the watchdog goes unfed while one thread hangs and the others run", async (t) => {
-    const { systemd, run, path, folder, keepsPace, logged } = await service(t);
+    const { systemd, run, path, folder, keepsPace, logged, caughtUp } = await service(t);
+    await caughtUp();
     // Reading a pipe that nobody writes to is like reading from a disk that has gone.
     const pipe = join(folder.path, "pipe");
     execFileSync("mkfifo", [pipe]);
@@ -127,7 +128,10 @@ describe("under systemd", FOLLOWERS_AT_ONCE, () => {
     process.kill(Number(readFileSync(join(folder.path, "pid"), "utf8")), "SIGHUP");
     await logged(terminal, /reloaded the settings/);
     terminal.kill("SIGKILL");
-    await waitUntil("it stops", async () => (await db.value("select follow_state from chains")) === "stopped");
+    await waitUntil(
+      "it stops",
+      async () => (await db.value("select follow_state from chains")) === "stopped",
+    );
   });
 });
 

@@ -54,7 +54,7 @@ export const history = (db, schema = "public") =>
   db.query(`select * from ${schema}.flyway_schema_history order by installed_rank`);
 
 /** Every definition and row, less the random key that pg_dump writes. */
-export function dump(db) {
-  const text = execFileSync(postgresProgram("pg_dump"), [db.url], { encoding: "utf8" });
+export function dump(db, ...flags) {
+  const text = execFileSync(postgresProgram("pg_dump"), [...flags, db.url], { encoding: "utf8" });
   return text.replace(/^\\(un)?restrict .*/gm, "");
 }

@@ -14,6 +14,7 @@ pg.types.setTypeParser(pg.types.builtins.INT8, Number);
 
 /** The path of a PostgreSQL program. Throws where no server is installed: the tests fail, and never skip. */
 export function postgresProgram(name) {
+  if (process.env.POSTGRES_BIN) return join(process.env.POSTGRES_BIN, name);
   const versions = existsSync(DEBIAN_VERSIONS) ? readdirSync(DEBIAN_VERSIONS).sort((a, b) => b - a) : [];
   const folders = [...versions.map((v) => join(DEBIAN_VERSIONS, v, "bin")), ...process.env.PATH.split(":")];
   const folder = folders.find((candidate) => existsSync(join(candidate, "initdb")));

@@ -1,0 +1,135 @@
+// The package's units under a real systemd, booted in the root that scripts/check-fresh-root has made.
+// Each test goes on from the one before it.
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { promisify } from "node:util";
+import { fastChain } from "../support/follow-rig.mjs";
+import { startNode } from "../support/node.mjs";
+import { waitUntil } from "../support/wait.mjs";
+import { assertLogsIn } from "./stored-logs.mjs";
+
+const ROOT = process.env.ETHIDX_ROOT;
+const DATABASE = "postgresql://ethidx:secret@localhost/ethidx";
+const chain = fastChain();
+const node = await startNode(chain);
+let [container, init] = [];
+
+async function inside(...words) {
+  const env = { PATH: "/usr/sbin:/usr/bin", LANG: "C.UTF-8", DEBIAN_FRONTEND: "noninteractive" };
+  const run = promisify(execFile)("nsenter", ["--all", "--target", init, ...words], { env });
+  run.child.stdin.end();
+  return (await run).stdout.trim();
+}
+const systemctl = (...words) => inside("systemctl", ...words);
+const property = (name, unit = "ethidx") => systemctl("show", "--value", "--property", name, unit);
+const becomes = (name, pattern, unit) =>
+  waitUntil(`${name} is ${pattern}`, async () => pattern.test(await property(name, unit)));
+const journal = (...flags) => inside("journalctl", "--output=cat", "--identifier=ethidx", ...flags);
+const sql = (query) => inside("ethidxctl", "sql", query);
+
+function configure(variables) {
+  const all = { ETHEREUM_START_BLOCK: 1, ETH_RPC_URL: node.url, FOURBYTE_API_URL: "off", ...variables };
+  const lines = Object.entries(all).map(([name, value]) => `${name}=${value}\n`);
+  writeFileSync(join(ROOT, "etc/ethidx/ethidx.env"), lines.join(""));
+}
+
+async function storesNewBlock() {
+  await becomes("StatusText", /the head is block/);
+  chain.mine();
+  const covered = "copy (select sum(to_block - from_block + 1) from coverage) to stdout";
+  await waitUntil("every block is stored", async () => Number(await sql(covered)) === chain.head);
+  await assertLogsIn(sql, chain, 1, chain.head);
+}
+
+before(async () => {
+  const flags = [
+    "--quiet",
+    `--directory=${ROOT}`,
+    "--hostname=fresh",
+    "--register=no",
+    "--keep-unit",
+    "--boot",
+  ];
+  container = spawn("systemd-nspawn", [...flags, "--console=passive"], {
+    stdio: ["ignore", "ignore", "inherit"],
+  });
+  await waitUntil("it has booted", async () => {
+    init = readFileSync(`/proc/${container.pid}/task/${container.pid}/children`, "utf8").trim();
+    return /running|degraded/.test(await systemctl("is-system-running").catch((error) => error.stdout));
+  });
+});
+
+after(async () => {
+  container.kill();
+  await once(container, "exit");
+});
+
+test("with no settings it says what is missing, and is not restarted", async () => {
+  assert.equal(await property("UnitFileState"), "disabled");
+  await assert.rejects(systemctl("start", "ethidx"));
+  assert.deepEqual([await property("ExecMainStatus"), await property("SubState")], ["2", "failed"]);
+  await waitUntil("the error", async () => /^--from is missing/.test(await journal("--priority=err")));
+});
+
+test("it follows a chain into a private cluster, which ethidxctl queries", async () => {
+  configure();
+  await systemctl("enable", "--now", "ethidx");
+  await storesNewBlock();
+  assert.match(await inside("ethidxctl", "status"), /Follower: following/);
+  assert.match(await sql("select $a$ $HOME ${HOME} %n $a$"), /\$HOME \$\{HOME\} %n/);
+  assert.match(await inside("pg_dump", "host=/var/lib/ethidx/postgres user=ethidx dbname=postgres"), /COPY/);
+  await assert.rejects(inside("ethidx", "status"), /belongs to the service.*ethidxctl/);
+});
+
+test("a reload keeps the process", async () => {
+  const pid = await property("MainPID");
+  await systemctl("reload", "ethidx");
+  await waitUntil("the reload", async () => /reloaded the settings/.test(await journal()));
+  assert.equal(await property("MainPID"), pid);
+});
+
+test("the watchdog replaces a process that has frozen", async () => {
+  await inside("install", "-d", "/run/systemd/system/ethidx.service.d");
+  const shorter = "printf '[Service]\\nWatchdogSec=15\\n' >/run/systemd/system/ethidx.service.d/test.conf";
+  await inside("sh", "-c", shorter);
+  await systemctl("daemon-reload");
+  await systemctl("restart", "ethidx");
+  await systemctl("kill", "--kill-whom=main", "--signal=STOP", "ethidx");
+  await becomes("NRestarts", /^1$/);
+  assert.match(await inside("journalctl", "--unit=ethidx"), /Watchdog timeout/);
+  await storesNewBlock();
+});
+
+test("a stop is clean, for the private cluster too", async () => {
+  await systemctl("stop", "ethidx");
+  assert.equal(await property("Result"), "success");
+  assert.ok(!existsSync(join(ROOT, "var/lib/ethidx/postgres/postmaster.pid")));
+  await assertLogsIn(sql, chain, 1, chain.head);
+});
+
+test("it waits for a database that starts later", async () => {
+  const create = ["-c", "create user ethidx password 'secret'", "-c", "create database ethidx owner ethidx"];
+  await inside("runuser", "--user=postgres", "--", "psql", ...create);
+  await systemctl("stop", "postgresql", "postgresql@*");
+  configure({ POSTGRES_CONNECTION: DATABASE });
+  await systemctl("start", "--no-block", "ethidx");
+  await becomes("StatusText", /waiting for PostgreSQL/);
+  await systemctl("start", "postgresql");
+  await storesNewBlock();
+  assert.equal(await property("NRestarts"), "0");
+});
+
+test("an upgrade keeps the settings and restarts it, and a purge stops it and keeps the data", async () => {
+  const pid = await property("MainPID");
+  await inside("dpkg", "--install", "/root/ethidx.deb");
+  assert.notEqual(await property("MainPID"), pid);
+  await storesNewBlock();
+  await inside("dpkg", "--purge", "ethidx");
+  assert.equal(await property("ActiveState"), "inactive");
+  assert.ok(!existsSync(join(ROOT, "etc/ethidx")));
+  assert.ok(existsSync(join(ROOT, "var/lib/ethidx/postgres/PG_VERSION")));
+});
