@@ -44,12 +44,13 @@ ethidx_module(abi USES model LIBRARIES Boost::json)
 ethidx_module(signatures USES abi net)
 ethidx_module(pool USES model)
 ethidx_module(evm USES model net LIBRARIES Boost::json)
+ethidx_module(aptos USES model net)
 ethidx_module(queue USES model)
 ethidx_module(store USES model LIBRARIES PostgreSQL::PostgreSQL Boost::json)
 ethidx_module(derive USES abi store)
 ethidx_module(pipeline USES signatures pool store derive)
 ethidx_module(api USES net store LIBRARIES Boost::json)
-ethidx_module(app USES pipeline api evm queue LIBRARIES Boost::program_options tomlplusplus::tomlplusplus
+ethidx_module(app USES pipeline api evm aptos queue LIBRARIES Boost::program_options tomlplusplus::tomlplusplus
   PkgConfig::systemd)
 
 ethidx_embed(ethidx_store migration_files "sql/*.sql")

@@ -11,8 +11,9 @@ void describe_jobs(const std::vector<pipeline::Job>& jobs) {
     const std::string blocks = job.follows() ? fmt::format("from {} on", job.blocks.span().from)
                                              : fmt::format("{} ({})", to_string(job.blocks, 3),
                                                            with_commas(job.blocks.block_count()));
-    log::info("indexing {}blocks {} as the stream {}",
-              job.task == TaskCode::events ? "" : "the transactions of ", blocks, job.stream->name);
+    log::info("indexing {}{}s {} as the stream {}",
+              job.task == TaskCode::events ? "" : "the transactions of ", unit_of(job.stream->chain_id),
+              blocks, job.stream->name);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "chain_plan.hpp"
 
+#include "aptos_request.hpp"
 #include "decoding_inputs.hpp"
 #include "ethidx/base/text.hpp"
 
@@ -25,8 +26,9 @@ pipeline::FollowOptions read_following(const Settings& settings) {
 }
 
 StreamPlan read_stream(const Settings& settings, StreamRequest request) {
+  const Settings range = request.handle ? versions_for_handle(settings) : settings;
   StreamPlan plan{
-      std::move(request), {settings, RangeRequest::End::optional}, std::nullopt, settings.has("section")};
+      std::move(request), {range, RangeRequest::End::optional}, std::nullopt, settings.has("section")};
   const auto from = settings.find("factory.from");
   if (!from) return plan;
   const BlockExpression::Kind kind = parse_block_expression(*from).kind;

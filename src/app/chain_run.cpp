@@ -3,12 +3,12 @@
 #include "ethidx/app/stream_request.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/evm/source.hpp"
 #include "ethidx/pipeline/prober.hpp"
 #include "ethidx/queue/local_transport.hpp"
 #include "ethidx/signatures/fourbyte.hpp"
 #include "ethidx/store/streams.hpp"
 #include "progress.hpp"
+#include "sources.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -70,13 +70,13 @@ ChainRun::ChainRun(FetchSettings settings, const pipeline::EndpointLists& named,
       endpoints_(database, store::Session(database, stop).run([&](store::Connection& db) {
         return store::register_chain(db, chain);
       }),
-                 lists_for(settings_, named, chain, unnamed), evm::make_source, group_),
+                 lists_for(settings_, named, chain, unnamed), make_source, group_),
       view_(endpoints_, group_) {}
 
 void ChainRun::execute(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work) {
   const auto count = static_cast<int64_t>(endpoints_.pool().snapshot().size());
   const char* const unnamed = unnamed_ == Unnamed::built_in ? "built-in public endpoint" : "stored endpoint";
-  log::info("{} (chain {}) is at block {}; using {}", chain().name, chain().id, tip.head,
+  log::info("{} (chain {}) is at {} {}; using {}", chain().name, chain().id, unit_of(chain().id), tip.head,
             counted(count, settings_.named.lists.empty() ? unnamed : "named endpoint"));
   store::Session(database_, group_.token()).run([&](store::Connection& db) {
     store::record_head(db, chain().id, tip.head, tip.finalized);

@@ -67,8 +67,8 @@ class Reader {
     for (const auto& [key, node] : table) {
       const bool is_section = scope == Flag::Scope::process && (key == "chains" || key == "streams");
       if (is_section) continue;
-      if (key == "factory") {
-        add_factory(key, node, values);
+      if (key == "factory" || key == "handle") {
+        add_inline_table(key, node, values);
         continue;
       }
       const Flag flag = flag_for(key, scope);
@@ -111,15 +111,20 @@ class Reader {
   }
 
   /// Its keys become `factory.address` and so on.
-  void add_factory(const toml::key& key, const toml::node& node, Layer& values) const {
-    const std::vector<std::string> keys{"address", "event", "parameter", "from"};
-    if (!node.is_table())
-      throw place(key, node).wrong(
-          R"(write it as {{ address = "0x...", event = "PairCreated", parameter = "pair" }})");
-    values["factory"] = {place(key, node)};
+  void add_inline_table(const toml::key& key, const toml::node& node, Layer& values) const {
+    using Keys = std::vector<std::string>;
+    const bool is_factory = key == "factory";
+    const Keys keys =
+        is_factory ? Keys{"address", "event", "parameter", "from"} : Keys{"account", "struct", "field"};
+    const char* const example =
+        is_factory ? R"(address = "0x...", event = "PairCreated", parameter = "pair")"
+                   : R"(account = "0x...", struct = "0x...::module::Name", field = "buy_events")";
+    if (!node.is_table()) throw place(key, node).wrong("write it as {{ {} }}", example);
+    values[std::string(key.str())] = {place(key, node)};
     for (const auto& [name, inner] : *node.as_table()) {
       if (std::ranges::find(keys, name.str()) == keys.end()) throw unknown(name, keys);
-      values["factory." + std::string(name.str())] = list(name, inner, name == "address" || name == "event");
+      values[fmt::format("{}.{}", key.str(), name.str())] =
+          list(name, inner, name == "address" || name == "event");
     }
   }
 
@@ -143,7 +148,7 @@ class Reader {
       if (key_of(flag.name) == key.str()) return flag;
       allowed.push_back(key_of(flag.name));
     }
-    allowed.emplace_back("factory");
+    allowed.insert(allowed.end(), {"factory", "handle"});
     throw unknown(key, allowed);
   }
 

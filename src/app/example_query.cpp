@@ -59,6 +59,12 @@ Subject subject_for(store::Session& session, const Stream& stream, TaskCode task
 }  // namespace
 
 std::string example_query(store::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
+  if (is_aptos(stream.chain_id)) {
+    return fmt::format(
+        "select version, event_index, type, data from aptos_stream_events where stream_id = {} order by "
+        "version desc limit 10",
+        stream.id);
+  }
   const Subject subject = subject_for(session, stream, task, blocks);
   return fmt::format(
       "select block_number, {} from {} where chain_id = {} and block_number between {} and {} "

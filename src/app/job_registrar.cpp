@@ -42,6 +42,7 @@ void JobRegistrar::add_jobs(store::Connection& db, const Resolved& resolved,
   const StreamPlan& plan = *resolved.plan;
   const StreamRequest& request = plan.request;
   Stream stream{0, run_.chain().id, request.name, request.filter};
+  if (resolved.handle) stream.filter.move.handle = resolved.handle->handle;
   if (request.factory) {
     const Filter announcements = request.factory->parent_filter();
     Stream parent{0, stream.chain_id, default_stream_name(announcements), announcements};
@@ -54,6 +55,9 @@ void JobRegistrar::add_jobs(store::Connection& db, const Resolved& resolved,
                                      plan.may_be_edited ? store::IfEdited::retire : store::IfEdited::refuse);
   if (plan.range.follows() && !plan.range.fixed_start())
     store::remember_start(db, stream.id, plan.range.spelling(), resolved.blocks.from);
+  if (resolved.handle && !resolved.handle->start_expression.empty())
+    store::remember_start(db, stream.id, resolved.handle->start_expression,
+                          resolved.handle->handle.first_sequence_number);
   for (const TaskCode task : request.tasks) want(db, jobs, stream, task, resolved.blocks, request.verify);
 }
 
@@ -71,6 +75,10 @@ std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::op
     const BlockRange blocks = resolve(stream.request.name, stream.range, tip);
     streams.push_back(
         {&stream, blocks, stream.factory_range ? resolve("", *stream.factory_range, tip).from : blocks.from});
+    if (!stream.request.handle) continue;
+    Resolved& resolved = streams.back();
+    resolved.handle = resolve_handle(run_, session(), stream.request.name, *stream.request.handle);
+    resolved.blocks.to = resolved.handle->last_version.value_or(blocks.to);
   }
   std::vector<pipeline::Job> jobs;
   store::Session own = session();

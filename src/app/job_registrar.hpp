@@ -1,6 +1,7 @@
 #pragma once
 
 #include "chain_plan.hpp"
+#include "handle_resolver.hpp"
 
 namespace ethidx::app {
 
@@ -19,6 +20,7 @@ class JobRegistrar {
     const StreamPlan* plan;
     BlockRange blocks;
     BlockNumber factory_from = 0;
+    std::optional<ResolvedHandle> handle;
   };
 
   BlockRange resolve(const std::string& stream, const RangeRequest& range, std::optional<pipeline::Tip>& tip);

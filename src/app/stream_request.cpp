@@ -1,5 +1,6 @@
 #include "ethidx/app/stream_request.hpp"
 
+#include "aptos_request.hpp"
 #include "ethidx/abi/abi_file.hpp"
 #include "ethidx/base/hex.hpp"
 #include "ethidx/base/keccak.hpp"
@@ -173,6 +174,13 @@ bool uses_library(const Settings& settings) {
 }
 
 StreamRequest read_stream_request(const Settings& settings) {
+  if (names_aptos(settings)) {
+    StreamRequest request = read_aptos_request(settings);
+    request.name = read_name(settings, request);
+    return request;
+  }
+  if (const auto handle = settings.find("handle"))
+    throw handle->wrong("only Aptos has handles; give the stream chain = \"aptos\"");
   StreamRequest request{.verify = read_verify(settings), .tasks = read_tasks(settings)};
   for (const Value& address : settings.all("address"))
     request.filter.addresses.insert(parse_address(address));

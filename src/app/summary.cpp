@@ -52,6 +52,7 @@ void print_query(const Invocation& invocation, const pipeline::Job& job) {
 }
 
 std::string blocks_of(const pipeline::Job& job) {
+  if (is_aptos(job.stream->chain_id)) return "versions";
   return job.task == TaskCode::events ? "blocks" : "transactions of blocks";
 }
 
@@ -66,7 +67,7 @@ void print_totals(const Chain& chain, const std::vector<pipeline::StreamResult>&
   const double rate = static_cast<double>(progress.totals.events + progress.transactions) /
                       to_seconds(progress.totals.duration);
   fmt::print("Stored {} from {} of {} in {} ({} {}/s).\n", join(rows, " and "),
-             counted(progress.distinct_blocks, "block"), chain.name,
+             counted(progress.distinct_blocks, unit_of(chain.id)), chain.name,
              format_duration(progress.totals.duration), with_commas(static_cast<int64_t>(rate)),
              has(TaskCode::transactions) ? "rows" : "events");
 }
@@ -78,7 +79,7 @@ int report_backfill(const Invocation& invocation, const Chain& chain,
   const pipeline::Progress progress = ledger.progress();
   const bool whole = std::ranges::all_of(results, [](const auto& result) { return result.missing.empty(); });
   if (progress.totals.blocks == 0 && whole) {
-    fmt::print("Nothing to fetch: those blocks of {} are stored already.\n", chain.name);
+    fmt::print("Nothing to fetch: those {}s of {} are stored already.\n", unit_of(chain.id), chain.name);
   } else {
     print_totals(chain, results, progress);
   }

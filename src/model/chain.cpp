@@ -24,28 +24,34 @@ const std::vector<Chain>& known_chains() {
       {11155420, "optimism-sepolia", 2s, 1'000'000, 900, 0},
       {8453, "base", 2s, 500'000, 900, 0},
       {84532, "base-sepolia", 2s, 500'000, 900, 0},
+      {.id = -1, .name = "aptos", .finality_depth = 0},
+      {.id = -2, .name = "aptos-testnet", .finality_depth = 0},
+      {.id = -4, .name = "aptos-local", .finality_depth = 0},
   };
   return chains;
 }
 
 std::optional<Chain> chain_named(std::string_view name) {
   static const std::map<std::string, std::string> aliases{
-      {"eth", "ethereum"},         {"mainnet", "ethereum"}, {"bnb", "bsc"},
-      {"matic", "polygon"},        {"op", "optimism"},      {"amoy", "polygon-amoy"},
-      {"arbitrum-one", "arbitrum"}};
+      {"eth", "ethereum"},          {"mainnet", "ethereum"},   {"bnb", "bsc"},
+      {"matic", "polygon"},         {"op", "optimism"},        {"amoy", "polygon-amoy"},
+      {"arbitrum-one", "arbitrum"}, {"aptos-mainnet", "aptos"}};
   std::string wanted = to_lower(name);
   std::ranges::replace(wanted, '_', '-');
   if (const auto alias = aliases.find(wanted); alias != aliases.end()) wanted = alias->second;
   for (const Chain& chain : known_chains()) {
     if (chain.name == wanted) return chain;
   }
-  return std::nullopt;
+  const auto network =
+      wanted.starts_with("aptos-") ? parse_integer(wanted.substr(wanted.find('-') + 1)) : std::nullopt;
+  return network && *network > 0 ? std::optional(chain_with_id(-*network)) : std::nullopt;
 }
 
 Chain chain_with_id(ChainId id) {
   for (const Chain& chain : known_chains()) {
     if (chain.id == id) return chain;
   }
+  if (is_aptos(id)) return {.id = id, .name = "aptos" + std::to_string(id), .finality_depth = 0};
   return {.id = id, .name = "chain-" + std::to_string(id)};
 }
 

@@ -23,6 +23,9 @@ std::string default_stream_name(const Filter& filter) {
     spelled += '/';
     for (const Hash32& topic : alternatives) append_hex(spelled, topic);
   }
+  for (const auto& names : {filter.move.addresses, filter.move.types}) {
+    for (const std::string& name : names) spelled += ';' + name;
+  }
   return "filter_" + to_hex(keccak256(spelled)).substr(2, 10);
 }
 

@@ -46,8 +46,7 @@ class Transfer {
       add_header("Content-Type: application/json");
       add_header("Expect:");
       set(CURLOPT_POSTFIELDS, request_.body->c_str());
-    } else {
-      // A POST is never redirected, since its headers may hold keys.
+    } else if (request_.follows_redirects) {
       set(CURLOPT_FOLLOWLOCATION, 1L);
       set(CURLOPT_MAXREDIRS, 3L);
     }
@@ -63,6 +62,7 @@ class Transfer {
     curl_easy_getinfo(handle(), CURLINFO_RETRY_AFTER, &retry_after_s);
     if (retry_after_s > 0)
       reply_.retry_after = std::chrono::seconds(std::min<curl_off_t>(retry_after_s, 86400));
+    if (!request_.kept_headers.empty()) keep_headers();
     reply_.elapsed = Clock::now() - started_at_;
     if (reply_.failure == HttpFailure::too_large) {
       reply_.error = fmt::format("the reply is over {} MB", request_.max_reply_bytes >> 20);
@@ -84,6 +84,14 @@ class Transfer {
   }
 
   void add_header(const char* header) { headers_.reset(curl_slist_append(headers_.release(), header)); }
+
+  void keep_headers() {
+    for (curl_header* header = nullptr;
+         (header = curl_easy_nextheader(handle(), CURLH_HEADER, -1, header)) != nullptr;) {
+      const std::string name = to_lower(header->name);
+      if (name.starts_with(request_.kept_headers)) reply_.headers[name] = header->value;
+    }
+  }
 
   static size_t receive(char* data, size_t /*one*/, size_t size, void* context) {
     auto& self = *static_cast<Transfer*>(context);

@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "ethidx/base/errors.hpp"
+#include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/pipeline/reaction.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -16,6 +18,7 @@ constexpr auto wait_for_needed_block = 5s;
 constexpr auto question_patience = 10s;
 constexpr int rounds_of_asking = 6;
 constexpr int64_t believable_lead = 64;
+constexpr auto rate_limit_patience = 15min;
 
 }  // namespace
 
@@ -32,6 +35,7 @@ std::vector<Position> ChainView::await_positions(std::optional<BlockNumber> need
       may_come_up |= endpoint.config.active && endpoint.health.standing == Standing::down;
     }
     if (positions.empty()) {
+      if (sit_out_rate_limit()) deadline = Clock::now() + first_answer_patience;
       if (Clock::now() > deadline || (!unprobed && !may_come_up)) fail_for_lack_of_endpoints();
       continue;
     }
@@ -41,6 +45,44 @@ std::vector<Position> ChainView::await_positions(std::optional<BlockNumber> need
     if (!unprobed || Clock::now() > deadline || positions.front().head >= needed.value_or(INT64_MAX))
       return positions;
   }
+}
+
+bool ChainView::sit_out_rate_limit() {
+  Instant until = Instant::max();
+  for (const pool::Endpoint& endpoint : endpoints_.pool().snapshot()) {
+    const Standing standing = endpoint.health.standing;
+    if (endpoint.config.active && standing != Standing::set_aside && standing != Standing::quarantined)
+      until = std::min(until, endpoint.traffic->lock()->rate.paused_until());
+  }
+  const Duration pause = until - Clock::now();
+  if (pause < 1s || pause > rate_limit_patience - sat_out_) return false;
+  sat_out_ += pause;
+  log::warning("every endpoint is rate limited; waiting {}", format_duration(pause));
+  sleep_for(pause, group_.token());
+  return true;
+}
+
+void ChainView::ask_each(std::string_view subject, const std::function<bool(EndpointAccess&)>& question) {
+  std::set<RpcId> answered;
+  std::string failure = "no endpoint is up";
+  for (int round = 0; round < rounds_of_asking; round += sit_out_rate_limit() ? 0 : 1) {
+    bool any_failed = false;
+    for (const auto& contact :
+         endpoints_.pool().contacts(0, std::nullopt, question_patience, group_.token())) {
+      if (answered.contains(contact->id())) continue;
+      bool is_settled = false;
+      const auto refusal = refusal_of(*contact, group_.token(), [&] { is_settled = question(*contact); });
+      if (is_settled) return;
+      if (refusal) failure = contact->label() + ": " + describe(*refusal);
+      if (!refusal) answered.insert(contact->id());
+      any_failed |= refusal.has_value();
+    }
+    if (!any_failed && !answered.empty()) return;
+    sleep_for(backoff(100ms, round, 5s), group_.token());
+    group_.check();
+  }
+  if (answered.empty())
+    throw Error("cannot read {} ({}); try again, or name other endpoints with --rpc", subject, failure);
 }
 
 void ChainView::fail_for_lack_of_endpoints() const {

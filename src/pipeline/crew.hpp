@@ -42,6 +42,7 @@ class Crew {
   const Terms terms;
   const std::unique_ptr<Transport> transport;
   store::Writer writer;
+  Guarded<store::Session> bookmarks{store::Session(run.database, run.group.token())};
   std::atomic<int> size = 0;
   std::atomic<int> decoding = 0;  ///< Workers that may be waiting for the database.
 

@@ -8,6 +8,7 @@
 #include "ethidx/pipeline/prober.hpp"
 #include "ethidx/store/following.hpp"
 #include "ethidx/store/streams.hpp"
+#include "final_tracker.hpp"
 #include "history.hpp"
 #include "tracker.hpp"
 
@@ -80,8 +81,10 @@ class Follower {
   void follow() {
     const std::optional<BlockNumber> left_off =
         session_.run([&](store::Connection& db) { return store::saved_target(db, run_.chain().id); });
-    const std::jthread tracking = run_.group.spawn(
-        [this](const std::stop_token& stop) { Tracker(run_, options_, lane_, stop).track(outlook_); });
+    const std::jthread tracking = run_.group.spawn([this](const std::stop_token& stop) {
+      if (is_aptos(run_.chain().id)) return track_final_chain(run_, options_, lane_, outlook_, stop);
+      Tracker(run_, options_, lane_, stop).track(outlook_);
+    });
     const std::jthread fetching = run_.group.spawn([this](const std::stop_token& stop) { lane_.work(stop); });
     const std::jthread filling =
         run_.group.spawn([&](const std::stop_token& stop) { fill_history(left_off, stop); });
@@ -161,8 +164,8 @@ class Follower {
       return;
     next_line_ = Clock::now() + between_log_lines;
     run_.options.on_progress({});
-    log::info("following the head at block {}; {} stored so far", run_.tip.copy().target,
-              counted(run_.ledger.progress().totals.events, "event"));
+    log::info("following the head at {} {}; {} stored so far", unit_of(run_.chain().id),
+              run_.tip.copy().target, counted(run_.ledger.progress().totals.events, "event"));
   }
 
   [[nodiscard]] std::string cause_of_stall() const {

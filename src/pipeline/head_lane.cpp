@@ -8,18 +8,27 @@ namespace {
 
 constexpr auto tick = 100ms;
 constexpr int most_workers = 4;
-constexpr int64_t most_task_blocks = 64;
 // For each job. Blocks that no endpoint serves yet must leave room for those after them.
-constexpr int64_t most_published_blocks = 16 * most_task_blocks;
+constexpr int64_t most_published_tasks = 16;
 constexpr auto wait_after_fork = 100ms;
 constexpr size_t forks_until_replanning = 16;
 
+int64_t most_task_blocks(const Stream& stream) {
+  if (stream.is_handle()) return max_block;
+  return is_aptos(stream.chain_id) ? 400 : 64;
+}
+
+/// A handle has one task at a time, since new versions that wait cost no more than one.
+int64_t most_published_blocks(const Stream& stream) {
+  return stream.is_handle() ? 1 : most_published_tasks * most_task_blocks(stream);
+}
+
 /// The newest first, in case the lane has fallen behind.
-BlockRange next_task(RangeSet unpublished, BlockNumber reach) {
+BlockRange next_task(RangeSet unpublished, BlockNumber reach, const Stream& stream) {
   unpublished.remove(BlockRange{reach + 1, max_block});
   const BlockNumber last = unpublished.span().to;
   const std::vector<BlockRange> ranges = unpublished.ranges();
-  return ranges.empty() ? BlockRange{} : ranges.back().within({last - most_task_blocks + 1, last});
+  return ranges.empty() ? BlockRange{} : ranges.back().within({last - most_task_blocks(stream) + 1, last});
 }
 
 }  // namespace
@@ -124,8 +133,8 @@ void HeadLane::publish(const Crew& crew, const Job& job, store::Session& session
   unpublished.remove(share.published);
   // Those that have died rest a while, but new ones do not wait for them.
   if (Clock::now() < share.resting_until) unpublished.remove(share.dead);
-  for (BlockRange blocks; share.published.block_count() < most_published_blocks &&
-                          !(blocks = next_task(unpublished, reach)).empty();) {
+  for (BlockRange blocks; share.published.block_count() < most_published_blocks(*job.stream) &&
+                          !(blocks = next_task(unpublished, reach, *job.stream)).empty();) {
     crew.publish(job, blocks, stop);
     unpublished.remove(blocks);
     share.published.add(blocks);

@@ -9,6 +9,7 @@ Job::Job(Stream of, TaskCode code, RangeSet wanted, LevelBounds bounds)
 
 LevelBounds level_bounds(const Stream& stream, std::optional<Verification> asked) {
   if (asked) return {*asked, *asked};
+  if (is_aptos(stream.chain_id)) return {};
   const bool is_filtered = !stream.filter.selects_all() || stream.factory_id;
   return {Verification::checked, is_filtered ? Verification::checked : Verification::receipts};
 }

@@ -47,7 +47,7 @@ void plan(Crew& crew, BlockNumber first_from, const std::stop_token& stop) {
       if (!gap) gap = blocks.first_within({0, job.reach()});
       waits |= !blocks.empty();
       if (!gap) continue;
-      const BlockRange part = gap->first(pace->task_blocks());
+      const BlockRange part = job.stream->is_handle() ? *gap : gap->first(pace->task_blocks());
       crew.publish(job, part, stop);
       blocks.remove(part);
       more = true;
@@ -84,7 +84,8 @@ class Supervisor {
   void collect_dead() {
     for (const DeadTask& dead : crew_.transport->take_dead()) {
       log::write(++deaths_ <= most_logged_deaths ? log::Level::error : log::Level::debug,
-                 fmt::format("giving up on blocks {}: {}", to_string(dead.task.blocks), dead.reason));
+                 fmt::format("giving up on {}s {}: {}", unit_of(dead.task.chain_id),
+                             to_string(dead.task.blocks), dead.reason));
       run_.ledger.died(crew_.assignment_for(dead.task).job, dead);
     }
   }

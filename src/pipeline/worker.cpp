@@ -1,5 +1,6 @@
 #include "worker.hpp"
 
+#include "bookmark.hpp"
 #include "confirmation.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/pipeline/reaction.hpp"
@@ -9,6 +10,26 @@ namespace {
 
 // One task in hand, and the others waiting for their commit.
 constexpr int prefetch = 4;
+
+/// Hands back the blocks after `last`. A handle's come as one task, so they are halved to spread the work.
+void cut_short(Delivery& delivery, const Stream& stream, BlockNumber last) {
+  const BlockRange blocks = delivery.task().blocks;
+  const int64_t kept = last - blocks.from + 1;
+  if (stream.is_handle()) delivery.keep_first(kept + (blocks.to - last) / 2);
+  delivery.keep_first(kept);
+}
+
+/// Returns whether the refusal named pruned events of a handle, which the pool then keeps from that endpoint.
+bool note_pruned_events(pool::Pool& pool, const pool::Offer& offer, const Stream& stream,
+                        const Refusal& refusal) {
+  if (!stream.is_handle() || refusal.kind != RefusalKind::pruned || !refusal.block) return false;
+  pool.judge(offer.id, [&](pool::Health& health) {
+    pool::Health::Shortfall& pruned = health.pruned_handles[stream.id];
+    pruned.blocks.add(BlockRange{offer.blocks.from, *refusal.block - 1});
+    pruned.reason = refusal.message;
+  });
+  return true;
+}
 
 }  // namespace
 
@@ -32,9 +53,10 @@ void Worker::handle(std::unique_ptr<Delivery> delivery, const std::stop_token& s
   delivery->keep_first(order.blocks.size());
   if (order.is_void) return submit(std::move(delivery), job, order, {.provenance = {job.levels.least}}, stop);
 
-  auto choice = run_.endpoints.pool().acquire(
-      {order.blocks, job.levels, !order.filter.addresses.empty(), task.failed_on, endpoint_, is_urgent_},
-      stop);
+  pool::Need need{order.blocks,   job.levels, !order.filter.addresses.empty(),
+                  task.failed_on, endpoint_,  is_urgent_};
+  if (job.stream->is_handle()) need.handle = job.stream->id;
+  auto choice = run_.endpoints.pool().acquire(need, stop);
   if (auto* hopeless = std::get_if<pool::Hopeless>(&choice)) {
     delivery->keep_first(hopeless->blocks.size());
     assignment.pace->note_unserved(hopeless->blocks.size());
@@ -61,7 +83,8 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
                                     lease.latency(), crew_.size,   run_.ledger.progress().blocks_left,
                                     above_finality,  offer.sharers};
   const Slice slice = pace.next_slice(conditions);
-  offer.blocks = offer.blocks.first(slice.blocks);
+  const Stream& stream = *assignment.job.stream;
+  if (!stream.is_handle()) offer.blocks = offer.blocks.first(slice.blocks);
   delivery.keep_first(offer.blocks.size());
 
   pool::Pool& pool = run_.endpoints.pool();
@@ -74,9 +97,12 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
         return children.include(log.body.address, log.key.block_number);
       };
     }
+    if (stream.is_handle()) request.bookmark = find_bookmark(crew_.bookmarks, stream, offer.blocks.from);
     // What is borrowed is known to be at the least level, and no more.
     const Verification level = order.lenders.empty() ? offer.level : assignment.job.levels.least;
     Haul haul{source_->fetch(lease, request), {level, offer.id}, above_finality};
+    offer.blocks.to = haul.fetched.cut_after.value_or(offer.blocks.to);
+    if (haul.fetched.cut_after) cut_short(delivery, stream, offer.blocks.to);
     pace.observe(conditions, offer.blocks.size(), haul.fetched, Clock::now() - began);
     // At the head, the tracker has weighed the endpoints' hashes, and the writer holds the block to its
     // choice.
@@ -90,6 +116,10 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
     if (!is_urgent_) run_.ledger.note_progress();
     return haul;
   } catch (const Refused& refused) {
+    if (note_pruned_events(pool, offer, stream, refused.refusal())) {
+      delivery.retry({delivery.task()}, 0s);
+      return std::nullopt;
+    }
     if (refused.refusal().kind == RefusalKind::timeout) pace.shrink(conditions);
     fail(delivery, lease, refused.refusal(), stop);
   } catch (const Cancelled&) {
@@ -143,6 +173,8 @@ void Worker::submit(std::shared_ptr<Delivery> delivery, const Job& job, const Or
   --crew_.decoding;
   for (const Transaction& transaction : haul.fetched.transactions)
     chunk.transactions.add(job.stream->chain_id, transaction);
+  for (const MoveEvent& event : haul.fetched.move_events) ++events[std::string(event.name())];
+  chunk.move_events = std::move(haul.fetched.move_events);
   haul = {};
 
   chunk.on_done = [&crew = crew_, &job, delivery = std::move(delivery), execution = execution_, endpoint,

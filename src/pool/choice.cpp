@@ -15,8 +15,19 @@ constexpr auto outage_grace = 10s;
 constexpr auto pause_grace = 30s;
 constexpr size_t most_overtakings = 4;
 
+/// Null unless the need starts where the endpoint has pruned its handle's events.
+const Health::Shortfall* pruned_events(const Health& health, const Need& need) {
+  const auto found = need.handle ? health.pruned_handles.find(*need.handle) : health.pruned_handles.end();
+  return found != health.pruned_handles.end() && found->second.blocks.contains(need.blocks.from)
+             ? &found->second
+             : nullptr;
+}
+
 /// A level at or below what the run wants if there is one; otherwise a dearer one that does the job too.
 std::optional<Verification> level_from(const Endpoint& endpoint, const Need& need) {
+  if (need.handle)
+    return pruned_events(endpoint.health, need) == nullptr ? std::optional(Verification::checked)
+                                                           : std::nullopt;
   std::optional<Verification> best;
   for (const Verification level : verification_levels) {
     if (level < need.levels.least || (best && level > need.levels.most)) continue;
@@ -79,6 +90,11 @@ Hopeless despair(std::span<const Endpoint> endpoints, const Need& need) {
   std::vector<std::string> reasons;
   for (const Endpoint& endpoint : endpoints) {
     if (!endpoint.config.active) continue;
+    if (const Health::Shortfall* const pruned = pruned_events(endpoint.health, need)) {
+      hopeless.blocks = pruned->blocks.first_within(hopeless.blocks).value();
+      reasons.push_back(fmt::format("{}: {}", endpoint.label, pruned->reason));
+      continue;
+    }
     hopeless.blocks.to = std::min(hopeless.blocks.to, endpoint.health.alike_until(need.blocks.from));
     reasons.push_back(
         fmt::format("{}: {}", endpoint.label,

@@ -29,6 +29,7 @@ void Health::probe_passed(const Position& seen, const std::optional<Examination>
   if (examined) {
     examination = examined;
     examination_due = false;
+    pruned_handles.clear();
   }
   standing = Standing::up;
   reason.clear();
@@ -137,7 +138,8 @@ BlockNumber Health::alike_until(BlockNumber block) const {
 std::string Health::why_not(Verification least, BlockNumber block, bool has_address) const {
   if (standing != Standing::up) return reason.empty() ? "it has not answered" : reason;
   if (examination && block < examination->earliest) {
-    return fmt::format("its history is pruned before block {}", examination->earliest);
+    return fmt::format("its history is pruned before {} {}", unit_of(position.value_or(Position{}).chain_id),
+                       examination->earliest);
   }
   for (const auto& [level, shortfall] : shortfalls) {
     if (level >= least && shortfall.blocks.contains(block)) return shortfall.reason;

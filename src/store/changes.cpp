@@ -1,5 +1,6 @@
 #include "ethidx/store/changes.hpp"
 
+#include "ethidx/store/aptos_events.hpp"
 #include "ethidx/store/coverage.hpp"
 #include "ethidx/store/factories.hpp"
 #include "ethidx/store/locks.hpp"
@@ -37,6 +38,7 @@ int64_t remove_blocks(Connection& db, const Chain& chain, BlockRange blocks, std
       }
     }
   }
+  if (is_aptos(chain.id)) remove_aptos_events(db, chain.id, blocks);
   rewind_factories(db, chain.id, blocks.from);
   forget_unfinalized_blocks(db, chain.id, blocks);
   if (!covered.empty()) record_change(db, chain.id, kind, covered.span());

@@ -1,6 +1,7 @@
 #include "ethidx/store/chunk.hpp"
 
 #include "ethidx/store/abis.hpp"
+#include "ethidx/store/aptos_events.hpp"
 #include "ethidx/store/backlog.hpp"
 #include "ethidx/store/changes.hpp"
 #include "ethidx/store/locks.hpp"
@@ -36,7 +37,8 @@ Plan clear_way(Connection& db, const Chunk& chunk) {
       !std::ranges::all_of(chunk.lenders, &RangeSet::empty, lacked_by))
     throw Refuted({WriteResult::Outcome::outdated});
   Plan plan{lacked_by(chunk.stream->id)};
-  if (chunk.task == TaskCode::events) plan.events.emplace(db, chunk, plan.fresh);
+  if (chunk.task == TaskCode::events && !is_aptos(chunk.stream->chain_id))
+    plan.events.emplace(db, chunk, plan.fresh);
   return plan;
 }
 
@@ -90,6 +92,8 @@ std::vector<WriteResult> write(Connection& db, const Chain& chain, std::span<con
     Plan& plan = plans[i];
     if (plan.events) {
       plan.written.replaced = plan.events->rewritten(db);
+    } else if (is_aptos(chain.id)) {
+      plan.written = write_aptos_events(db, *chunks[i].stream, chunks[i].move_events, plan.fresh);
     } else {
       plan.written = write_transactions(db, chain, chunks[i], plan.fresh);
     }
@@ -103,6 +107,12 @@ std::vector<WriteResult> write(Connection& db, const Chain& chain, std::span<con
 }
 
 }  // namespace
+
+size_t Chunk::byte_count() const {
+  size_t bytes = rows.byte_count() + transactions.byte_count();
+  for (const MoveEvent& event : move_events) bytes += sizeof event + event.type.size() + event.data.size();
+  return bytes;
+}
 
 std::vector<Partition> ensure_partitions(Session& session, const Chain& chain,
                                          std::span<const Chunk> chunks) {
@@ -132,7 +142,8 @@ std::vector<WriteResult> store_chunks(Session& session, const Chain& chain, std:
     const bool blames_the_rows = error.state().starts_with("22") || error.state() == "23505";
     if (!blames_the_rows) throw;
     failure = {WriteResult::Outcome::rejected, 0,
-               fmt::format("PostgreSQL refused the rows ({}); try `ethidx verify --repair`", error.what())};
+               fmt::format("PostgreSQL refused the rows ({}); try `ethidx {}`", error.what(),
+                           is_aptos(chain.id) ? "drop --from" : "verify --repair")};
   }
   if (chunks.size() == 1) return {failure};
 

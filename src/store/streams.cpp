@@ -3,8 +3,8 @@
 namespace ethidx::store {
 namespace {
 
-template <class Value>
-std::optional<std::vector<Value>> list_or_any(const std::set<Value>& values) {
+template <class Value, class Order>
+std::optional<std::vector<Value>> list_or_any(const std::set<Value, Order>& values) {
   if (values.empty()) return std::nullopt;
   return std::vector(values.begin(), values.end());
 }
@@ -24,26 +24,51 @@ Chain read_chain(const Row& row) {
 constexpr std::string_view select_streams = R"(
     SELECT id, chain_id, name, factory_id, array_to_string(addresses, E'\n'),
            array_to_string(topics_0, E'\n'), array_to_string(topics_1, E'\n'),
-           array_to_string(topics_2, E'\n'), array_to_string(topics_3, E'\n')
+           array_to_string(topics_2, E'\n'), array_to_string(topics_3, E'\n'),
+           array_to_string(move_types, E'\n'), array_to_string(move_addresses, E'\n'), handle_account, handle_struct,
+           handle_field, handle_address, handle_creation_number, first_sequence_number
     FROM streams)";
+
+MoveFilter read_move_filter(const Row& row, int first) {
+  const std::vector<std::string> types = row.lines(first);
+  const std::vector<std::string> addresses = row.lines(first + 1);
+  MoveFilter filter{{types.begin(), types.end()}, {addresses.begin(), addresses.end()}};
+  if (row.is_null(first + 2)) return filter;
+  filter.handle = {row.text(first + 2),
+                   row.text(first + 3),
+                   row.text(first + 4),
+                   {row.text(first + 5), row.integer(first + 6)},
+                   row.integer(first + 7)};
+  return filter;
+}
 
 Stream read_stream(const Row& row) {
   Stream stream{row.integer(0), row.integer(1), row.text(2), {}, row.optional_integer(3)};
   int column = 4;
   read_list(row, column, stream.filter.addresses);
   for (auto& alternatives : stream.filter.topics) read_list(row, ++column, alternatives);
+  stream.filter.move = read_move_filter(row, column + 1);
   return stream;
 }
 
 Stream stored_under_its_name(Connection& db, const Stream& stream) {
   const Filter& filter = stream.filter;
+  const Handle handle = filter.move.handle.value_or(Handle{});
+  const auto if_handle = [&](const auto& value) {
+    return stream.is_handle() ? to_argument(value) : std::nullopt;
+  };
   db.query(
-      R"(INSERT INTO streams (chain_id, name, addresses, topics_0, topics_1, topics_2, topics_3, factory_id)
-              SELECT $1, $2, $3, $4, $5, $6, $7, $8
+      R"(INSERT INTO streams (chain_id, name, addresses, topics_0, topics_1, topics_2, topics_3, factory_id,
+                              move_types, move_addresses, handle_account, handle_struct, handle_field,
+                              handle_address, handle_creation_number, first_sequence_number)
+              SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16
               WHERE NOT EXISTS (SELECT FROM streams WHERE chain_id = $1 AND name = $2) ON CONFLICT DO NOTHING)",
       stream.chain_id, stream.name, list_or_any(filter.addresses), list_or_any(filter.topics[0]),
       list_or_any(filter.topics[1]), list_or_any(filter.topics[2]), list_or_any(filter.topics[3]),
-      stream.factory_id);
+      stream.factory_id, list_or_any(filter.move.types), list_or_any(filter.move.addresses),
+      if_handle(handle.account), if_handle(handle.resource), if_handle(handle.field),
+      if_handle(handle.id.address), if_handle(handle.id.creation_number),
+      if_handle(handle.first_sequence_number));
   return read_stream(db.query(fmt::format("{} WHERE chain_id = $1 AND name = $2", select_streams),
                               stream.chain_id, stream.name)
                          .front());
@@ -63,10 +88,10 @@ Chain register_chain(Connection& db, const Chain& chain) {
   // A name made up from the id never replaces one that the user gave.
   const bool named = chain.name != chain_with_id(chain.id).name;
   return read_chain(
-      db.query(R"(INSERT INTO chains (chain_id, name, kind, partition_blocks) VALUES ($1, $2, 'evm', $3)
+      db.query(R"(INSERT INTO chains (chain_id, name, kind, partition_blocks) VALUES ($1, $2, $5, $3)
                                 ON CONFLICT (chain_id) DO UPDATE SET name = CASE WHEN $4 THEN $2 ELSE chains.name END
                                 RETURNING chain_id, name, partition_blocks)",
-               chain.id, chain.name, chain.partition_blocks, named)
+               chain.id, chain.name, chain.partition_blocks, named, is_aptos(chain.id) ? "aptos" : "evm")
           .front());
 }
 

@@ -9,6 +9,14 @@
 
 namespace ethidx::app {
 
+/// An Aptos handle, whose id and first sequence number only an endpoint can give.
+struct HandleRequest {
+  Handle handle;
+  Value place;
+  std::optional<int64_t> first = 0;  ///< Nothing for `earliest`.
+  std::optional<int64_t> last;
+};
+
 /// What the user asks of one stream, checked as far as it can be without the chain.
 struct StreamRequest {
   std::string name;
@@ -19,6 +27,7 @@ struct StreamRequest {
   std::vector<ParameterIndex> indexes;  ///< Filled by `read_stream_requests`.
   std::set<TaskCode> tasks;
   std::optional<FactoryRule> factory;
+  std::optional<HandleRequest> handle;
 };
 
 StreamRequest read_stream_request(const Settings& settings);

@@ -13,6 +13,16 @@ namespace ethidx {
 
 using ChainId = int64_t;
 
+/// An Aptos network's id is negated, since its mainnet is also 1.
+constexpr bool is_aptos(ChainId id) {
+  return id < 0;
+}
+
+/// What the chain's heights count.
+constexpr const char* unit_of(ChainId id) {
+  return is_aptos(id) ? "version" : "block";
+}
+
 /// What ethidx knows of a chain. The defaults suit one that it has never heard of.
 struct Chain {
   ChainId id = 0;

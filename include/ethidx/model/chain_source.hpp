@@ -25,6 +25,13 @@ struct Examination {
   BlockNumber earliest = 0;  ///< It lacks the blocks below this one, or their logs.
 };
 
+/// How far what is stored of an Aptos handle goes, below the versions that are asked for.
+struct Bookmark {
+  int64_t next_sequence_number = 0;
+  /// Whether that event is known to come after the version.
+  std::function<bool(BlockNumber)> is_covered_to;
+};
+
 struct FetchRequest {
   BlockRange blocks;
   Filter filter;
@@ -35,6 +42,7 @@ struct FetchRequest {
   TaskCode task = TaskCode::events;
   /// If set, a log counts only if this takes it too: for more addresses than a request can list.
   std::function<bool(const Log&)> also_matches;
+  Bookmark bookmark;
 };
 
 struct Fetched {
@@ -44,6 +52,8 @@ struct Fetched {
   int64_t logs_read = 0;  ///< Before filtering.
   /// For that task, in place of `logs`: those with a matching log, or with no filter all. In chain order.
   std::vector<Transaction> transactions;
+  std::vector<MoveEvent> move_events;    ///< On Aptos, in place of `logs`.
+  std::optional<BlockNumber> cut_after;  ///< Set if it holds only the first of the blocks.
 };
 
 enum class BlockTag { latest, safe, finalized };

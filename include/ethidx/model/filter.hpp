@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ethidx/model/log.hpp"
+#include "ethidx/model/move.hpp"
 
 namespace ethidx {
 
@@ -10,6 +11,7 @@ namespace ethidx {
 struct Filter {
   std::set<Address> addresses;
   std::array<std::set<Hash32>, max_topics> topics;
+  MoveFilter move;  ///< On Aptos, in place of the others.
 
   [[nodiscard]] bool matches(const LogBody& log) const;
   [[nodiscard]] bool selects_all() const { return *this == Filter{}; }

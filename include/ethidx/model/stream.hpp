@@ -13,6 +13,9 @@ struct Stream {
   std::string name;
   Filter filter;
   std::optional<int64_t> factory_id;  ///< If set, it takes only the logs of that factory's children.
+
+  /// An Aptos handle's fetch costs by its events, however many versions lie between them.
+  [[nodiscard]] bool is_handle() const { return filter.move.handle.has_value(); }
 };
 
 }  // namespace ethidx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,8 @@ struct HttpRequest {
   size_t max_reply_bytes = 0;       ///< After unpacking.
   Duration max_silence = 20s;
   Duration max_time = 120s;
+  bool follows_redirects = true;  ///< A POST never does, since its headers may hold keys.
+  std::string kept_headers;       ///< If set, the reply has the headers whose names start so.
 };
 
 enum class HttpFailure { none, unreachable, timeout, too_large, broken };
@@ -27,6 +30,7 @@ struct HttpReply {
   long status = 0;
   std::string body;
   std::optional<Duration> retry_after;
+  std::map<std::string, std::string> headers;  ///< By their names in lower case.
   Duration elapsed{};
 };
 

@@ -47,6 +47,8 @@ struct Need {
   bool urgent = false;             ///< For the head: it goes first.
   bool leaves_a_slot =
       false;  ///< It takes no endpoint's last slot but its only one, so the head need not wait.
+  /// Its counter vouches for pruned versions too, unless it had events there.
+  std::optional<StreamId> handle;
 };
 
 /// An endpoint for the first blocks of a need.

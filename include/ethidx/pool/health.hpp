@@ -3,6 +3,7 @@
 #include <map>
 
 #include "ethidx/model/chain_source.hpp"
+#include "ethidx/model/stream.hpp"
 
 namespace ethidx::pool {
 
@@ -63,6 +64,7 @@ struct Health {
   bool is_heard = false;                ///< It announces heads to a follower.
   std::optional<BlockNumber> forks_at;  ///< It counts as lacking the blocks from here on.
   std::map<Verification, Shortfall> shortfalls;
+  std::map<StreamId, Shortfall> pruned_handles;  ///< Versions in which it may have had events of theirs.
   std::set<RpcId> rivals;  ///< They gave other hashes for final blocks, and no majority settled it.
 
   int failures = 0;  ///< Tasks in a row.

@@ -28,6 +28,7 @@ struct Chunk {
   std::vector<BlockRef> unfinalized;
   EventRows rows;
   TransactionRows transactions;
+  std::vector<MoveEvent> move_events;
   std::vector<Hash32> unknown_topics;
   int64_t abi_revision = 0;      ///< Of the ABIs that decoded it.
   int64_t factory_revision = 0;  ///< Of the children that it was fetched for.
@@ -38,7 +39,7 @@ struct Chunk {
   int64_t known_lies = 0;
   std::function<void(const WriteResult&)> on_done;
 
-  [[nodiscard]] size_t byte_count() const { return rows.byte_count() + transactions.byte_count(); }
+  [[nodiscard]] size_t byte_count() const;
 };
 
 /// Does a writer's work on chunks that do not overlap, and gives a result for each.

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ethidx/app/stream_request.hpp"
+
+namespace ethidx::app {
+
+bool names_aptos(const Settings& settings);
+
+/// Of `event` and `address`.
+MoveFilter read_move_filter(const Settings& settings);
+
+/// All but its name.
+StreamRequest read_aptos_request(const Settings& settings);
+
+/// The `from` and `to` that stand for a handle's, in ledger versions.
+Settings versions_for_handle(const Settings& settings);
+
+}  // namespace ethidx::app

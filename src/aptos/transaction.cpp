@@ -1,0 +1,61 @@
+#include "transaction.hpp"
+
+#include <fmt/core.h>
+
+#include "ethidx/aptos/names.hpp"
+#include "ethidx/base/hex.hpp"
+#include "ethidx/model/refusal.hpp"
+
+namespace ethidx::aptos {
+namespace {
+
+constexpr int64_t us_per_second = 1'000'000;
+constexpr std::array<std::string_view, 4> types_with_events{"user_transaction", "block_metadata_transaction",
+                                                            "validator_transaction", "genesis_transaction"};
+
+/// What all the events of the transaction share.
+MoveEvent common_part(Json transaction, BlockNumber version) {
+  if (const BlockNumber given = position_at(transaction, "version"); given != version) {
+    throw Refused(RefusalKind::wrong, fmt::format("it gave version {} in place of {}", given, version),
+                  version);
+  }
+  MoveEvent common{.version = version};
+  if (text_at(transaction, "type") != "genesis_transaction")
+    common.timestamp_us = position_at(transaction, "timestamp");
+  if (!read_hex(text_at(transaction, "hash"), common.transaction_hash)) refuse_malformed("hash");
+  return common;
+}
+
+/// PostgreSQL takes no NUL in jsonb, so it becomes U+FFFD, as in a parameter of a log.
+std::string storable_json(Json value) {
+  constexpr std::string_view nul = "\\u0000";
+  std::string text = simdjson::minify(value);
+  for (size_t escape = text.find('\\'); escape != std::string::npos; escape = text.find('\\', escape + 2)) {
+    if (text.compare(escape, nul.size(), nul) == 0) text.replace(escape, nul.size(), "\\ufffd");
+  }
+  return text;
+}
+
+}  // namespace
+
+int64_t timestamp_s_of(Json transaction, BlockNumber version) {
+  return common_part(transaction, version).timestamp_us / us_per_second;
+}
+
+std::vector<MoveEvent> events_of(Json transaction, BlockNumber version, const MoveFilter& filter) {
+  MoveEvent event = common_part(transaction, version);
+  const bool must_have_events =
+      std::ranges::find(types_with_events, text_at(transaction, "type")) != types_with_events.end();
+  std::vector<MoveEvent> events;
+  if (!must_have_events && transaction["events"].error() == simdjson::NO_SUCH_FIELD) return events;
+  for (const Json listed : list_in(member(transaction, "events"))) {
+    event.type = long_type(text_at(listed, "type"));
+    event.handle = handle_of(listed);
+    event.sequence_number = number_at(listed, "sequence_number");
+    if (filter.matches(event)) events.emplace_back(event).data = storable_json(member(listed, "data"));
+    ++event.index;
+  }
+  return events;
+}
+
+}  // namespace ethidx::aptos
