@@ -82,6 +82,9 @@ std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::op
   }
   std::vector<pipeline::Job> jobs;
   store::Session own = session();
+  std::vector<const StreamRequest*> requests;
+  std::ranges::transform(plan.streams, std::back_inserter(requests), [](auto& one) { return &one.request; });
+  check_abis(own, requests);
   own.transaction([&](store::Connection& db) {
     jobs.clear();
     for (const Resolved& stream : streams) add_jobs(db, stream, jobs);

@@ -90,7 +90,7 @@ class Follower {
         run_.group.spawn([&](const std::stop_token& stop) { fill_history(left_off, stop); });
     const std::jthread saving = run_.group.repeat(between_saves, [this] {
       save(session_);
-      check_for_liars();
+      check_for_lost_coverage();
     });
     while (seat_.is_held() && sleep_for(between_reviews, run_.group.token())) review();
     run_.group.stop();
@@ -144,7 +144,11 @@ class Follower {
     }
   }
 
-  void check_for_liars() {
+  void check_for_lost_coverage() {
+    if (session_.run([&](store::Connection& db) {
+          return store::were_blocks_removed(db, run_.chain().id, seen_change_);
+        }))
+      run_.board.replan.ring();
     const bool doubts =
         session_.run([&](store::Connection& db) { return store::has_doubted_coverage(db, run_.chain().id); });
     if (doubts && !std::exchange(had_doubts_, true)) run_.board.replan.ring();
@@ -181,7 +185,7 @@ class Follower {
       return fmt::format("the head has stayed at block {} for {}", tip.head,
                          format_duration(now - outlook.head_moved_at));
     if (const HeadLane::Holdup holdup = lane_.holdup(); holdup.length > patience)
-      return fmt::format("the new blocks {} have waited {} for {}", to_string(holdup.blocks, 3),
+      return fmt::format("the new blocks {} have waited {} for {}", to_string(holdup.blocks),
                          format_duration(holdup.length),
                          any_is_up ? "the endpoints or PostgreSQL" : "an endpoint");
     if (now - outlook.target_moved_at > patience_factor_for_tags * patience)
@@ -199,6 +203,7 @@ class Follower {
   std::atomic<bool> is_filling_ = true;
   bool was_filling_ = true;
   bool had_doubts_ = false;
+  std::optional<int64_t> seen_change_;
   Instant moving_at_ = Clock::now();
   Instant next_line_;
 };
@@ -206,8 +211,13 @@ class Follower {
 }  // namespace
 
 Tip await_tip(EndpointService& endpoints, Seat& seat, const FollowOptions& options, const StopGroup& group) {
-  for (const Instant began = Clock::now();; sleep_for(20ms, group.token())) {
+  Instant released_at = Clock::now();
+  for (const Instant began = released_at;; sleep_for(20ms, group.token())) {
     group.check();
+    if (Clock::now() - released_at > stall_after(endpoints.chain(), options)) {
+      release_if_all_are_quarantined(endpoints.pool());
+      released_at = Clock::now();
+    }
     const std::vector<pool::Endpoint> pool = endpoints.pool().snapshot();
     if (std::ranges::any_of(pool, &pool::Endpoint::is_up) || std::ranges::none_of(pool, may_serve)) {
       const Tip tip = ChainView(endpoints, group).tip(std::nullopt);

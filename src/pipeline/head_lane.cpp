@@ -33,6 +33,10 @@ BlockRange next_task(RangeSet unpublished, BlockNumber reach, const Stream& stre
 
 }  // namespace
 
+void HeadLane::Share::forget_stored_waits() {
+  std::erase_if(waits, [this](const auto& wait) { return !unstored.overlaps(wait.second); });
+}
+
 void HeadLane::advance(BlockNumber target) {
   const auto state = state_.lock();
   if (state->offered_to && state->target == target) return;
@@ -63,8 +67,10 @@ HeadLane::Holdup HeadLane::holdup() const {
   const auto state = state_.lock();
   Holdup longest;
   for (const auto& [job, share] : state->shares) {
-    const Duration waited = share.waiting_since ? Clock::now() - *share.waiting_since : 0s;
-    if (waited > longest.length) longest = {waited, share.dead.empty() ? share.unstored : share.dead};
+    if (share.waits.empty()) continue;
+    const auto& [since, blocks] = share.waits.front();
+    if (Clock::now() - since > longest.length)
+      longest = {Clock::now() - since, share.unstored.first_within(blocks).value_or(blocks)};
   }
   return longest;
 }
@@ -100,9 +106,9 @@ std::vector<Assignment> HeadLane::start_afresh(store::Session& session) {
   std::map<JobKey, Share> kept;
   for (const Assignment& one : assignments) {
     const Share& old = state->shares[one.job.key()];
-    Share& share = kept[one.job.key()] = {.unstored = old.unstored};
+    Share& share = kept[one.job.key()] = {.unstored = old.unstored, .waits = old.waits};
     share.unstored.remove(BlockRange{fork, max_block});
-    if (!share.unstored.empty()) share.waiting_since = old.waiting_since;
+    share.forget_stored_waits();
   }
   state->shares = std::move(kept);
   return assignments;
@@ -138,7 +144,9 @@ void HeadLane::publish(const Crew& crew, const Job& job, store::Session& session
     crew.publish(job, blocks, stop);
     unpublished.remove(blocks);
     share.published.add(blocks);
-    if (!share.waiting_since) share.waiting_since = Clock::now();
+    if (std::ranges::none_of(share.waits,
+                             [&](const auto& wait) { return wait.second.within(blocks) == blocks; }))
+      share.waits.emplace_back(Clock::now(), blocks);
   }
 }
 
@@ -171,11 +179,8 @@ void HeadLane::settle(const Job& job, Delivery& delivery, const store::WriteResu
   Share& share = state->shares[job.key()];
   for (RangeSet* blocks : {&share.unstored, &share.published, &share.dead})
     blocks->remove(delivery.task().blocks);
-  // Newer blocks must not hide one that no endpoint serves.
-  if (share.dead.empty()) {
-    share.deaths = 0;
-    share.waiting_since = share.published.empty() ? std::nullopt : std::optional(Clock::now());
-  }
+  if (share.dead.empty()) share.deaths = 0;
+  share.forget_stored_waits();
   delivery.ack();
   news_.ring();
 }

@@ -10,7 +10,7 @@ class HeadLane {
  public:
   struct Holdup {
     Duration length{};
-    RangeSet blocks;
+    BlockRange blocks;
   };
 
   explicit HeadLane(Run& run) : run_(run) {}
@@ -34,9 +34,12 @@ class HeadLane {
     RangeSet unstored;
     RangeSet published;  ///< Among them.
     RangeSet dead;       ///< Among them too.
-    std::optional<Instant> waiting_since;
+    /// When each of those was first published, the oldest first. Newer blocks must not hide one that fails.
+    std::vector<std::pair<Instant, BlockRange>> waits;
     Instant resting_until;
     int deaths = 0;  ///< In a row.
+
+    void forget_stored_waits();
   };
 
   struct State {

@@ -8,6 +8,7 @@
 
 #include "ethidx/store/endpoints.hpp"
 #include "ethidx/store/factories.hpp"
+#include "ethidx/store/following.hpp"
 #include "ethidx/store/unfinalized.hpp"
 #include "event_write.hpp"
 
@@ -56,7 +57,9 @@ void copy_events(Connection& db, const Partition& partition, std::span<const Chu
 
 void keep_books(Connection& db, const Chunk& chunk, const Plan& plan, int64_t current_abi_revision) {
   const Stream& stream = *chunk.stream;
-  if (!add_unfinalized_blocks(db, stream.chain_id, chunk.unfinalized))
+  const bool is_overtaken =
+      !chunk.unfinalized.empty() && is_orphaned_height(db, stream.chain_id, chunk.unfinalized.back().number);
+  if (is_overtaken || !add_unfinalized_blocks(db, stream.chain_id, chunk.unfinalized))
     throw Refuted(
         {WriteResult::Outcome::forked, 0, "they are on another fork than the stored blocks beside them"});
   if (stream.factory_id && !children_stand(db, *stream.factory_id, chunk.factory_revision, chunk.blocks.to))
@@ -141,6 +144,10 @@ std::vector<WriteResult> store_chunks(Session& session, const Chain& chain, std:
   } catch (const DatabaseError& error) {
     const bool blames_the_rows = error.state().starts_with("22") || error.state() == "23505";
     if (!blames_the_rows) throw;
+    const auto make_room = [&](Connection& db) {
+      return delete_doubted_rows(db, chain.id, chunks.front().blocks);
+    };
+    if (chunks.size() == 1 && session.transaction(make_room)) return store_chunks(session, chain, chunks);
     failure = {WriteResult::Outcome::rejected, 0,
                fmt::format("PostgreSQL refused the rows ({}); try `ethidx {}`", error.what(),
                            is_aptos(chain.id) ? "drop --from" : "verify --repair")};

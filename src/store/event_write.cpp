@@ -1,6 +1,8 @@
 #include "event_write.hpp"
 
+#include "ethidx/store/changes.hpp"
 #include "ethidx/store/factories.hpp"
+#include "ethidx/store/locks.hpp"
 #include "ethidx/store/streams.hpp"
 
 namespace ethidx::store {
@@ -33,6 +35,17 @@ bool delete_rows_of_former_children(Connection& db, const Stream& stream, BlockR
 }
 
 }  // namespace
+
+bool delete_doubted_rows(Connection& db, ChainId chain_id, BlockRange blocks) {
+  static const std::string sql = fmt::format(
+      "DELETE FROM events e WHERE e.chain_id = $2 AND e.block_number BETWEEN $1 AND $3 AND NOT {}",
+      vouched_for("IS NOT NULL"));
+  lock_blocks(db, chain_id, {blocks});
+  if (db.query(sql, blocks.from, chain_id, blocks.to).affected() == 0) return false;
+  lock_bookkeeping(db, chain_id);
+  record_change(db, chain_id, "repair", blocks);
+  return true;
+}
 
 EventWrite::EventWrite(Connection& db, const Chunk& chunk, RangeSet fresh)
     : chunk_(&chunk), fresh_(std::move(fresh)) {

@@ -5,6 +5,10 @@
 
 namespace ethidx::store {
 
+/// Deletes the rows that no coverage vouches for, and returns whether there were any. A liar's rows outlast
+/// its coverage, and one may have the key of another stream's true row.
+bool delete_doubted_rows(Connection& db, ChainId chain_id, BlockRange blocks);
+
 /// Makes room in `events` for a chunk's rows in the blocks `fresh`, and tells which of them to copy.
 class EventWrite {
  public:
