@@ -27,7 +27,7 @@ CREATE TABLE chains (
   followed_at      timestamptz,
   target_block     bigint,      -- how far --head lets it go
   head_seen_at     timestamptz, -- when the head last moved
-  orphaned_to      bigint       -- the highest block that a reorg has taken back
+  orphaned         int8range NOT NULL DEFAULT 'empty'  -- the heights above the head that a reorg has taken back
 );
 
 -- A rule that finds contracts in the events of others. Each announcement is {"topic", "topics", "word"}: a log

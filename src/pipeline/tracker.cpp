@@ -173,7 +173,9 @@ bool Tracker::adopt(const std::vector<BlockRef>& blocks, RpcId from) {
   const bool fits = session_.transaction([&](store::Connection& db) {
     db.script("SET LOCAL synchronous_commit = off");
     store::lock_bookkeeping(db, run_.chain().id);
-    return store::add_unfinalized_blocks(db, run_.chain().id, blocks);
+    if (!store::add_unfinalized_blocks(db, run_.chain().id, blocks)) return false;
+    store::note_regrown(db, run_.chain().id, blocks.back().number);
+    return true;
   });
   if (fits) move_head(blocks.back(), from);
   return fits;
@@ -234,7 +236,8 @@ void Tracker::reorganise(pool::Contact& contact, const Sighting& seen) {
   if (branch.empty()) return;
   const bool fits = session_.transaction([&](store::Connection& db) {
     store::remove_blocks(db, chain, {fork->from, max_block}, "reorg");
-    store::note_orphaned(db, chain.id, old_head.number);
+    store::note_orphaned(db, chain.id, {branch.back().number + 1, old_head.number});
+    store::note_regrown(db, chain.id, branch.back().number);
     const bool added = store::add_unfinalized_blocks(db, chain.id, branch);
     if (!added) db.script("ROLLBACK AND CHAIN");
     return added;

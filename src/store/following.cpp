@@ -39,15 +39,22 @@ std::optional<BlockNumber> saved_target(Connection& db, ChainId chain_id) {
       .optional_integer(0);
 }
 
-void note_orphaned(Connection& db, ChainId chain_id, BlockNumber last) {
-  db.query("UPDATE chains SET orphaned_to = greatest(orphaned_to, $2) WHERE chain_id = $1", chain_id, last);
+void note_orphaned(Connection& db, ChainId chain_id, BlockRange heights) {
+  db.query("UPDATE chains SET orphaned = range_merge(orphaned, int8range($2, $3)) WHERE chain_id = $1",
+           chain_id, heights.from, heights.from + heights.size());
+}
+
+void note_regrown(Connection& db, ChainId chain_id, BlockNumber head) {
+  db.query(
+      "UPDATE chains SET orphaned = orphaned * int8range($2, NULL, '()') WHERE chain_id = $1 AND "
+      "lower(orphaned) <= $2",
+      chain_id, head);
 }
 
 bool is_orphaned_height(Connection& db, ChainId chain_id, BlockNumber height) {
   return !db.query(R"(SELECT FROM chains
-                      WHERE chain_id = $1 AND $2 <= orphaned_to AND follow_state IN ('following', 'stalled')
-                        AND followed_at > now() - interval '30 seconds'
-                        AND $2 > (SELECT max(block_number) FROM unfinalized_blocks WHERE chain_id = $1))",
+                      WHERE chain_id = $1 AND orphaned @> $2::bigint AND follow_state IN ('following', 'stalled')
+                        AND followed_at > now() - interval '30 seconds')",
                    chain_id, height)
               .empty();
 }

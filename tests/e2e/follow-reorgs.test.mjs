@@ -218,19 +218,18 @@ describe("several endpoints or writers", FOLLOWERS_AT_ONCE, () => {
   });
 
   test("nor is one for a height that a reorg to a shorter chain has taken back", async (t) => {
-    const { chain, addNode, follow, caughtUp, eventually } = await setUpFollower(t, { chain: busyChain() });
-    const filter = { address: TOKENS[0] };
-    follow("--address", TOKENS[0]);
-    await caughtUp({ filter });
-    // It stays on the orphaned fork.
-    const late = await addNode(lateWith(60), busyChain());
-    const bounded = follow("--rpc", late.url, "--from", 60, "--to", 60, "--address", TOKENS[1]);
-    await eventually(() => assert.ok(late.manners.reached));
+    const { chain, db, addNode, follow, caughtUp, assertLogs, eventually } = await setUpFollower(t, {
+      chain: busyChain(),
+    });
+    follow(...FILTERED.flags);
+    await caughtUp(FILTERED);
     chain.reorg(53, 55);
-    await caughtUp({ filter });
-    late.manners.release();
+    await caughtUp(FILTERED);
+    const stale = await addNode({}, busyChain());
+    const bounded = follow("--rpc", stale.url, "--from", 60, "--to", 60, "--address", TOKENS[1]);
     assertStatus(await bounded.finished, 3);
-    await caughtUp({ filter });
+    await eventually(() => assertLogs(chain.expectedLogs(1, 55).filter((log) => matches(log, FILTERED.filter))));
+    assert.equal(await db.value("select max(to_block) from coverage"), 55);
   });
 
   test("a new block that is final at once is still held to its header's hash", async (t) => {

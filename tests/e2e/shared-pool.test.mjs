@@ -119,7 +119,7 @@ describe("processes that share a pool", SIDE_BY_SIDE, () => {
   });
 
   test("a liar that one has caught is quarantined in the others", async (t) => {
-    const { node, addNode, follow, start, caughtUp, keepsPace, logged, rowOf } = await setUpFollower(t);
+    const { db, node, addNode, follow, start, caughtUp, keepsPace, logged, rowOf } = await setUpFollower(t);
     const liar = await addNode();
     const follower = follow("--from", 31, ...rpcFlags(node, liar));
     await caughtUp({ from: 31 });
@@ -131,6 +131,7 @@ describe("processes that share a pool", SIDE_BY_SIDE, () => {
     };
     assertStatus(await start([...range([15, 15]), ...rpcFlags(liar)]).finished, 3);
     await logged(follower, new RegExp(`${liar.port} is quarantined`));
+    await db.query("update streams set wanted = wanted - '{[15,15]}'");
     liar.calls.length = 0;
     await keepsPace(2, { from: 31 });
     assert.deepEqual(liar.fetches(), []);

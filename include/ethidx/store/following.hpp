@@ -19,8 +19,8 @@ void save_target(Connection& db, ChainId chain_id, BlockNumber target, Duration 
 /// How far the last follower had got.
 std::optional<BlockNumber> saved_target(Connection& db, ChainId chain_id);
 
-/// A reorg has taken back the blocks up to `last`.
-void note_orphaned(Connection& db, ChainId chain_id, BlockNumber last);
+void note_orphaned(Connection& db, ChainId chain_id, BlockRange heights);
+void note_regrown(Connection& db, ChainId chain_id, BlockNumber head);
 /// Whether a reorg has taken back that height, and the follower has seen no block there since. A write that
 /// the reorg overtook would find no stored hash to contradict it.
 bool is_orphaned_height(Connection& db, ChainId chain_id, BlockNumber height);
