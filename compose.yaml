@@ -11,6 +11,7 @@ x-environment: &environment
   # For "${ETH_KEY}" and the like in conf/.
   ETH_KEY: ${ETH_KEY:-}
   BSC_KEY: ${BSC_KEY:-}
+  APTOS_KEY: ${APTOS_KEY:-}
 
 x-ethidx: &ethidx
   build: .
@@ -79,6 +80,11 @@ services:
     command: [--config, /etc/ethidx/bsc.toml, --log-file, /var/log/ethidx/error.log]
     volumes: ["./conf:/etc/ethidx:ro", "logs-bsc:/var/log/ethidx"]
 
+  indexer-apt:
+    <<: *ethidx
+    command: [--config, /etc/ethidx/aptos.toml, --log-file, /var/log/ethidx/error.log]
+    volumes: ["./conf:/etc/ethidx:ro", "logs-apt:/var/log/ethidx"]
+
   worker:
     <<: *ethidx
     command: [worker]
@@ -98,3 +104,4 @@ volumes:
   rabbitmq:
   logs-eth:
   logs-bsc:
+  logs-apt:

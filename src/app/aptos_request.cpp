@@ -17,17 +17,6 @@ std::string read_struct(const Value& value) {
   throw value.wrong("'{}' is not a Move struct; write it as 0x1::module::Name", printable(value.text, 160));
 }
 
-void refuse_what_is_for_evm(const Settings& settings) {
-  for (const char* name : {"topic1", "topic2", "topic3", "abi", "index", "factory"}) {
-    if (const auto value = settings.find(name)) throw value->wrong("it does not apply to an Aptos chain");
-  }
-  for (const Value& task : settings.all("tasks")) {
-    if (to_lower(trim(task.text)) != "events") throw task.wrong("an Aptos chain has no task but events");
-  }
-  if (const auto level = settings.find("verify"); level && level->text != "auto" && level->text != "checked")
-    throw level->wrong("an Aptos node's API has no proofs, so the only level is checked");
-}
-
 /// Nothing for `word`.
 std::optional<int64_t> read_sequence_number(const Value& value, std::string_view word) {
   const std::string text = to_lower(trim(value.text));
@@ -65,6 +54,17 @@ HandleRequest read_handle(const Settings& settings, const Value& place) {
 bool names_aptos(const Settings& settings) {
   const auto name = settings.find("chain");
   return name && is_aptos(chain_named(trim(name->text)).value_or(Chain{}).id);
+}
+
+void refuse_what_is_for_evm(const Settings& settings) {
+  for (const char* name : {"topic1", "topic2", "topic3", "abi", "index", "factory"}) {
+    if (const auto value = settings.find(name)) throw value->wrong("it does not apply to an Aptos chain");
+  }
+  for (const Value& task : settings.all("tasks")) {
+    if (to_lower(trim(task.text)) != "events") throw task.wrong("an Aptos chain has no task but events");
+  }
+  if (const auto level = settings.find("verify"); level && level->text != "auto" && level->text != "checked")
+    throw level->wrong("an Aptos node's API has no proofs, so the only level is checked");
 }
 
 MoveFilter read_move_filter(const Settings& settings) {

@@ -6,6 +6,8 @@ namespace ethidx::app {
 
 bool names_aptos(const Settings& settings);
 
+void refuse_what_is_for_evm(const Settings& settings);
+
 /// Of `event` and `address`.
 MoveFilter read_move_filter(const Settings& settings);
 

@@ -94,6 +94,7 @@ int redecode_command(const Invocation& invocation, const std::stop_token& stop) 
 
   int64_t changed = 0;
   for (const Chain& chain : storage.chains(invocation.settings)) {
+    if (is_aptos(chain.id)) continue;
     for (size_t i = 0; i < requests.size(); ++i)
       register_on(chain, invocation.streams[i], requests[i], storage);
     log::info("decoding the rows of {} again", chain.name);

@@ -6,8 +6,8 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/secrets.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/evm/source.hpp"
 #include "ethidx/pipeline/survey.hpp"
+#include "sources.hpp"
 #include "storage.hpp"
 #include "table.hpp"
 
@@ -94,16 +94,19 @@ TableRow to_row(const json::object& endpoint) {
   };
   const char* const unlimited = endpoint.at("usable").as_bool() ? "no limit" : "-";
   const bool needs_address = endpoint.at("logs") != endpoint.at("logs_without_address");
-  return {cell("name"),
-          cell("chain_id"),
-          cell("head"),
-          cell("latency_ms"),
-          cell("earliest_block"),
-          needs_address ? "by address" : cell("logs"),
-          cell("receipts"),
-          cell("max_range", endpoint.at("logs") == true ? unlimited : "-"),
-          cell("max_batch", unlimited),
-          cell("problem", "ok")};
+  return {
+      cell("name"),
+      cell("chain_id"),
+      cell("head"),
+      cell("latency_ms"),
+      cell("earliest_block"),
+      needs_address ? "by address" : cell("logs"),
+      cell("receipts"),
+      cell("max_range", endpoint.at("logs") == true ? unlimited : "-"),
+      cell("max_batch", endpoint.at("chain_id").is_int64() && is_aptos(endpoint.at("chain_id").get_int64())
+                            ? "-"
+                            : unlimited),
+      cell("problem", "ok")};
 }
 
 }  // namespace
@@ -117,7 +120,8 @@ int doctor_command(const Invocation& invocation, const std::stop_token& stop) {
       named.lists.empty() ? built_in_endpoints(chain ? chain->id : 1, settings) : named.all();
 
   const DatabaseReport database = examine_database(settings, stop);
-  std::vector<Survey> surveys = pipeline::survey_endpoints(endpoints, evm::make_source, stop);
+  const SourceFactory of_its_kind = chain && is_aptos(chain->id) ? aptos::make_source : evm::make_source;
+  std::vector<Survey> surveys = pipeline::survey_endpoints(endpoints, of_its_kind, stop);
   flag_other_chains(surveys, chain);
   const auto usable =
       std::ranges::count_if(surveys, [](const Survey& survey) { return survey.problem.empty(); });

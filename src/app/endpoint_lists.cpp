@@ -1,8 +1,10 @@
 #include "ethidx/app/endpoint_lists.hpp"
 
+#include "aptos_request.hpp"
 #include "ethidx/app/endpoint_entry.hpp"
 #include "ethidx/base/embedded.hpp"
 #include "ethidx/base/files.hpp"
+#include "ethidx/base/text.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -55,9 +57,25 @@ void drop_duplicates(std::vector<store::EndpointList>& lists) {
     std::erase_if(list.endpoints, [&](const auto& endpoint) { return --entries_left[endpoint.url] > 0; });
 }
 
-void fill_slots(std::vector<EndpointConfig>& endpoints, const Settings& settings) {
+void add_key(EndpointConfig& endpoint, const Value& key) {
+  const std::string_view text = trim(key.text);
+  if (text != printable(text, SIZE_MAX)) throw key.wrong("a key is one line of text");
+  const auto is_own = [](const std::string& header) {
+    return to_lower(header).starts_with("authorization:");
+  };
+  // A variable that is set and empty stands for no key.
+  if (!text.empty() && std::ranges::none_of(endpoint.headers, is_own))
+    endpoint.headers.push_back(fmt::format("Authorization: Bearer {}", text));
+}
+
+/// A key at the top of a file must not reach the providers of its other chains.
+void fill_defaults(std::vector<EndpointConfig>& endpoints, const Settings& settings, bool takes_key) {
   const auto slots = static_cast<int>(settings.number("slots", 1, 1000).value_or(default_slots));
-  for (EndpointConfig& endpoint : endpoints) endpoint.slots = endpoint.slots == 0 ? slots : endpoint.slots;
+  const std::optional<Value> key = settings.find("api-key");
+  for (EndpointConfig& endpoint : endpoints) {
+    if (endpoint.slots == 0) endpoint.slots = slots;
+    if (key && takes_key) add_key(endpoint, *key);
+  }
 }
 
 }  // namespace
@@ -76,7 +94,8 @@ NamedEndpoints named_endpoints(const Settings& settings) {
   if (pool.has("rpc")) named.lists.push_back(listed_directly(pool.all("rpc"), settings));
   drop_duplicates(named.lists);
 
-  for (auto& list : named.lists) fill_slots(list.endpoints, settings);
+  for (auto& list : named.lists)
+    fill_defaults(list.endpoints, settings, !settings.has("chain") || names_aptos(settings));
   return named;
 }
 
@@ -86,7 +105,7 @@ std::vector<EndpointConfig> built_in_endpoints(ChainId chain_id, const Settings&
   if (file == files.end()) return {};
   std::vector<std::string> skipped;
   std::vector<EndpointConfig> endpoints = parse_endpoint_file(file->content, skipped);
-  fill_slots(endpoints, settings);
+  fill_defaults(endpoints, settings, is_aptos(chain_id));
   return endpoints;
 }
 

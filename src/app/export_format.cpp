@@ -7,10 +7,11 @@
 namespace ethidx::app {
 namespace {
 
-std::string as_text(const std::string& column, std::string_view type) {
+std::string as_text(const std::string& column, std::string_view type, bool has_microseconds) {
   if (type == "bytea") return fmt::format("'0x' || encode({}, 'hex')", column);
   if (type != "timestamptz") return column;
-  return fmt::format(R"(to_char({} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"'))", column);
+  return fmt::format(R"(to_char({} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS{}"Z"'))", column,
+                     has_microseconds ? ".US" : "");
 }
 
 bool is_negative_number(std::string_view text) {
@@ -45,18 +46,19 @@ void append_cell(std::string& out, std::string_view text) {
 
 }  // namespace
 
-ExportFormat::ExportFormat(store::Connection& db, TaskCode task, Style style) : task_(task), style_(style) {
-  const bool names_parameters = task == TaskCode::events && style == Style::jsonl;
+ExportFormat::ExportFormat(store::Connection& db, std::string_view table, Style style)
+    : table_(table), style_(style) {
+  const bool names_parameters = table == "events" && style == Style::jsonl;
   for (const store::Row& row :
        db.query(R"(SELECT attname, typname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
                                            WHERE attrelid = $1::regclass AND attnum > 0 ORDER BY attnum)",
-                to_string(task))) {
+                table)) {
     const std::string name = row.text(0);
     const bool is_parameter = name.starts_with("param_") || name == "extra_params";
     // Ids mean nothing outside the database.
     if (name == "declaration_id" || name == "stream_ids" || (is_parameter && names_parameters)) continue;
-    fields_.push_back({name, row.view(1) == "int4" || row.view(1) == "int8"});
-    selected_.push_back(as_text(store::quote_identifier(name), row.view(1)));
+    fields_.push_back({name, row.view(1) == "int4" || row.view(1) == "int8" || row.view(1) == "jsonb"});
+    selected_.push_back(as_text(store::quote_identifier(name), row.view(1), table == "aptos_events"));
   }
   if (names_parameters) select_parameters(db);
 }
@@ -78,9 +80,12 @@ void ExportFormat::select_parameters(store::Connection& db) {
 }
 
 std::string ExportFormat::query(const std::string& condition) const {
-  return fmt::format("SELECT {} FROM {} WHERE {} ORDER BY block_number, transaction_index{}",
-                     join(selected_, ", "), to_string(task_), condition,
-                     task_ == TaskCode::events ? ", log_index" : "");
+  const std::map<std::string_view, std::string_view> orders{
+      {"events", "block_number, transaction_index, log_index"},
+      {"transactions", "block_number, transaction_index"},
+      {"aptos_events", "version, event_index"}};
+  return fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {}", join(selected_, ", "), table_, condition,
+                     orders.at(table_));
 }
 
 std::string ExportFormat::header() const {
@@ -104,9 +109,9 @@ void ExportFormat::append_line(std::string& out, const store::Row& row) const {
   }
   out += '{';
   append_members(out, fields_, row, 0);
-  if (task_ == TaskCode::events && row.is_null(field_count)) {
+  if (table_ == "events" && row.is_null(field_count)) {
     out += R"(,"params":null)";
-  } else if (task_ == TaskCode::events) {
+  } else if (table_ == "events") {
     out += R"(,"params":{)";
     append_members(out, parameters_.at(row.integer(field_count)), row, field_count + 1);
     out += '}';

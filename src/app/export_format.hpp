@@ -2,17 +2,16 @@
 
 #include <map>
 
-#include "ethidx/model/task.hpp"
 #include "ethidx/store/connection.hpp"
 
 namespace ethidx::app {
 
-/// Spells the rows of `events` or `transactions` as lines of CSV or JSON.
+/// Spells the rows of `events`, `transactions` or `aptos_events` as lines of CSV or JSON.
 class ExportFormat {
  public:
   enum class Style { csv, jsonl };
 
-  ExportFormat(store::Connection& db, TaskCode task, Style style);
+  ExportFormat(store::Connection& db, std::string_view table, Style style);
 
   /// The query for the rows that meet `condition`, in chain order.
   [[nodiscard]] std::string query(const std::string& condition) const;
@@ -29,7 +28,7 @@ class ExportFormat {
   static void append_members(std::string& out, const std::vector<Field>& fields, const store::Row& row,
                              int column);
 
-  TaskCode task_;
+  std::string_view table_;
   Style style_;
   std::vector<Field> fields_;
   std::vector<std::string>

@@ -1,5 +1,6 @@
 #include "export_plan.hpp"
 
+#include "aptos_request.hpp"
 #include "ethidx/app/stream_request.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
@@ -60,16 +61,34 @@ Filter filter_in(Connection& db, const Settings& settings) {
 }
 
 /// A flag narrows a stored stream. A key of the file is the stream's own, and may have been edited since.
-template <class Item>
-void narrow(std::set<Item>& stream, const std::set<Item>& given, const char* flag, const CommandLine& line) {
+template <class Set>
+void narrow(Set& stream, const Set& given, const char* flag, const CommandLine& line) {
   if (given.empty()) return;
   if (stream.empty() || !line.flags.contains(flag)) {
     stream = given;
     return;
   }
-  std::erase_if(stream, [&](const Item& item) { return !given.contains(item); });
+  std::erase_if(stream, [&](const auto& item) { return !given.contains(item); });
   if (stream.empty())
     throw UsageError("the stream takes nothing that --{} names; leave one of the two out", flag);
+}
+
+void narrow_filter(Connection& db, Selection& selection, const Settings& settings, const CommandLine& line) {
+  Filter& filter = selection.filter;
+  if (is_aptos(selection.chain_id)) {
+    refuse_what_is_for_evm(settings);
+    const MoveFilter given = read_move_filter(settings);
+    narrow(filter.move.types, given.types, "event", line);
+    return narrow(filter.move.addresses, given.addresses, "address", line);
+  }
+  const Filter given = filter_in(db, settings);
+  narrow(filter.addresses, given.addresses, "address", line);
+  for (size_t i = 0; i < max_topics; ++i)
+    narrow(filter.topics.at(i), given.topics.at(i), topic_flags.at(i), line);
+}
+
+UsageError two_kinds() {
+  return UsageError("Aptos and EVM chains have different tables; choose one chain with --chain");
 }
 
 UsageError no_such_stream(Connection& db, const Value& name) {
@@ -96,16 +115,16 @@ std::vector<Subject> subjects_of(Connection& db, const Settings& settings, const
   if (chains.empty())
     throw UsageError("nothing is stored{}; index some blocks first", chosen ? " for " + chosen->name : "");
 
-  const Filter given = filter_in(db, settings);
   const std::optional<Value> stream = settings.find("stream");
+  // They are in the order of their ids.
+  if (!stream && task == TaskCode::events && is_aptos(chains.front().id) != is_aptos(chains.back().id))
+    throw two_kinds();
   std::vector<Subject> subjects;
   for (const Chain& chain : chains) {
     auto selection =
         stream ? store::stream_selection(db, chain.id, task, stream->text) : Selection{chain.id, task};
-    if (!selection) continue;
-    narrow(selection->filter.addresses, given.addresses, "address", line);
-    for (size_t i = 0; i < max_topics; ++i)
-      narrow(selection->filter.topics.at(i), given.topics.at(i), topic_flags.at(i), line);
+    if (!selection || (is_aptos(chain.id) && task != TaskCode::events && chains.size() > 1)) continue;
+    narrow_filter(db, *selection, settings, line);
     subjects.push_back({chain, *selection, store::Holdings(db, *selection)});
   }
   if (subjects.empty()) throw no_such_stream(db, stream.value());
@@ -119,6 +138,9 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
                  const std::optional<Value>& stream) {
   const auto& [chain, selection, holdings] = subject;
   const auto [from, to] = range.resolve(db, chain, selection.task, holdings);
+  const std::string_view table = is_aptos(chain.id) ? "aptos_events" : to_string(selection.task);
+  if (!plan.rows.empty() && plan.table != table) throw two_kinds();
+  plan.table = table;
   std::string& rows = plan.rows[chain.id];
   rows += rows.empty() ? "" : " OR ";
   rows += store::selected_rows(db, selection, {from.value_or(0), to.value_or(max_block)});
@@ -129,9 +151,10 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
   }
   const bool needs_events = selection.task == TaskCode::transactions && !selection.selects_all();
   for (const BlockRange gap : holdings.gaps(from, to).ranges()) {
-    plan.gaps.push_back(fmt::format("the export{} is missing blocks {} of {}; index {} first",
-                                    stream ? " of the stream " + stream->text : "", to_string(gap),
-                                    chain.name, needs_events ? "their events and transactions" : "them"));
+    plan.gaps.push_back(fmt::format("the export{} is missing {}s {} of {}; index {} first",
+                                    stream ? " of the stream " + stream->text : "", unit_of(chain.id),
+                                    to_string(gap), chain.name,
+                                    needs_events ? "their events and transactions" : "them"));
   }
 }
 
@@ -151,12 +174,15 @@ ExportPlan plan_export(Connection& db, const Invocation& invocation, TaskCode ta
   const bool one_of_many = invocation.streams.size() > 1 && invocation.line.flags.contains("tasks");
   ExportPlan plan;
   for (const Settings& settings : streams_filling(invocation, task)) {
-    const ExportRange range(settings, invocation.line);
+    const ExportRange range(settings.has("handle") ? Settings({}) : settings, invocation.line);
     const std::vector<Subject> subjects = subjects_of(db, settings, invocation.line, task);
     if (subjects.size() > 1 && range.has_number()) {
       throw UsageError("{} chains are stored, and block numbers are of one; choose it with --chain",
                        subjects.size());
     }
+    if (subjects.front().selection.filter.move.handle &&
+        (invocation.line.flags.contains("from") || invocation.line.flags.contains("to")))
+      throw UsageError("a handle's stream is exported whole; leave out --from and --to");
     // --tasks hides the file's own keys, so only the database tells which of its streams have that table.
     if (one_of_many && subjects.front().holdings.known().empty()) continue;
     for (const Subject& subject : subjects) add_subject(plan, db, subject, range, settings.find("stream"));

@@ -7,6 +7,7 @@ namespace ethidx::app {
 
 /// What an export is to write, and what it will lack.
 struct ExportPlan {
+  std::string_view table;
   std::map<ChainId, std::string> rows;  ///< For each chain, SQL that is true for them.
   std::vector<std::string> gaps;        ///< As messages.
 };

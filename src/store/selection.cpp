@@ -1,6 +1,8 @@
 #include "ethidx/store/selection.hpp"
 
 #include "ethidx/base/text.hpp"
+#include "ethidx/model/filter_difference.hpp"
+#include "ethidx/store/aptos_events.hpp"
 #include "ethidx/store/coverage.hpp"
 #include "ethidx/store/streams.hpp"
 
@@ -41,7 +43,8 @@ bool allows_some(const std::set<Value>& one, const std::set<Value>& other) {
 }
 
 bool contains(const Selection& outer, const Selection& inner) {
-  return allows_all(outer.filter.addresses, inner.filter.addresses) &&
+  return contains(outer.filter.move, inner.filter.move) &&
+         allows_all(outer.filter.addresses, inner.filter.addresses) &&
          (!outer.factory_id || outer.factory_id == inner.factory_id) &&
          std::ranges::equal(outer.filter.topics, inner.filter.topics, allows_all<Hash32>);
 }
@@ -49,7 +52,8 @@ bool contains(const Selection& outer, const Selection& inner) {
 /// A contract that was not found among a factory's children is taken for none of them.
 bool overlaps(const Selection& stream, const Selection& wish) {
   const bool any_contract = wish.filter.addresses.empty() && !wish.factory_id;
-  return allows_some(stream.filter.addresses, wish.filter.addresses) &&
+  return may_overlap(stream.filter.move, wish.filter.move) &&
+         allows_some(stream.filter.addresses, wish.filter.addresses) &&
          (any_contract || !stream.factory_id || stream.factory_id == wish.factory_id) &&
          std::ranges::equal(stream.filter.topics, wish.filter.topics, allows_some<Hash32>);
 }
@@ -127,6 +131,8 @@ std::optional<Selection> stream_selection(Connection& db, ChainId chain_id, Task
 }
 
 std::string selected_rows(Connection& db, const Selection& selection, BlockRange blocks) {
+  if (is_aptos(selection.chain_id))
+    return selected_aptos_events(selection.chain_id, selection.filter.move, blocks);
   if (selection.task == TaskCode::events || selection.selects_all())
     return selected_events(selection, blocks);
   std::vector<std::string> choosers;

@@ -25,11 +25,12 @@ double blocks_per_second(const Dated& earlier, const Dated& later) {
 
 std::optional<Moment> locate_moment(Connection& db, const Chain& chain, TaskCode task, int64_t unix_seconds) {
   const auto row_in = [&](BlockRange blocks, Side side) -> std::optional<Dated> {
-    const Result found =
-        db.query(fmt::format(R"(SELECT block_number, extract(epoch FROM block_timestamp)::bigint FROM {}
-                                WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3 ORDER BY 1 {} LIMIT 1)",
-                             to_string(task), side == Side::last ? "DESC" : ""),
-                 chain.id, blocks.from, blocks.to);
+    const Result found = db.query(
+        fmt::format(R"(SELECT {0}, floor(extract(epoch FROM block_timestamp))::bigint FROM {1}
+                                WHERE chain_id = $1 AND {0} BETWEEN $2 AND $3 ORDER BY 1 {2} LIMIT 1)",
+                    is_aptos(chain.id) ? "version" : "block_number",
+                    is_aptos(chain.id) ? "aptos_events" : to_string(task), side == Side::last ? "DESC" : ""),
+        chain.id, blocks.from, blocks.to);
     if (found.empty()) return std::nullopt;
     return Dated{found.front().integer(0), found.front().integer(1)};
   };
