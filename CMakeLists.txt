@@ -48,13 +48,15 @@ ethidx_module(aptos USES model net)
 ethidx_module(queue USES model)
 ethidx_module(store USES model LIBRARIES PostgreSQL::PostgreSQL Boost::json)
 ethidx_module(derive USES abi store)
+ethidx_module(projection USES derive)
 ethidx_module(pipeline USES signatures pool store derive)
 ethidx_module(api USES net store LIBRARIES Boost::json)
-ethidx_module(app USES pipeline api evm aptos queue LIBRARIES Boost::program_options tomlplusplus::tomlplusplus
+ethidx_module(app USES pipeline projection api evm aptos queue LIBRARIES Boost::program_options tomlplusplus::tomlplusplus
   PkgConfig::systemd)
 
 ethidx_embed(ethidx_store migration_files "sql/*.sql")
 ethidx_embed(ethidx_signatures library_files "src/signatures/library/*.txt")
+ethidx_embed(ethidx_projection erc20_files "src/projection/erc20/*.sql")
 ethidx_embed(ethidx_api openapi_files "src/api/openapi.json")
 ethidx_embed_web(ethidx_api)
 ethidx_embed(ethidx_app endpoint_files "src/app/endpoints/*.txt")

@@ -58,7 +58,7 @@ class Exposition {
   std::map<std::string_view, std::string> families_;
 };
 
-// Its reasons quote nothing but the chain's name, since /readyz needs no token.
+// Its reasons quote nothing but names and ranges, since /readyz needs no token.
 std::vector<std::string> faults_of(const json::value& chain, std::optional<int64_t> max_lag) {
   const bool following = chain.at("following").as_bool();
   const int64_t allowed = following ? max_lag.value_or(usual_lag(chain.at("chain_id").as_int64())) : 0;
@@ -73,6 +73,20 @@ std::vector<std::string> faults_of(const json::value& chain, std::optional<int64
     faults.push_back(fmt::format("it is {} behind the head", counted(lag, "block")));
   if (missing > allowed) faults.push_back("it lacks " + counted(missing, "block"));
   if (dead > 0) faults.push_back("it has " + counted(dead, "dead task"));
+  for (const json::value& projection : chain.at("projections").as_array()) {
+    const auto add = [&](std::string_view fault) {
+      faults.push_back(
+          fmt::format("the projection {} {}", std::string_view(projection.at("name").as_string()), fault));
+    };
+    const int64_t behind = projection.at("lag_blocks").as_int64();
+    if (projection.at("state") == "failed") {
+      add("has stopped at an error, which `ethidx status` shows");
+    } else if (projection.at("state") == "blocked") {
+      add("cannot go on: " + std::string(projection.at("reason").as_string()));
+    } else if (behind > allowed) {
+      add(fmt::format("is {} behind", counted(behind, "block")));
+    }
+  }
   return faults;
 }
 
@@ -108,6 +122,18 @@ void add_chain(Exposition& out, const std::string& labels, const json::value& ch
   }
 }
 
+void add_projection(Exposition& out, const std::string& chain_labels, const json::value& projection) {
+  const std::string labels = chain_labels + "," + label("projection", projection.at("name").as_string());
+  out.add_state("projection_state", labels, projection.at("state"),
+                {"current", "applying", "waiting", "blocked", "failed"});
+  out.add("projection_rebuilding", "1 while readers see an older state.", labels,
+          projection.at("rebuilding"));
+  out.add("projection_applied_block", "The last block that it has applied.", labels,
+          projection.at("applied_block"));
+  out.add("projection_lag_blocks", "Blocks from there to the last that its streams want.", labels,
+          projection.at("lag_blocks"));
+}
+
 void add_endpoint_figures(Exposition& out, const std::string& chain_labels, const json::value& endpoint) {
   const std::string labels = join({chain_labels, label("rpc", endpoint.at("name").as_string()),
                                    label("rpc_id", json::serialize(endpoint.at("id")))},
@@ -134,6 +160,8 @@ net::ServerReply get_metrics(const Call& call) {
     const ChainId id = chain.at("chain_id").as_int64();
     labels[id] = label("chain", chain.at("name").as_string()) + "," + label("chain_id", std::to_string(id));
     add_chain(out, labels[id], chain);
+    for (const json::value& projection : chain.at("projections").as_array())
+      add_projection(out, labels[id], projection);
   }
   const json::value endpoints = json::parse(get_endpoints(call).body);
   for (const json::value& endpoint : endpoints.as_array())

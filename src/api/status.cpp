@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "coverage.hpp"
+#include "ethidx/store/status.hpp"
 
 namespace ethidx::api {
 namespace {
@@ -39,7 +40,7 @@ SELECT coalesce(json_agg(c ORDER BY chain_id), '[]') FROM (
                                    'ready', count(*) FILTER (WHERE state = 'ready'),
                                    'quarantined', count(*) FILTER (WHERE state = 'quarantined'))
           FROM endpoints e WHERE e.chain_id = chains.chain_id) AS endpoints,
-         dead.*
+         {} AS projections, dead.*
   FROM chains
   LEFT JOIN LATERAL ({} WHERE chain_id = chains.chain_id ORDER BY id DESC LIMIT 1) AS last_run ON true,
   LATERAL (SELECT ARRAY(SELECT id FROM live WHERE live.chain_id = chains.chain_id) AS live_ids OFFSET 0) AS l,
@@ -202,8 +203,8 @@ int64_t usual_lag(ChainId chain_id) {
 
 json::value status_of(const Call& call) {
   const auto chosen = call.chain();
-  json::value chains =
-      json::parse(call.select(fmt::format(chains_sql, with_live(), endpoints_sql, runs_sql), chosen));
+  json::value chains = json::parse(call.select(
+      fmt::format(chains_sql, with_live(), endpoints_sql, store::projections_json(), runs_sql), chosen));
   Motions motions = read_motions(call, chosen);
   const CoverageCache::Streams coverage = call.coverage.get(call.db);
   for (json::value& chain : chains.as_array()) {

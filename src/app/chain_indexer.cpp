@@ -65,18 +65,23 @@ int ChainIndexer::run(const std::stop_token& stop) {
   throw Cancelled();
 }
 
-std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registrar, const pipeline::Tip& tip) {
+std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registrar,
+                                     ProjectionCrew& projections, const pipeline::Tip& tip) {
   std::shared_ptr<const ChainPlan> posted = plan();
   chain_run.board().post(registrar.jobs_for(*posted, tip));
+  projections.carry_out(*posted, chain_run.board().jobs());
   return chain_run.group().repeat(between_looks_at_plan, [&, posted, complaint = std::string()]() mutable {
     const std::shared_ptr<const ChainPlan> fresh = plan();
     if (fresh == posted) return;
+    const char* kept = "streams";
     try {
       if (chain_run.board().post(registrar.jobs_for(*fresh, std::nullopt)))
         describe_jobs(chain_run.board().jobs());
+      kept = "projections";
+      projections.carry_out(*fresh, chain_run.board().jobs());
       posted = fresh;
     } catch (const UsageError& error) {
-      log::warning("keeping the streams as they are: {}", error.what());
+      log::warning("keeping the {} as they are: {}", kept, error.what());
       posted = fresh;
     } catch (const Error& error) {
       if (std::exchange(complaint, error.what()).empty())
@@ -88,8 +93,12 @@ std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registra
 int ChainIndexer::backfill(ChainRun& chain_run) {
   const pipeline::Tip tip = chain_run.view().tip(fixed_end(*plan()));
   JobRegistrar registrar(chain_run, database_);
-  const std::jthread posting = post_jobs(chain_run, registrar, tip);
-  return run_backfill(plan()->invocation, chain_run, tip);
+  ProjectionCrew projections(chain_run, database_);
+  std::jthread posting = post_jobs(chain_run, registrar, projections, tip);
+  const int fetched = run_backfill(plan()->invocation, chain_run, tip);
+  posting = {};
+  const int projected = projections.finish();
+  return projected == exit_done ? fetched : projected;
 }
 
 void ChainIndexer::follow(ChainRun& chain_run) {
@@ -98,7 +107,8 @@ void ChainIndexer::follow(ChainRun& chain_run) {
   try {
     const pipeline::Tip tip = pipeline::await_tip(chain_run.endpoints(), seat, options, chain_run.group());
     JobRegistrar registrar(chain_run, database_);
-    const std::jthread posting = post_jobs(chain_run, registrar, tip);
+    ProjectionCrew projections(chain_run, database_);
+    const std::jthread posting = post_jobs(chain_run, registrar, projections, tip);
     seat.await(chain_run.group());
     chain_run.execute(tip, [&](pipeline::Run& run) {
       describe_jobs(run.board.jobs());

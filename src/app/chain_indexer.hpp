@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "job_registrar.hpp"
+#include "projection_crew.hpp"
 
 namespace ethidx::app {
 
@@ -24,8 +25,9 @@ class ChainIndexer {
   int run(const std::stop_token& stop);
   int backfill(ChainRun& chain_run);
   void follow(ChainRun& chain_run);
-  /// Posts the jobs, and returns the thread that posts those of later plans.
-  std::jthread post_jobs(ChainRun& chain_run, JobRegistrar& registrar, const pipeline::Tip& tip);
+  /// Posts the jobs and projections, and returns the thread that posts those of later plans.
+  std::jthread post_jobs(ChainRun& chain_run, JobRegistrar& registrar, ProjectionCrew& projections,
+                         const pipeline::Tip& tip);
 
   store::Database database_;
   Guarded<std::shared_ptr<const ChainPlan>> plan_;

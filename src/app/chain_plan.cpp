@@ -55,12 +55,23 @@ ChainPlans read_plans(const Invocation& invocation) {
   std::vector<StreamRequest> requests = read_stream_requests(invocation.streams);
   auto request = requests.begin();
   ChainPlans plans;
+  std::set<std::string> projection_names;
   for (const Invocation& part : invocation.chains) {
+    std::vector<ProjectionRequest> projections =
+        read_projection_requests(part, {request, request + std::ssize(part.streams)});
+    for (const ProjectionRequest& one : projections) {
+      if (one.if_taken == projection::IfTaken::redefine && !projection_names.insert(one.name).second)
+        throw UsageError("two projections are named {}; give each a section, [projections.NAME]", one.name);
+    }
     std::vector<StreamPlan> streams;
     streams.reserve(part.streams.size());
     for (const Settings& stream : part.streams) streams.push_back(read_stream(stream, std::move(*request++)));
-    ChainPlan plan{part, chosen_chain(part.settings), FetchSettings(part.settings),
-                   read_following(part.settings), std::move(streams)};
+    ChainPlan plan{part,
+                   chosen_chain(part.settings),
+                   FetchSettings(part.settings),
+                   read_following(part.settings),
+                   std::move(streams),
+                   std::move(projections)};
     if (plan.follows()) plan.fetching.patience.reset();
     const Chain chain = plan.chain.value_or(Chain{});
     if (!plans.emplace(chain.id, std::make_shared<ChainPlan>(std::move(plan))).second)

@@ -3,6 +3,7 @@
 #include "chain_run.hpp"
 #include "ethidx/app/stream_request.hpp"
 #include "ethidx/pipeline/follow.hpp"
+#include "projection_request.hpp"
 #include "range_request.hpp"
 
 namespace ethidx::app {
@@ -25,6 +26,7 @@ struct ChainPlan {
   FetchSettings fetching;
   pipeline::FollowOptions following;
   std::vector<StreamPlan> streams;
+  std::vector<ProjectionRequest> projections;
 };
 
 /// By chain id, or 0 for a chain that is not named.

@@ -20,6 +20,7 @@ constexpr std::array flags{
     Flag{"topic2", stream, many},       Flag{"topic3", stream, many},
     Flag{"abi", stream, many},          Flag{"verify", stream, one},
     Flag{"tasks", stream, one},         Flag{"index", stream, many},
+    Flag{"projection", stream, many},   Flag{"partial", stream, none},
     Flag{"rpc", chain, many},           Flag{"rpcs", chain, one},
     Flag{"slots", chain, one},          Flag{"workers", chain, one},
     Flag{"head", chain, one},           Flag{"stall-after", chain, one},

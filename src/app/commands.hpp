@@ -25,6 +25,7 @@ CommandFunction export_command;
 CommandFunction serve_command;
 CommandFunction migrate_command;
 CommandFunction redecode_command;
+CommandFunction rebuild_command;
 CommandFunction signatures_command;
 
 }  // namespace ethidx::app

@@ -65,7 +65,8 @@ class Reader {
   [[nodiscard]] Layer layer(const toml::table& table, Flag::Scope scope) const {
     Layer values;
     for (const auto& [key, node] : table) {
-      const bool is_section = scope == Flag::Scope::process && (key == "chains" || key == "streams");
+      const bool is_section =
+          scope == Flag::Scope::process && (key == "chains" || key == "streams" || key == "projections");
       if (is_section) continue;
       if (key == "factory" || key == "handle") {
         add_inline_table(key, node, values);
@@ -87,7 +88,8 @@ class Reader {
     if (!found->second.is_table()) throw UsageError(misshapen);
     for (const auto& [key, node] : *found->second.as_table()) {
       if (!node.is_table()) throw UsageError(misshapen);
-      Layer& section = layers[std::string(key.str())] = layer(*node.as_table(), scope);
+      Layer& section = layers[std::string(key.str())] =
+          name == "projections" ? projection(*node.as_table()) : layer(*node.as_table(), scope);
       Value own_name = place(key, node);
       own_name.text = key.str();
       section[scope == Flag::Scope::chain ? "chain" : "stream"] = {own_name};
@@ -108,6 +110,16 @@ class Reader {
     return UsageError(
         "{}:{}: there is no key '{}' here; {}", path_.string(), key.source().begin.line, printable(key.str()),
         nearest ? fmt::format("did you mean '{}'?", *nearest) : "it may be one of " + join(allowed, ", "));
+  }
+
+  [[nodiscard]] Layer projection(const toml::table& table) const {
+    const std::vector<std::string> keys{"use", "streams", "partial"};
+    Layer values;
+    for (const auto& [key, node] : table) {
+      if (std::ranges::find(keys, key.str()) == keys.end()) throw unknown(key, keys);
+      values[std::string(key.str())] = list(key, node, key == "streams");
+    }
+    return values;
   }
 
   /// Its keys become `factory.address` and so on.
@@ -142,7 +154,7 @@ class Reader {
   [[nodiscard]] Flag flag_for(const toml::key& key, Flag::Scope scope) const {
     if (scope == Flag::Scope::chain && key == "id") return {"id", scope, Flag::Arity::one};
     std::vector<std::string> allowed;
-    if (scope == Flag::Scope::process) allowed = {"chains", "streams"};
+    if (scope == Flag::Scope::process) allowed = {"chains", "streams", "projections"};
     for (const Flag& flag : known_flags()) {
       if (flag.scope < scope) continue;
       if (key_of(flag.name) == key.str()) return flag;
@@ -185,7 +197,8 @@ ConfigFile read_config_file(const std::filesystem::path& path) {
   }
   const Reader reader(path);
   return {reader.layer(file, Flag::Scope::process), reader.sections(file, "chains", Flag::Scope::chain),
-          reader.sections(file, "streams", Flag::Scope::stream)};
+          reader.sections(file, "streams", Flag::Scope::stream),
+          reader.sections(file, "projections", Flag::Scope::stream)};
 }
 
 }  // namespace ethidx::app

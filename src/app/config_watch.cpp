@@ -29,6 +29,7 @@ ConfigWatch::ConfigWatch(const Invocation& invocation) : first_(invocation) {
     std::error_code ignored;
     return std::filesystem::is_regular_file(file, ignored);
   });
+  watch_projections_of(invocation);
   read_ = seen_ = stamps();
 }
 
@@ -36,6 +37,22 @@ void ConfigWatch::watch_files_of(const Invocation& invocation) {
   for (const Settings& stream : invocation.streams) {
     for (const char* name : {"config", "rpcs", "abi"}) {
       for (const Value& file : stream.all(name)) files_.insert(file.path());
+    }
+  }
+}
+
+void ConfigWatch::watch_projections_of(const Invocation& invocation) {
+  std::vector<Value> uses;
+  for (const Invocation& part : invocation.chains) {
+    for (const Settings& stream : part.streams)
+      std::ranges::copy(stream.all("projection"), std::back_inserter(uses));
+    for (const Settings& section : part.projections) uses.push_back(section.find("use").value());
+  }
+  for (const Value& use : uses) {
+    files_.insert(use.path());
+    std::error_code of_built_in;
+    for (const auto& entry : std::filesystem::directory_iterator(use.path(), of_built_in)) {
+      if (entry.path().extension() == ".sql") files_.insert(entry.path());
     }
   }
 }
@@ -75,6 +92,7 @@ bool ConfigWatch::read(const Accept& accept) {
     const Invocation fresh = read_invocation(first_.line);
     // A file that it names may be the one to mend.
     watch_files_of(fresh);
+    watch_projections_of(fresh);
     read_.merge(stamps());
     accept(fresh);
     warn_of_process_settings(first_.settings, fresh.settings);

@@ -24,6 +24,7 @@ class ConfigWatch {
   /// Returns whether the settings were accepted.
   bool read(const Accept& accept);
   void watch_files_of(const Invocation& invocation);
+  void watch_projections_of(const Invocation& invocation);
 
   Invocation first_;
   std::set<std::filesystem::path> files_;

@@ -12,6 +12,7 @@
 #include "ethidx/store/following.hpp"
 #include "ethidx/store/location.hpp"
 #include "ethidx/store/streams.hpp"
+#include "projection_crew.hpp"
 #include "signals.hpp"
 #include "storage.hpp"
 
@@ -54,6 +55,25 @@ bool user_agrees(const std::string& question, const std::stop_token& stop) {
   return to_lower(trim(answer)) == "y" || to_lower(trim(answer)) == "yes";
 }
 
+void require_consent(const Settings& flags, const std::string& what, const std::stop_token& stop) {
+  if (!flags.has("yes") && !user_agrees(fmt::format("Remove all rows of {}?", what), stop))
+    throw Error("nothing was removed; answer y, or pass --yes");
+}
+
+int drop_projections(const Invocation& invocation, const Settings& flags, const std::stop_token& stop) {
+  if (flags.has("chain") || flags.has("from") || flags.has("to"))
+    throw UsageError("drop removes a projection whole; it takes no --chain, --from or --to beside it");
+  Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
+  storage.require_migrated();
+  for (const Value& word : flags.all("projection")) {
+    const std::string name = named_projection(storage.session(), word.text).name;
+    require_consent(flags, "the projection " + name, stop);
+    projection::remove_projection(storage.session(), name);
+    fmt::print("Removed the projection {}.\n", name);
+  }
+  return exit_done;
+}
+
 }  // namespace
 
 int sql_command(const Invocation& invocation, const std::stop_token& stop) {
@@ -90,6 +110,7 @@ int migrate_command(const Invocation& invocation, const std::stop_token& stop) {
 int drop_command(const Invocation& invocation, const std::stop_token& stop) {
   // What is destroyed is named by flags alone, never by a variable or a file that was meant for runs.
   const Settings flags({invocation.line.flags});
+  if (flags.has("projection")) return drop_projections(invocation, flags, stop);
   if (!flags.has("chain")) throw UsageError("say which chain to drop, as in `ethidx drop --chain ethereum`");
   const BlockRange blocks{first_dropped(flags), max_block};
   Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
@@ -103,17 +124,17 @@ int drop_command(const Invocation& invocation, const std::stop_token& stop) {
   const Chain& chain = chains.front();
   const std::string what = fmt::format("{} (chain {}){}", chain.name, chain.id,
                                        blocks.from > 0 ? fmt::format(" from block {} on", blocks.from) : "");
-  if (!flags.has("yes") && !user_agrees(fmt::format("Remove all rows of {}?", what), stop)) {
-    throw Error("nothing was removed; answer y, or pass --yes");
-  }
+  require_consent(flags, what, stop);
   const int64_t removed = storage.session().transaction([&](store::Connection& db) {
     const int64_t covered = store::remove_blocks(db, chain, blocks, "repair");
     store::forget_dead_tasks(db, chain.id, blocks.from);
     store::forget_fork(db, chain.id);
+    projection::give_up_blocks(db, chain.id, blocks.from);
     if (!flags.has("from")) store::forget_starts(db, chain.id);
     return covered;
   });
   fmt::print("Removed {} of {}.\n", counted(removed, "block"), what);
+  settle_projections(storage, chain.id, stop);
   return exit_done;
 }
 

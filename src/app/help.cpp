@@ -28,6 +28,8 @@ Commands:
   ethidx redecode                 Decode stored rows again with today's signatures and ABIs.
   ethidx signatures import FILE   Add signatures or declarations, one a line (plain or gzip), or ABI JSON.
   ethidx drop --chain C           Remove a chain's rows, or those from --from X on. --yes does not ask.
+  ethidx rebuild PROJECTION       Derive a projection's state again from the stored events.
+  ethidx drop --projection NAME   Remove a projection and its rows.
   ethidx migrate                  Create or upgrade the tables, and nothing else.
 
 Blocks:
@@ -59,6 +61,10 @@ Decoding:
   --abi FILE           Repeats. JSON from solc, Foundry, Hardhat or Etherscan, or declarations as text.
   --library off        Leave out the built-in declarations.
   --fourbyte URL|off   Where unknown signatures are looked up. [FOURBYTE_API_URL]
+
+State:
+  --projection NAME|FOLDER   Repeats. Keep state from the stream's events: erc20, or a folder of your SQL.
+  --partial                  Let erc20 start after a token's deployment.
 
 Database (with none named, a private cluster):
   --db URL             A libpq URL or string. [POSTGRES_CONNECTION, DATABASE_URL]

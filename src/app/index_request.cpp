@@ -10,33 +10,6 @@ namespace {
 // Each costs a pass over every partition.
 constexpr size_t most_indexes_for_a_name = 4;
 
-struct KnownEvent {
-  const abi::Declaration* declaration;
-  std::string view;
-};
-
-/// The events that `name` means, by their own name or their view's.
-std::vector<KnownEvent> events_called(std::string_view name, const Value& value, const StreamRequest& request,
-                                      bool use_library) {
-  std::vector<KnownEvent> found;
-  std::vector<std::string> other_names;
-  const auto consider = [&](const std::string& source, const abi::Declaration& event) {
-    const std::string view = derive::plain_view_name(source, event.name);
-    if (name == event.name || name == view) found.push_back({&event, view});
-    other_names.insert(other_names.end(), {event.name, view});
-  };
-  for (const abi::Abi& abi : request.abis) {
-    for (const abi::Declaration& event : abi.events) consider(abi.name, event);
-  }
-  if (found.empty() && use_library) {
-    for (const auto& entry : signatures::library()) consider(entry.protocol, entry.declaration);
-  }
-  if (!found.empty()) return found;
-  const auto nearest = nearest_word(name, other_names);
-  throw value.wrong("no event in the stream's ABIs or the library is named '{}'; {}", printable(name, 80),
-                    nearest ? fmt::format("did you mean {}?", *nearest) : "give its ABI with --abi");
-}
-
 void add_once(std::vector<ParameterIndex>& indexes, const ParameterIndex& index) {
   if (std::ranges::find(indexes, index) == indexes.end()) indexes.push_back(index);
 }
@@ -74,6 +47,27 @@ std::vector<ParameterIndex> indexes_on(std::string_view parameter, const std::ve
 
 }  // namespace
 
+std::vector<KnownEvent> events_called(std::string_view name, const Value& value,
+                                      const std::vector<abi::Abi>& abis, bool use_library) {
+  std::vector<KnownEvent> found;
+  std::vector<std::string> other_names;
+  const auto consider = [&](const std::string& source, const abi::Declaration& event) {
+    const std::string view = derive::plain_view_name(source, event.name);
+    if (name == event.name || name == view) found.push_back({&event, view});
+    other_names.insert(other_names.end(), {event.name, view});
+  };
+  for (const abi::Abi& abi : abis) {
+    for (const abi::Declaration& event : abi.events) consider(abi.name, event);
+  }
+  if (found.empty() && use_library) {
+    for (const auto& entry : signatures::library()) consider(entry.protocol, entry.declaration);
+  }
+  if (!found.empty()) return found;
+  const auto nearest = nearest_word(name, other_names);
+  throw value.wrong("no event in the stream's ABIs or the library is named '{}'; {}", printable(name, 80),
+                    nearest ? fmt::format("did you mean {}?", *nearest) : "give its ABI with --abi");
+}
+
 std::vector<ParameterIndex> read_indexes(const Settings& settings, const StreamRequest& request) {
   std::vector<ParameterIndex> indexes;
   for (const Value& value : settings.all("index")) {
@@ -82,7 +76,8 @@ std::vector<ParameterIndex> read_indexes(const Settings& settings, const StreamR
       throw value.wrong("'{}' names no parameter; write the event and the parameter, as in Transfer.from",
                         printable(value.text, 80));
     }
-    const std::vector<KnownEvent> events = events_called(parts[0], value, request, uses_library(settings));
+    const std::vector<KnownEvent> events =
+        events_called(parts[0], value, request.abis, uses_library(settings));
     for (const ParameterIndex& index : indexes_on(parts[1], events, value)) add_once(indexes, index);
   }
   return indexes;

@@ -76,6 +76,35 @@ std::map<std::string, Value> chains_of_run(const ConfigFile& file, const Command
   return named;
 }
 
+void require_streams_of_one_chain(const ConfigFile& file, const Layer& projection) {
+  const Value& name = projection.at("section").front();
+  if (!projection.contains("use")) throw name.wrong("give it `use`: a built-in projection or a folder");
+  if (!projection.contains("streams"))
+    throw name.wrong("give it `streams`: the names of those that it reads");
+  std::set<std::string> chains;
+  for (const Value& stream : projection.at("streams")) {
+    if (!file.streams.contains(stream.text))
+      throw stream.wrong("the file has no [streams.{}]", printable(stream.text));
+    const auto chain = Settings({file.streams.at(stream.text), file.top}).find("chain");
+    if (chain) chains.insert(identity_of(file, chain->text));
+    if (chains.size() > 1) throw stream.wrong("a projection's streams must be of one chain");
+  }
+}
+
+/// A projection is left out if the flags leave out any of its streams.
+void add_projections(const ConfigFile& file, Invocation& part) {
+  for (const auto& [name, projection] : file.projections) {
+    require_streams_of_one_chain(file, projection);
+    const auto is_run = [&](const Value& wanted) {
+      return std::ranges::any_of(part.streams, [&](const Settings& stream) {
+        return stream.find("section").value_or(Value{}).text == wanted.text;
+      });
+    };
+    if (std::ranges::all_of(projection.at("streams"), is_run))
+      part.projections.emplace_back(Settings({part.line.flags, projection}));
+  }
+}
+
 }  // namespace
 
 Invocation read_invocation(const CommandLine& line) {
@@ -110,6 +139,7 @@ Invocation read_invocation(const CommandLine& line) {
       whole.streams.push_back(
           part.streams.emplace_back(Settings({line.flags, environment, stream, chain, file.top})));
     }
+    add_projections(file, part);
   };
   for (const auto& [identity, name] : named) add_chain(identity, layer_of(file, name));
   if (named.empty()) add_chain("", {});

@@ -18,7 +18,7 @@ struct CommandEntry {
 
 const std::vector<CommandEntry>& commands() {
   static const std::vector<CommandEntry> entries{
-      {"", index_command},
+      {"", index_command, 0, {"partial"}},
       {"retry", retry_command},
       {"verify", verify_command, 0, {"repair"}},
       {"doctor", doctor_command, 0, {"json"}},
@@ -29,6 +29,7 @@ const std::vector<CommandEntry>& commands() {
       {"serve", serve_command},
       {"migrate", migrate_command},
       {"redecode", redecode_command},
+      {"rebuild", rebuild_command, 1},
       {"signatures", signatures_command, 2},
   };
   return entries;

@@ -52,6 +52,20 @@ void print_follower(const json::value& follower) {
              reason.is_null() ? "" : ", since " + printable(reason.get_string(), 2000));
 }
 
+void print_projection(const json::value& projection) {
+  fmt::print("\nProjection {}: {}{}\n", cell(projection, "name"), cell(projection, "state"),
+             projection.at("rebuilding").as_bool()
+                 ? ", in a rebuild that is at " + cell(projection, "applied_block")
+                 : "");
+  std::vector<TableRow> rows;
+  for (const json::value& cursor : projection.at("cursors").as_array())
+    rows.push_back({"cursor", fmt::format("{} {} of {}", cell(cursor, "unit"), cell(cursor, "seqno"),
+                                          cell(cursor, "stream"))});
+  if (const json::value& reason = projection.at("reason"); !reason.is_null())
+    rows.push_back({"reason", printable(reason.get_string(), 2000)});
+  print_table(rows);
+}
+
 void print_dead_tasks(const json::array& tasks) {
   if (tasks.empty()) return;
   std::vector<TableRow> rows{{"STREAM", "BLOCKS", "CAUSE"}};
@@ -95,6 +109,7 @@ int status_command(const Invocation& invocation, const std::stop_token& stop) {
                cell(chain, "chain_id"), cell(chain, "head_block"), cell(chain, "finalized_block"));
     print_follower(chain.at("follower"));
     for (const json::value& stream : chain.at("streams").as_array()) print_stream(stream);
+    for (const json::value& projection : chain.at("projections").as_array()) print_projection(projection);
     print_dead_tasks(chain.at("dead_tasks").as_array());
     print_endpoints(chain.at("endpoints").as_array());
     separator = "\n";

@@ -4,6 +4,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/pipeline/audit.hpp"
+#include "projection_crew.hpp"
 #include "range_request.hpp"
 
 namespace ethidx::app {
@@ -58,7 +59,9 @@ int verify_command(const Invocation& invocation, const std::stop_token& stop) {
   const BlockRange blocks = range.resolve(chain_run.view(), tip);
   store::Findings findings;
   chain_run.execute(tip, [&](pipeline::Run& run) { findings = pipeline::audit(run, blocks, repair); });
-  return report(findings, blocks, repair);
+  const int status = report(findings, blocks, repair);
+  if (repair) settle_projections(storage, chain_run.chain().id, stop);
+  return status;
 }
 
 }  // namespace ethidx::app

@@ -5,6 +5,7 @@
 #include "ethidx/store/copy_buffer.hpp"
 #include "ethidx/store/locks.hpp"
 #include "ethidx/store/partitions.hpp"
+#include "ethidx/store/stored_log.hpp"
 
 namespace ethidx::derive {
 namespace {
@@ -24,8 +25,7 @@ constexpr std::string_view selected_rows =
 
 constexpr std::string_view read_columns =
     "block_number, transaction_index, log_index, decoding, event_name, coalesce(declaration_id, 0), "
-    "declaration_id IN (SELECT id FROM declarations WHERE origin = 'abi'), "
-    "contract_address, '0x' || encode(data, 'hex'), event_signature, topic_1, topic_2, topic_3";
+    "declaration_id IN (SELECT id FROM declarations WHERE origin = 'abi')";
 enum Column {
   block,
   transaction_index,
@@ -49,14 +49,6 @@ std::optional<std::vector<std::string>> topics_within(const std::vector<BacklogE
     topics.push_back(entry.topic);
   }
   return topics;
-}
-
-LogBody body_of(const Row& row) {
-  LogBody log{.address = row.hex<Address>(contract), .data = parse_hex(row.view(data)).value()};
-  for (; log.topic_count < max_topics && !row.is_null(first_topic + log.topic_count); ++log.topic_count) {
-    log.topic_slots.at(log.topic_count) = row.hex<Hash32>(first_topic + log.topic_count);
-  }
-  return log;
 }
 
 bool replaces(const DecodedLog& decoded, const Row& row) {
@@ -83,15 +75,18 @@ void update_rows(Connection& db, ChainId chain_id, BlockRange blocks, const stor
 
 }  // namespace
 
-void refresh_abis(Connection& db, ChainId chain_id, abi::Catalog& catalog) {
-  const int64_t revision = store::abi_revision(db);
-  if (revision == catalog.abi_revision()) return;
+std::vector<abi::Abi> stored_abis(Connection& db, ChainId chain_id) {
   std::vector<abi::Abi> abis;
   for (store::StoredAbi& stored : store::load_abis(db, chain_id)) {
     abi::Abi& abi = abis.emplace_back(abi::Abi{std::move(stored.name), {}, std::move(stored.addresses)});
     for (const std::string& text : stored.declarations) abi.events.push_back(abi::parse_declaration(text));
   }
-  catalog.set_abis(abis, revision);
+  return abis;
+}
+
+void refresh_abis(Connection& db, ChainId chain_id, abi::Catalog& catalog) {
+  const int64_t revision = store::abi_revision(db);
+  if (revision != catalog.abi_revision()) catalog.set_abis(stored_abis(db, chain_id), revision);
 }
 
 Redecoder::Redecoder(store::Session& session, Chain chain, abi::Catalog& catalog, SignatureStore& signatures,
@@ -142,8 +137,9 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
   store::lock_blocks(db, chain_.id, {blocks});
   // Under the lock, no newer ABI can arrive and be overwritten.
   refresh_abis(db, chain_.id, catalog_);
-  const store::Result rows = db.query(fmt::format("SELECT {} {}", read_columns, selected_rows), chain_.id,
-                                      blocks.from, blocks.to, topics);
+  const store::Result rows =
+      db.query(fmt::format("SELECT {}, {} {}", read_columns, store::body_columns, selected_rows), chain_.id,
+               blocks.from, blocks.to, topics);
   load_signatures(rows);
 
   Step taken{window.to};
@@ -152,7 +148,7 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
   std::vector<Hash32> lost_topics;
   DecodedLog decoded;
   for (const Row& row : rows) {
-    const LogBody log = body_of(row);
+    const LogBody log = store::body_in(row, contract);
     catalog_.decode(log, decoded);
     if (!replaces(decoded, row)) continue;
     updates.begin_row(3 + store::decoded_column_count);

@@ -3,6 +3,7 @@
 #include "ethidx/abi/catalog.hpp"
 #include "ethidx/base/keccak.hpp"
 #include "ethidx/base/log.hpp"
+#include "ethidx/derive/grants.hpp"
 #include "ethidx/derive/naming.hpp"
 #include "ethidx/store/locks.hpp"
 #include "ethidx/store/signature_tables.hpp"
@@ -70,14 +71,9 @@ void require_schema(Connection& db, const std::string& schema) {
 
 /// Returns the statements that give its successor the same grants.
 std::string drop_view(Connection& db, const std::string& relation) {
-  const store::Result grants = db.query(R"(
-      SELECT string_agg(format('GRANT %s ON %s TO %s %s;', privilege_type, $1::text,
-                               CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
-                               CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END), '')
-      FROM pg_class, aclexplode(relacl) WHERE oid = to_regclass($1))",
-                                        relation);
+  std::string grants = grants_on(db, relation);
   db.script("DROP VIEW IF EXISTS " + relation);
-  return grants.front().text(0);
+  return grants;
 }
 
 /// Returns false if another relation has the name.

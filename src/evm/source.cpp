@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "calls.hpp"
+#include "ethidx/base/hex.hpp"
 #include "examine.hpp"
 #include "holdings.hpp"
 #include "log_checks.hpp"
@@ -160,6 +161,22 @@ class Source final : public ChainSource {
     };
     node(endpoint).send({header_call(names.at(static_cast<size_t>(tag)))}, 1, {on_result, on_refusal});
     return block;
+  }
+
+  std::set<Address> contracts_among(EndpointAccess& endpoint, const std::set<Address>& addresses,
+                                    BlockNumber block) override {
+    const std::vector asked(addresses.begin(), addresses.end());
+    std::vector<Call> calls;
+    calls.reserve(asked.size());
+    for (const Address& address : asked)
+      calls.push_back({{"eth_getCode"}, fmt::format(R"(["{}","{:#x}"])", to_hex(address), block)});
+    std::set<Address> contracts;
+    const auto on_result = [&](size_t index, Json code) {
+      if (!code.is_string()) throw Refused(RefusalKind::pruned, "it has no state for that block");
+      if (code.get_string().value().size() > 2) contracts.insert(asked[index]);
+    };
+    node(endpoint).send(calls, 1, {on_result});
+    return contracts;
   }
 
   void watch_heads(const EndpointConfig& endpoint, Duration most_silence,

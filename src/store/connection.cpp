@@ -176,6 +176,8 @@ Result Connection::await_result() {
     PGresult* const result = PQgetResult(connection_.get());
     if (result == nullptr) return last;
     last = Result(result);
+    // The server outlives an ERROR, and the connection serves again once the end of the reply is read.
+    if (field_of(result, PG_DIAG_SEVERITY_NONLOCALIZED) == "ERROR") await_result();
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) throw error_of(result);
     if (PQresultStatus(result) == PGRES_COPY_IN) return last;
   }

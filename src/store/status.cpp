@@ -2,6 +2,15 @@
 
 namespace ethidx::store {
 
+std::string_view projections_json() {
+  return R"((SELECT coalesce(json_agg(p ORDER BY name), '[]') FROM (
+    SELECT name, state, reason, rebuilding, applied_block, lag_blocks,
+           (SELECT coalesce(json_agg(c ORDER BY stream), '[]') FROM (
+              SELECT streams.name AS stream, seqno, unit FROM cursors JOIN streams ON id = stream_id
+              WHERE projection = s.name) AS c) AS cursors
+    FROM projection_status s WHERE s.chain_id = chains.chain_id) AS p))";
+}
+
 std::string status_json(Connection& db, const std::vector<ChainId>& chain_ids) {
   return db
       .query(R"(
@@ -37,6 +46,8 @@ SELECT json_build_object('schema', current_schema, 'chains', coalesce(json_agg(c
               CASE WHEN factory_id IS NOT NULL
                    THEN (SELECT count(*) FROM factory_children c WHERE c.factory_id = streams.factory_id) END AS children
        FROM streams JOIN described USING (id) WHERE chain_id = chains.chain_id) AS s) AS streams,
+    )" + std::string(projections_json()) +
+                 R"( AS projections,
     (SELECT coalesce(json_agg(d ORDER BY stream, from_block), '[]') FROM (
        SELECT name AS stream, task, from_block, to_block, attempts, error, created_at
        FROM dead_tasks t JOIN streams ON streams.id = stream_id WHERE t.chain_id = chains.chain_id) AS d) AS dead_tasks,

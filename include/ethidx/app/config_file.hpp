@@ -9,6 +9,7 @@ struct ConfigFile {
   Layer top;
   std::map<std::string, Layer> chains;
   std::map<std::string, Layer> streams;
+  std::map<std::string, Layer> projections;
 };
 
 ConfigFile read_config_file(const std::filesystem::path& path);

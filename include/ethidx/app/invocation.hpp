@@ -12,6 +12,7 @@ struct Invocation {
   std::vector<std::string> warnings;
   /// The same for each chain that has streams, which are in this order. Empty in each of those.
   std::vector<Invocation> chains;
+  std::vector<Settings> projections;  ///< In each of those: the sections whose streams it has.
 };
 
 Invocation read_invocation(const CommandLine& line);

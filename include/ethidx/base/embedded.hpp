@@ -14,6 +14,7 @@ struct EmbeddedFile {
 std::vector<EmbeddedFile> migration_files();
 std::vector<EmbeddedFile> library_files();
 std::vector<EmbeddedFile> endpoint_files();
+std::vector<EmbeddedFile> erc20_files();
 std::vector<EmbeddedFile> openapi_files();
 std::vector<EmbeddedFile> web_files();
 

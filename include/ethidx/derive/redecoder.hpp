@@ -6,6 +6,8 @@
 
 namespace ethidx::derive {
 
+std::vector<abi::Abi> stored_abis(store::Connection& db, ChainId chain_id);
+
 /// Gives the catalog the chain's stored ABIs, if they have changed.
 void refresh_abis(store::Connection& db, ChainId chain_id, abi::Catalog& catalog);
 

@@ -72,6 +72,11 @@ class ChainSource {
   virtual std::vector<BlockRef> blocks(EndpointAccess& endpoint, BlockRange heights) = 0;
   /// Nothing if the endpoint lacks the tag.
   virtual std::optional<BlockRef> tagged_block(EndpointAccess& endpoint, BlockTag tag) = 0;
+  /// Those of the addresses that had code at `block`.
+  virtual std::set<Address> contracts_among(EndpointAccess& /*endpoint*/,
+                                            const std::set<Address>& /*addresses*/, BlockNumber /*block*/) {
+    return {};
+  }
   virtual Fetched fetch(EndpointAccess& endpoint, const FetchRequest& request) = 0;
   /// Calls `on_head` with each height that a WebSocket endpoint announces, and never returns. It is refused
   /// as a timeout after `most_silence` without one, and as `wrong` if the endpoint is on another chain.

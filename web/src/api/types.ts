@@ -39,6 +39,16 @@ export interface Run {
   duration_seconds: number;
 }
 
+export interface Projection {
+  name: string;
+  state: "current" | "applying" | "waiting" | "blocked" | "failed";
+  reason: string | null;
+  rebuilding: boolean;
+  applied_block: number;
+  lag_blocks: number;
+  cursors: { stream: string }[];
+}
+
 export interface Chain extends Progress {
   kind: "evm" | "aptos";
   chain_id: number;
@@ -56,6 +66,7 @@ export interface Chain extends Progress {
   live_runs: number;
   last_run: Run | null;
   streams: Stream[];
+  projections: Projection[];
 }
 
 export interface Status {

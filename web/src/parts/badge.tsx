@@ -1,16 +1,19 @@
 import type { JSX } from "preact";
-import type { Chain, Endpoint, Execution, Run } from "../api/types";
+import type { Chain, Endpoint, Execution, Projection, Run } from "../api/types";
 import { capitalised } from "../text/words";
 import { Icon } from "./icon";
 
 export type Tone = "good" | "busy" | "quiet" | "warn" | "bad";
 
-type State = Chain["state"] | Endpoint["state"] | Execution["status"] | Run["status"];
+type State = Chain["state"] | Endpoint["state"] | Execution["status"] | Run["status"] | Projection["state"];
 
 export const TONES: Record<State, Tone> = {
   following: "good",
   ready: "good",
   completed: "good",
+  current: "good",
+  applying: "busy",
+  waiting: "busy",
   backfilling: "busy",
   probing: "busy",
   processing: "busy",
@@ -25,6 +28,7 @@ export const TONES: Record<State, Tone> = {
   stalled: "bad",
   forked: "bad",
   quarantined: "bad",
+  blocked: "bad",
   failed: "bad",
 };
 

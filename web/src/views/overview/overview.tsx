@@ -8,6 +8,7 @@ import { useChains } from "../../state/status";
 import { count } from "../../text/numbers";
 import { Activity } from "./activity";
 import { Answers } from "./answers";
+import { Projections, StuckProjections } from "./projections";
 import { Streams } from "./streams";
 
 const GAPS_SHOWN = 20;
@@ -56,8 +57,10 @@ export function OverviewView(): JSX.Element {
                 {chain.reason}
               </Notice>
             )}
+            <StuckProjections chain={chain} />
             <Answers chain={chain} endpoints={own} />
             <Streams chain={chain} coverage={coverage.data?.streams} dead={anyDead ? dead.data?.tasks : []} />
+            <Projections chain={chain} />
             <Activity chain={chain} endpoints={own} />
           </section>
         );

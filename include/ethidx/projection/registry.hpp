@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ethidx/model/stream.hpp"
+#include "ethidx/projection/definition.hpp"
+#include "ethidx/store/database.hpp"
+
+namespace ethidx::projection {
+
+/// All that a projection's state depends on, besides the events.
+struct Definition {
+  std::string name;
+  ChainId chain_id = 0;
+  std::string source;  ///< A built-in's name, or a folder's whole path.
+  Files files;
+  std::map<StreamId, BlockNumber> first_blocks;
+
+  bool operator==(const Definition&) const = default;
+};
+
+/// Where a projection starts in a stream that is run `from` a block: there, or where earlier runs began.
+BlockNumber first_block(store::Connection& db, StreamId stream_id, BlockNumber from);
+
+/// What to do when a projection's name is stored for wholly other streams.
+enum class IfTaken { redefine, take_another };
+
+/// Checks the SQL and stores it. If it differs from what is stored, a rebuild begins. Returns the name.
+std::string register_projection(store::Session& session, const Definition& definition, IfTaken if_taken);
+/// The same, and a rebuild begins in any case.
+void begin_rebuild(store::Session& session, const Definition& definition);
+
+/// Removes it with its rows, and with the tables that no other projection shares.
+void remove_projection(store::Session& session, const std::string& name);
+
+std::optional<Definition> stored_definition(store::Connection& db, const std::string& name);
+std::vector<std::string> stored_names(store::Connection& db, std::optional<ChainId> chain_id);
+
+/// After a drop, the new state need not reach as far as the old before readers get it.
+void give_up_blocks(store::Connection& db, ChainId chain_id, BlockNumber from);
+
+}  // namespace ethidx::projection

@@ -1,0 +1,70 @@
+#include "projection_crew.hpp"
+
+#include "commands.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "whole_history.hpp"
+
+namespace ethidx::app {
+
+void ProjectionCrew::carry_out(const ChainPlan& plan, const std::vector<pipeline::Job>& jobs) {
+  std::map<std::string, BlockNumber> last_blocks;
+  for (const ProjectionRequest& request : plan.projections) {
+    projection::Definition definition{request.name, run_.chain().id, request.source, request.files};
+    BlockNumber last_block = 0;
+    for (const pipeline::Job& job : jobs) {
+      if (job.task != TaskCode::events || !request.streams.contains(job.stream->name)) continue;
+      definition.first_blocks[job.stream->id] = session_.run([&](store::Connection& db) {
+        return projection::first_block(db, job.stream->id, job.blocks.span().from);
+      });
+      last_block = std::max(last_block, job.blocks.span().to);
+    }
+    if (request.needs_whole_history && admitted_[request.name] != definition)
+      require_whole_history(session_, view_, definition);
+    admitted_[request.name] = definition;
+    last_blocks[projection::register_projection(session_, definition, request.if_taken)] = last_block;
+  }
+  std::erase_if(members_, [&](const auto& entry) { return !last_blocks.contains(entry.first); });
+  for (const auto& [name, last_block] : last_blocks) {
+    Member& member = members_[name];
+    member.last_block = last_block;
+    if (member.thread.joinable()) continue;
+    log::info("applying the projection {}", name);
+    member.thread = run_.group().spawn([this, &member, own = name](const std::stop_token& stop) {
+      member.outcome = projection::keep_up(session_.database(), own, last_round_, stop);
+    });
+  }
+}
+
+int ProjectionCrew::finish() {
+  last_round_ = true;
+  std::set<int> statuses{exit_done};
+  for (auto& [name, member] : members_) {
+    member.thread.join();
+    run_.group().check();
+    statuses.insert(report_projection(name, member.outcome.value(), member.last_block));
+  }
+  return statuses.contains(exit_failure) ? exit_failure : *statuses.rbegin();
+}
+
+int report_projection(const std::string& name, const projection::Outcome& outcome, BlockNumber last_block) {
+  const std::string place = fmt::format("{} {}", outcome.unit, outcome.applied);
+  if (!outcome.failed && !outcome.rebuilding && outcome.applied >= std::min(last_block, outcome.goal)) {
+    fmt::print("Projection {}: at {}, after {}.\n", name, place, counted(outcome.events, "event"));
+    std::fflush(stdout);
+    return exit_done;
+  }
+  log::error("the projection {} is at {}{}: {}{}", name, place,
+             outcome.rebuilding ? " of its rebuild, so readers still see the old state" : "", outcome.reason,
+             outcome.failed ? "; mend its SQL and run it again" : "");
+  return outcome.failed ? exit_failure : exit_incomplete;
+}
+
+void settle_projections(Storage& storage, ChainId chain_id, const std::stop_token& stop) {
+  const std::atomic<bool> last_round = true;
+  for (const std::string& name :
+       storage.session().run([&](store::Connection& db) { return projection::stored_names(db, chain_id); }))
+    report_projection(name, projection::keep_up(storage.database(), name, last_round, stop), -1);
+}
+
+}  // namespace ethidx::app

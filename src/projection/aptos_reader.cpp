@@ -1,0 +1,96 @@
+#include "ethidx/base/text.hpp"
+#include "event_reader.hpp"
+
+namespace ethidx::projection {
+namespace {
+
+enum Place {
+  version,
+  event_index,
+  transaction_hash,
+  type,
+  data,
+  stored_columns = 9,
+  handle = stored_columns
+};
+
+std::string field_value(const MoveSelector::Field& field) {
+  const auto step = [&](std::string_view arrow) {
+    return fmt::format("(v{}::jsonb {} {})", data + 1, arrow, store::quote_literal(field.name));
+  };
+  const std::string_view name = field.type;
+  if ((name.starts_with('u') || name.starts_with('i')) && parse_integer(name.substr(1)))
+    return step("->>") + "::numeric";
+  if (name == "bool") return step("->>") + "::boolean";
+  if (name == "address") return "aptos_addr" + step("->>");
+  return step(name == "String" || name == "vector<u8>" ? "->>" : "->");
+}
+
+/// `whole` is an event's type, or a handle's struct and field.
+bool selects(const MoveSelector& selector, std::string_view whole) {
+  if (!whole.starts_with(selector.address) || !whole.ends_with(selector.name)) return false;
+  whole.remove_suffix(selector.name.size());
+  return whole.ends_with("::") || whole.ends_with('.');
+}
+
+class AptosReader final : public EventReader {
+ public:
+  using EventReader::EventReader;
+
+  [[nodiscard]] size_t width() const override { return stored_columns; }
+
+  [[nodiscard]] std::vector<Column> columns(const Handler& handler) const override {
+    std::vector<Column> columns{{"version", "v1::bigint"},
+                                {"event_index", "v2::bigint"},
+                                {"transaction_hash", "v3"},
+                                {"type", "v4"},
+                                {"data", "v5::jsonb"},
+                                {"block_timestamp", "v6::timestamptz"},
+                                {"account_address", "v7"},
+                                {"creation_number", "v8::bigint"},
+                                {"sequence_number", "v9::bigint"}};
+    for (const MoveSelector::Field& field : handler.move.fields)
+      columns.push_back({field.name, field_value(field)});
+    return columns;
+  }
+
+  [[nodiscard]] std::string query(store::Connection& /*db*/, BlockRange blocks) const override {
+    std::vector<std::string> streams;
+    for (const auto& [id, first_version] : definition().first_blocks)
+      streams.push_back(fmt::format("s.id = {} AND version >= {}", id, first_version));
+    return fmt::format(R"(
+        SELECT version, event_index, transaction_hash, type, data, block_timestamp, account_address, creation_number,
+               sequence_number, handle
+        FROM aptos_events e,
+             LATERAL (SELECT max(split_part(handle_struct, '<', 1) || '.' || handle_field) AS handle FROM streams s
+                      WHERE aptos_stream_selects(s, e) AND ({}) HAVING count(*) > 0) AS chosen
+        WHERE chain_id = {} AND version BETWEEN {} AND {} ORDER BY version, event_index)",
+                       join(streams, " OR "), definition().chain_id, blocks.from, blocks.to);
+  }
+
+  void add_calls(std::span<const store::Row> events, Batch& batch) const override {
+    for (const store::Row& event : events) {
+      const std::string_view plain_type = event.view(type).substr(0, event.view(type).find('<'));
+      for (size_t i = 0; i < handlers().size(); ++i) {
+        const MoveSelector& selector = handlers()[i].move;
+        if (selects(selector, selector.by_handle ? event.view(handle) : plain_type))
+          add_call(batch, i, event, stored_columns, {});
+      }
+    }
+  }
+
+  [[nodiscard]] std::string describe(const store::Row& event) const override {
+    const std::string_view whole = event.view(type);
+    return fmt::format("the {} at event {} of version {} (transaction {})",
+                       printable(whole.substr(whole.find("::") + 2)), event.view(event_index),
+                       event.view(version), event.view(transaction_hash));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<EventReader> make_aptos_reader(const Definition& definition) {
+  return std::make_unique<AptosReader>(definition);
+}
+
+}  // namespace ethidx::projection

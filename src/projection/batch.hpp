@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ethidx/model/block_range.hpp"
+#include "ethidx/store/connection.hpp"
+#include "ethidx/store/copy_buffer.hpp"
+
+namespace ethidx::projection {
+
+/// One run of one handler.
+struct Call {
+  BlockNumber block = 0;
+  size_t handler = 0;
+  store::Row event;
+  size_t begin = 0;  ///< Of its row in the batch's `input`.
+  size_t end = 0;
+};
+
+/// Stored events that have a handler's topic and no handler's layout.
+struct Misfits {
+  int64_t count = 0;
+  std::string first;
+};
+
+/// All the calls that some blocks make, in chain order.
+struct Batch {
+  int64_t epoch = 0;
+  BlockRange blocks;
+  store::Result events{nullptr};
+  std::vector<Call> calls;
+  store::CopyBuffer input;  ///< For each call: its place, its handler, and the event's values as text.
+  Misfits other_events;     ///< Those with more or fewer topics.
+  Misfits malformed;
+};
+
+}  // namespace ethidx::projection

@@ -1,0 +1,152 @@
+#include "ethidx/projection/definition.hpp"
+
+#include <algorithm>
+
+#include "ethidx/base/files.hpp"
+#include "ethidx/base/text.hpp"
+
+namespace ethidx::projection {
+namespace {
+
+constexpr size_t most_files = 200;
+constexpr size_t most_file_bytes = 1 << 20;
+constexpr size_t move_address_digits = 64;
+constexpr std::string_view batch_ending = ".batch.sql";
+
+bool is_handler(std::string_view file) {
+  return file != tables_file && file != functions_file;
+}
+
+/// So that saving a file in another editor is no change of its SQL.
+std::string with_plain_line_ends(std::string_view text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (!text.substr(i).starts_with("\r\n")) plain += text[i] == '\r' ? '\n' : text[i];
+  }
+  return std::string(trim(plain));
+}
+
+/// What follows the first `-- key:`.
+std::optional<std::string> directive(std::string_view sql, std::string_view key) {
+  for (std::string_view line : lines_of(sql)) {
+    if (!line.starts_with("--")) continue;
+    line = trim(line.substr(2));
+    if (line.starts_with(fmt::format("{}:", key))) return std::string(trim(line.substr(key.size() + 1)));
+  }
+  return std::nullopt;
+}
+
+std::string event_of(const std::string& file, const std::string& sql) {
+  return directive(sql, "event").value_or(file.substr(0, file.find('.')));
+}
+
+bool is_move_name(std::string_view name) {
+  return !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  });
+}
+
+/// Of `u64 price, Table<u64, u8> rest`.
+std::vector<MoveSelector::Field> read_fields(std::string_view list) {
+  std::vector<MoveSelector::Field> fields;
+  std::string field;
+  for (const std::string_view part : split(list, ',')) {
+    field += part;
+    if (trim(field).empty() || std::ranges::count(field, '<') > std::ranges::count(field, '>')) continue;
+    const std::string_view whole = trim(field);
+    const size_t space = whole.rfind(' ');
+    if (space == std::string_view::npos || !is_move_name(whole.substr(space + 1)))
+      throw UsageError("'{}' is not a field; write its type and its name, as in u64 price", printable(whole));
+    fields.push_back({std::string(trim(whole.substr(0, space))), std::string(whole.substr(space + 1))});
+    field.clear();
+  }
+  if (!trim(field).empty()) throw UsageError("a < is not closed");
+  return fields;
+}
+
+MoveSelector read_selector(std::string_view text, bool by_handle) {
+  MoveSelector selector{by_handle};
+  if (const size_t open = text.find('('); open != std::string_view::npos && text.ends_with(')')) {
+    selector.fields = read_fields(text.substr(open + 1, text.size() - open - 2));
+    text = trim(text.substr(0, open));
+  }
+  if (const size_t end = text.find("::"); text.starts_with("0x") && end <= 2 + move_address_digits) {
+    selector.address = fmt::format("0x{:0>64}", to_lower(text.substr(2, end - 2)));
+    text.remove_prefix(end + 2);
+  }
+  selector.name = text;
+  const std::vector<std::string_view> parts = split(text, '.');
+  const std::vector<std::string_view> type = split(parts.front(), ':');
+  const bool has_type = type.size() == 3 && is_move_name(type[0]) && type[1].empty() && is_move_name(type[2]);
+  if (by_handle ? is_move_name(parts.back()) && parts.size() == (has_type ? 2 : 1)
+                : has_type && parts.size() == 1)
+    return selector;
+  throw UsageError(
+      "'{}' names no Aptos event; add a line such as `-- event: 0x1::coin::CoinDeposit` or "
+      "`-- handle: deposit_events`",
+      printable(text, 100));
+}
+
+Handler read_handler(const std::string& file, const std::string& sql, bool on_aptos) {
+  Handler handler{file, sql, file.ends_with(batch_ending)};
+  const std::optional<std::string> handle = directive(sql, "handle");
+  if (on_aptos) {
+    handler.move = read_selector(handle.value_or(event_of(file, sql)), handle.has_value());
+  } else {
+    handler.event = abi::parse_declaration(event_of(file, sql));
+    if (handler.event.anonymous)
+      throw UsageError("an anonymous event has no topic by which to find its logs");
+  }
+  return handler;
+}
+
+}  // namespace
+
+Files embedded_folder(const std::vector<EmbeddedFile>& embedded) {
+  Files files;
+  for (const auto& [name, content] : embedded) files.emplace(name, with_plain_line_ends(content));
+  return files;
+}
+
+Files read_folder(const std::filesystem::path& folder) {
+  Files files;
+  std::error_code failure;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, failure)) {
+    const std::string name = printable(entry.path().filename().string(), 255);
+    if (!to_lower(name).ends_with(".sql") || name.starts_with('.')) continue;
+    if (files.size() == most_files)
+      throw UsageError("{} has more than {} SQL files", folder.string(), most_files);
+    const std::string sql = read_text_file(entry.path(), most_file_bytes);
+    if (sql.find('\0') != std::string::npos) throw UsageError("{} has a NUL byte", entry.path().string());
+    files[name.substr(0, name.size() - 4) + ".sql"] = with_plain_line_ends(sql);
+  }
+  if (failure) throw UsageError("cannot read the folder {}: {}", folder.string(), failure.message());
+  if (!files.contains(std::string(tables_file)))
+    throw UsageError("{} has no {}, which creates a projection's tables", folder.string(), tables_file);
+  if (std::ranges::none_of(files, is_handler, &Files::value_type::first))
+    throw UsageError("{} has no file for an event, such as Transfer.sql", folder.string());
+  return files;
+}
+
+void spell_out_events(Files& files,
+                      const std::function<abi::Declaration(const std::string&, const std::string&)>& find) {
+  for (auto& [file, sql] : files) {
+    const std::string event = event_of(file, sql);
+    if (is_handler(file) && event.find('(') == std::string::npos)
+      sql = fmt::format("-- event: {}\n{}", abi::to_string(find(file, event)), sql);
+  }
+}
+
+std::vector<Handler> read_handlers(const Files& files, bool on_aptos) {
+  std::vector<Handler> handlers;
+  for (const auto& [file, sql] : files) {
+    try {
+      if (is_handler(file)) handlers.push_back(read_handler(file, sql, on_aptos));
+    } catch (const Error& error) {
+      throw UsageError("{}: {}", file, error.what());
+    }
+  }
+  return handlers;
+}
+
+}  // namespace ethidx::projection

@@ -1,0 +1,25 @@
+#include "event_reader.hpp"
+
+namespace ethidx::projection {
+
+EventReader::EventReader(const Definition& definition)
+    : definition_(definition), handlers_(read_handlers(definition.files, is_aptos(definition.chain_id))) {}
+
+void EventReader::add_call(Batch& batch, size_t handler, const store::Row& event, int copied,
+                           const Params& more) const {
+  store::CopyBuffer& input = batch.input;
+  const size_t begin = input.view().size();
+  input.begin_row(static_cast<int16_t>(2 + width()));
+  input.integer(static_cast<int32_t>(batch.calls.size()));
+  input.integer(static_cast<int32_t>(handler));
+  for (int column = 0; column < copied; ++column) input.text(event.view(column));
+  for (size_t i = 0; i < more.size(); ++i) input.text(more[i]);
+  input.nulls(width() - static_cast<size_t>(copied) - more.size());
+  batch.calls.push_back({event.integer(0), handler, event, begin, input.view().size()});
+}
+
+std::unique_ptr<EventReader> make_reader(store::Connection& db, const Definition& definition) {
+  return is_aptos(definition.chain_id) ? make_aptos_reader(definition) : make_evm_reader(db, definition);
+}
+
+}  // namespace ethidx::projection

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "batch.hpp"
+#include "ethidx/projection/registry.hpp"
+
+namespace ethidx::projection {
+
+/// A column that a handler's SQL sees.
+struct Column {
+  std::string name;
+  std::string value;  ///< SQL over the input's text columns, `v1` and on.
+};
+
+/// Turns one kind of chain's stored events into a projection's calls. Any thread may use it.
+class EventReader {
+ public:
+  explicit EventReader(const Definition& definition);
+  virtual ~EventReader() = default;
+
+  [[nodiscard]] const Definition& definition() const { return definition_; }
+  [[nodiscard]] const std::vector<Handler>& handlers() const { return handlers_; }
+
+  /// How many text columns the input has.
+  [[nodiscard]] virtual size_t width() const = 0;
+  [[nodiscard]] virtual std::vector<Column> columns(const Handler& handler) const = 0;
+  /// Selects the events of `blocks` in chain order, each with its block first.
+  [[nodiscard]] virtual std::string query(store::Connection& db, BlockRange blocks) const = 0;
+  virtual void add_calls(std::span<const store::Row> events, Batch& batch) const = 0;
+  /// Names a row of that query for a person.
+  [[nodiscard]] virtual std::string describe(const store::Row& event) const = 0;
+
+ protected:
+  /// The call's values are the event's first `copied` columns, and then `more`.
+  void add_call(Batch& batch, size_t handler, const store::Row& event, int copied, const Params& more) const;
+
+ private:
+  Definition definition_;
+  std::vector<Handler> handlers_;
+};
+
+std::unique_ptr<EventReader> make_reader(store::Connection& db, const Definition& definition);
+std::unique_ptr<EventReader> make_evm_reader(store::Connection& db, const Definition& definition);
+std::unique_ptr<EventReader> make_aptos_reader(const Definition& definition);
+
+}  // namespace ethidx::projection

@@ -1,0 +1,142 @@
+#include "program.hpp"
+
+#include <set>
+
+#include "ethidx/base/text.hpp"
+#include "ethidx/derive/naming.hpp"
+#include "mistakes.hpp"
+
+namespace ethidx::projection {
+namespace {
+
+using store::Connection;
+using store::DatabaseError;
+
+std::vector<Column> columns_of(const EventReader& reader, size_t handler) {
+  std::vector<Column> columns{{"projection", store::quote_literal(reader.definition().name) + "::text"},
+                              {"chain_id", fmt::format("({})::bigint", reader.definition().chain_id)}};
+  std::ranges::move(reader.columns(reader.handlers()[handler]), std::back_inserter(columns));
+  std::vector<std::string*> names;
+  names.reserve(columns.size());
+  for (Column& column : columns) names.push_back(&column.name);
+  std::set<std::string> taken;
+  derive::make_distinct(names, taken, derive::longest_sql_name);
+  return columns;
+}
+
+std::string select_list(const EventReader& reader, size_t handler, bool with_names) {
+  std::vector<std::string> list;
+  for (const auto& [name, value] : columns_of(reader, handler))
+    list.push_back(with_names ? value + " AS " + store::quote_identifier(name) : value);
+  return join(list, ", ");
+}
+
+/// Every handler of batches calls its own events `batch`.
+std::string with_batch(size_t handler, std::string_view statement) {
+  return fmt::format(
+      "ALTER VIEW pg_temp.ethidx_event_{0} RENAME TO batch; {1}; "
+      "ALTER VIEW pg_temp.batch RENAME TO ethidx_event_{0}",
+      handler, statement);
+}
+
+void create_input(Connection& db, const EventReader& reader) {
+  std::string values;
+  for (size_t i = 1; i <= reader.width(); ++i) values += fmt::format(", v{} text", i);
+  db.script(
+      fmt::format("DISCARD TEMP; CREATE TEMPORARY TABLE ethidx_input (place integer, handler integer{}) ON "
+                  "COMMIT DELETE ROWS",
+                  values));
+}
+
+// The language is SQL and not PL/pgSQL, since PostgreSQL then checks every name when the function is made.
+void create_handler(Connection& db, const EventReader& reader, size_t index) {
+  const Handler& handler = reader.handlers()[index];
+  db.script(fmt::format(
+      "CREATE TEMPORARY VIEW ethidx_event_{0} AS SELECT {1} FROM ethidx_input WHERE handler = {0}", index,
+      select_list(reader, index, true)));
+  const std::string create =
+      fmt::format("CREATE FUNCTION pg_temp.ethidx_handler_{}({}) RETURNS integer LANGUAGE sql AS {}", index,
+                  handler.takes_batches ? "" : fmt::format("event pg_temp.ethidx_event_{}", index),
+                  store::quote_literal(handler.sql + "\n; SELECT 0"));
+  db.script(handler.takes_batches ? with_batch(index, create) : create);
+}
+
+std::string batch_call(size_t handler) {
+  return with_batch(handler, fmt::format("SELECT pg_temp.ethidx_handler_{}()", handler));
+}
+
+/// Some mistakes show only in a plan, such as an ON CONFLICT that no index serves.
+void plan_handler(Connection& db, const EventReader& reader, size_t index) {
+  db.script("SAVEPOINT trial");
+  try {
+    db.script(reader.handlers()[index].takes_batches
+                  ? batch_call(index)
+                  : fmt::format("SELECT pg_temp.ethidx_handler_{}(NULL)", index));
+  } catch (const DatabaseError& error) {
+    // Any other error is about the event, which has no values.
+    if (error.passing() || error.state().starts_with("42") || error.state() == "0A000") throw;
+  }
+  db.script("ROLLBACK TO trial");
+}
+
+/// One query makes all the calls for single events, so that their statements are planned once.
+std::string statements_for(const EventReader& reader, std::span<const Call> calls) {
+  std::set<size_t> called;
+  for (const Call& call : calls) called.insert(call.handler);
+  std::string cases;
+  std::string batches;
+  for (const size_t handler : called) {
+    if (reader.handlers()[handler].takes_batches) {
+      batches += batch_call(handler) + ";";
+    } else {
+      cases += fmt::format(" WHEN {0} THEN pg_temp.ethidx_handler_{0}(ROW({1})::pg_temp.ethidx_event_{0})",
+                           handler, select_list(reader, handler, false));
+    }
+  }
+  if (cases.empty()) return batches;
+  return fmt::format(
+      "SELECT count(CASE handler{} END) FROM (SELECT * FROM ethidx_input ORDER BY place) AS calls; {}", cases,
+      batches);
+}
+
+}  // namespace
+
+void install_handlers(Connection& db, const EventReader& reader) {
+  db.script("SET LOCAL check_function_bodies = off");
+  create_input(db, reader);
+  for (size_t i = 0; i < reader.handlers().size(); ++i) create_handler(db, reader, i);
+}
+
+void check_handlers(Connection& db, const EventReader& reader, const Tables& tables) {
+  db.script("SAVEPOINT checks; SET LOCAL check_function_bodies = on");
+  tables.as_projection([&] {
+    create_input(db, reader);
+    for (size_t i = 0; i < reader.handlers().size(); ++i) {
+      const std::string& file = reader.handlers()[i].file;
+      blaming(file, [&] {
+        create_handler(db, reader, i);
+        tables.require_no_other_writes(file);
+        plan_handler(db, reader, i);
+      });
+    }
+  });
+  db.script("ROLLBACK TO checks");
+}
+
+std::optional<std::string> try_calls(Connection& db, const EventReader& reader, const Tables& tables,
+                                     const Batch& batch, std::span<const Call> calls) {
+  if (calls.empty()) return std::nullopt;
+  db.script("SAVEPOINT calls; SET LOCAL work_mem = '64MB'; SET CONSTRAINTS ALL IMMEDIATE");
+  db.copy("ethidx_input",
+          std::array{batch.input.view().substr(calls.front().begin, calls.back().end - calls.front().begin)});
+  try {
+    tables.as_projection([&] { db.script(statements_for(reader, calls)); });
+    return std::nullopt;
+  } catch (const DatabaseError& error) {
+    if (error.passing()) throw;
+    db.script("ROLLBACK TO calls");
+    return error.what();
+  }
+}
+
+}  // namespace ethidx::projection

@@ -1,0 +1,151 @@
+#include "ethidx/projection/registry.hpp"
+
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/store/locks.hpp"
+#include "program.hpp"
+#include "standing.hpp"
+#include "undo.hpp"
+
+namespace ethidx::projection {
+namespace {
+
+using store::Connection;
+using store::Row;
+
+template <class Key, class Value>
+std::pair<std::vector<Key>, std::vector<Value>> as_columns(const std::map<Key, Value>& entries) {
+  std::pair<std::vector<Key>, std::vector<Value>> columns;
+  for (const auto& [key, value] : entries) {
+    columns.first.push_back(key);
+    columns.second.push_back(value);
+  }
+  return columns;
+}
+
+/// An edited stream keeps its name, and the retired one has it before an @.
+std::string free_name(Connection& db, const Definition& definition) {
+  return db
+      .query(
+          R"(WITH own AS (SELECT s.name, c.name AS chain FROM streams s JOIN chains c USING (chain_id) WHERE id = ANY ($2))
+                SELECT coalesce(
+                  (SELECT min(p.name) FROM projections p JOIN streams s ON s.id = ANY (stream_ids)
+                   WHERE p.chain_id = $3 AND source = $4 AND split_part(p.name, ':', 1) = $1
+                     AND split_part(s.name, '@', 1) IN (SELECT name FROM own)),
+                  (SELECT $1 WHERE NOT EXISTS (SELECT FROM projections WHERE name = $1)),
+                  (SELECT concat_ws(':', $1, chain, name) FROM own ORDER BY name LIMIT 1)))",
+          definition.name, as_columns(definition.first_blocks).first, definition.chain_id, definition.source)
+      .front()
+      .text(0);
+}
+
+void check_and_restart(Connection& db, const std::string& schema, const Definition& definition) {
+  db.query("SELECT FROM projections WHERE name = $1 FOR UPDATE", definition.name);
+  Tables tables(db, schema, definition.name);
+  try {
+    tables.make_aside(definition.files);
+    tables.require_no_other_writes(tables_file);
+    check_handlers(db, *make_reader(db, definition), tables);
+  } catch (const UsageError& error) {
+    throw UsageError("the projection {}: {}", definition.name, error.what());
+  }
+  const auto [names, texts] = as_columns(definition.files);
+  const auto [streams, first_blocks] = as_columns(definition.first_blocks);
+  db.query(R"(INSERT INTO projections AS old (name, chain_id, source, files, stream_ids, first_blocks)
+              VALUES ($1, $2, $3, jsonb_object($4::text[], $5::text[]), $6, $7)
+              ON CONFLICT (name) DO UPDATE SET chain_id = $2, source = $3, files = excluded.files,
+                stream_ids = $6, first_blocks = $7)",
+           definition.name, definition.chain_id, definition.source, names, texts, streams, first_blocks);
+  restart_aside(db, definition.name);
+  if (!db.query("SELECT FROM projections WHERE name = $1 AND ready_at < 0", definition.name).empty())
+    publish(db, schema, definition);
+  // A rewrite that is under way has not seen this definition, so it must end before anything is read.
+  store::lock_blocks(db, definition.chain_id, {});
+  store::lock_bookkeeping(db, definition.chain_id);
+}
+
+}  // namespace
+
+// Blocks that were once wanted and never stored do not count, or no later start could get past pruned
+// history.
+BlockNumber first_block(Connection& db, StreamId stream_id, BlockNumber from) {
+  return db
+      .query(R"(SELECT least($2, lower(wanted * (SELECT range_agg(blocks) FROM stream_coverage
+                                                 WHERE stream_id = $1 AND task = 'events' AND lower(blocks) < $2)))
+                FROM streams WHERE id = $1)",
+             stream_id, from)
+      .front()
+      .integer(0);
+}
+
+std::string register_projection(store::Session& session, const Definition& definition, IfTaken if_taken) {
+  return session.transaction([&](Connection& db) {
+    lock_tables(db);
+    Definition named = definition;
+    if (if_taken == IfTaken::take_another) named.name = free_name(db, definition);
+    std::optional<Definition> stored = stored_definition(db, named.name);
+    if (stored && stored->files == named.files && stored->first_blocks == named.first_blocks) {
+      if (stored->source != named.source)
+        db.query("UPDATE projections SET source = $2 WHERE name = $1", named.name, named.source);
+      return named.name;
+    }
+    check_and_restart(db, session.database().schema, named);
+    if (stored) {
+      log::info("the {} of the projection {} changed, so it is rebuilt; readers see the old state meanwhile",
+                stored->files == named.files ? "streams" : "SQL", named.name);
+    }
+    return named.name;
+  });
+}
+
+void begin_rebuild(store::Session& session, const Definition& definition) {
+  session.transaction([&](Connection& db) {
+    lock_tables(db);
+    check_and_restart(db, session.database().schema, definition);
+  });
+}
+
+void remove_projection(store::Session& session, const std::string& name) {
+  session.transaction([&](Connection& db) {
+    lock_tables(db);
+    db.query("SELECT FROM projections WHERE name = $1 FOR UPDATE", name);
+    Tables(db, session.database().schema, name).remove();
+    forget_undo(db, name, max_block);
+    db.query("DELETE FROM projection_rewinds WHERE projection = $1", name);
+    db.query("DELETE FROM projections WHERE name = $1", name);
+  });
+}
+
+std::optional<Definition> stored_definition(Connection& db, const std::string& name) {
+  const store::Result rows = db.query(R"(
+      SELECT chain_id, source, part.* FROM projections,
+        LATERAL (SELECT key, value, NULL::integer, NULL::bigint FROM jsonb_each_text(files)
+                 UNION ALL SELECT NULL, NULL, * FROM unnest(stream_ids, first_blocks)) AS part
+      WHERE name = $1)",
+                                      name);
+  if (rows.empty()) return std::nullopt;
+  Definition definition{name, rows.front().integer(0), rows.front().text(1)};
+  for (const Row& row : rows) {
+    if (row.is_null(2)) {
+      definition.first_blocks[row.integer(4)] = row.integer(5);
+    } else {
+      definition.files[row.text(2)] = row.text(3);
+    }
+  }
+  return definition;
+}
+
+std::vector<std::string> stored_names(Connection& db, std::optional<ChainId> chain_id) {
+  std::vector<std::string> names;
+  for (const Row& row :
+       db.query("SELECT name FROM projections WHERE chain_id = coalesce($1, chain_id) ORDER BY 1", chain_id))
+    names.push_back(row.text(0));
+  return names;
+}
+
+void give_up_blocks(Connection& db, ChainId chain_id, BlockNumber from) {
+  db.query("INSERT INTO projection_rewinds SELECT name, $2, true FROM projections WHERE chain_id = $1",
+           chain_id, from);
+}
+
+}  // namespace ethidx::projection
