@@ -1,3 +1,4 @@
+#include "aptos_events.hpp"
 #include "ethidx/base/keccak.hpp"
 #include "ethidx/base/text.hpp"
 #include "event_search.hpp"
@@ -89,17 +90,25 @@ std::vector<std::string> load_rows(store::Connection& db, ChainId chain_id, cons
 
 net::ServerReply get_events(const Call& call) {
   const Parameters& given = call.parameters;
-  EventSearch search{.blocks = {given.number("from_block", 0, max_block).value_or(0),
-                                given.number("to_block", 0, max_block).value_or(max_block)},
+  const BlockRange blocks{given.number("from_block", 0, max_block).value_or(0),
+                          given.number("to_block", 0, max_block).value_or(max_block)};
+  if (blocks.empty()) throw Problem(bad_request, "`from_block` is above `to_block`");
+  auto chain = call.chain();
+  if (!chain) {
+    chain =
+        call.db.query("SELECT coalesce(min(chain_id) FILTER (WHERE kind = 'evm'), max(chain_id)) FROM chains")
+            .front()
+            .optional_integer(0);
+  }
+  if (chain && is_aptos(*chain)) return get_aptos_events(call, *chain, blocks);
+
+  EventSearch search{.blocks = blocks,
                      .contract = hex_parameter<Address>(given, "contract"),
                      .topics = topics_of(call),
                      .transaction = hex_parameter<Hash32>(given, "transaction"),
                      .descending = given.descending(),
                      .after = cursor_of(given),
                      .limit = given.limit(50)};
-  if (search.blocks.empty()) throw Problem(bad_request, "`from_block` is above `to_block`");
-  auto chain = call.chain();
-  if (!chain) chain = call.db.query("SELECT min(chain_id) FROM chains").front().optional_integer(0);
   if (!chain) return json_reply(R"({"chain_id":null,"events":[],"next":null,"note":null})");
   search.chain_id = *chain;
 

@@ -122,8 +122,9 @@ int drop_command(const Invocation& invocation, const std::stop_token& stop) {
   }
 
   const Chain& chain = chains.front();
-  const std::string what = fmt::format("{} (chain {}){}", chain.name, chain.id,
-                                       blocks.from > 0 ? fmt::format(" from block {} on", blocks.from) : "");
+  const std::string what =
+      fmt::format("{} (chain {}){}", chain.name, chain.id,
+                  blocks.from > 0 ? fmt::format(" from {} {} on", unit_of(chain.id), blocks.from) : "");
   require_consent(flags, what, stop);
   const int64_t removed = storage.session().transaction([&](store::Connection& db) {
     const int64_t covered = store::remove_blocks(db, chain, blocks, "repair");
@@ -133,7 +134,7 @@ int drop_command(const Invocation& invocation, const std::stop_token& stop) {
     if (!flags.has("from")) store::forget_starts(db, chain.id);
     return covered;
   });
-  fmt::print("Removed {} of {}.\n", counted(removed, "block"), what);
+  fmt::print("Removed {} of {}.\n", counted(removed, unit_of(chain.id)), what);
   settle_projections(storage, chain.id, stop);
   return exit_done;
 }

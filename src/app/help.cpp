@@ -3,7 +3,7 @@
 namespace ethidx::app {
 
 std::string_view help_text() {
-  return R"help(ethidx puts the events of an EVM chain into PostgreSQL, decoded and verified.
+  return R"help(ethidx puts the events of an EVM or Aptos chain into PostgreSQL, decoded and verified.
 
 Examples:
   ethidx --from latest-100 --to latest
@@ -36,7 +36,8 @@ Blocks:
   --from X, --to Y     18000000, 18_000_000, 18M, 0x112a880, latest, latest-1000, finalized or a UTC
                        date such as 2024-03-01. --to +1000 is 1,000 blocks in all.
                        [ETHEREUM_START_BLOCK, ETHEREUM_END_BLOCK]
-  --chain NAME|ID      Default: the one that most endpoints report, else ethereum.
+  --chain NAME|ID      Default: the one that most endpoints report, else ethereum. aptos must be named,
+                       and its blocks are ledger versions.
   --head HEAD          What a follower keeps up with: latest (default), safe, finalized or latest-N.
   --stall-after S      Seconds without a new block before a follower reports a stall. Default: 60, or
                        ten block times if that is longer.
@@ -44,6 +45,7 @@ Blocks:
 Endpoints (with none named, a built-in keyless list):
   --rpc URL            Repeats. [ETH_RPC_URL]
   --rpcs FILE          An rpcs.json or a list of URLs. Edits take effect while running. [ETHIDX_RPCS]
+  --api-key KEY        For Aptos: a bearer token for each endpoint with no Authorization header.
   --slots N            Workers that may share one endpoint. Default 4.
   --workers N          Default: enough for every endpoint and core. [WORKER_INSTANCES]
   --verify LEVEL       The least accepted: checked, bloom or receipts. The default, auto, is the
@@ -52,7 +54,7 @@ Endpoints (with none named, a built-in keyless list):
 
 Filters (repeats are OR, different flags are AND; with none, every log):
   --address ADDRESS    A contract.
-  --event EVENT        A name, a signature, a declaration or a topic.
+  --event EVENT        A name, a signature, a declaration or a topic. On Aptos, a Move type.
   --topic1 TOPIC, --topic2 TOPIC, --topic3 TOPIC     A topic or an address.
   --stream NAME        Default: all, or a name made from the filter.
   --tasks TASKS        events (default), transactions, or both with a comma.

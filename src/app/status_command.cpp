@@ -30,7 +30,7 @@ std::string ranges_text(const json::value& ranges) {
   return blocks.empty() ? "none" : to_string(blocks, 10);
 }
 
-void print_stream(const json::value& stream) {
+void print_stream(const json::value& stream, ChainId chain_id) {
   std::map<Verification, int64_t> blocks_at;
   for (const Verification level : verification_levels)
     blocks_at[level] = stream.at("verification").at(to_string(level)).as_int64();
@@ -39,7 +39,7 @@ void print_stream(const json::value& stream) {
   fmt::print("\nStream {}{}{}: {} of {} stored\n", cell(stream, "name"), task == "events" ? "" : ", " + task,
              children.is_null() ? "" : fmt::format(" ({})", counted(children.as_int64(), "contract")),
              with_commas(stream.at("covered_blocks").as_int64()),
-             counted(stream.at("wanted_blocks").as_int64(), "block"));
+             counted(stream.at("wanted_blocks").as_int64(), unit_of(chain_id)));
   print_table({{"coverage", ranges_text(stream.at("coverage"))},
                {"gaps", ranges_text(stream.at("gaps"))},
                {"verification", level_shares(blocks_at)}});
@@ -108,7 +108,8 @@ int status_command(const Invocation& invocation, const std::stop_token& stop) {
     fmt::print("{}{} (chain {}): head {}, finalized {}\n", separator, cell(chain, "name"),
                cell(chain, "chain_id"), cell(chain, "head_block"), cell(chain, "finalized_block"));
     print_follower(chain.at("follower"));
-    for (const json::value& stream : chain.at("streams").as_array()) print_stream(stream);
+    for (const json::value& stream : chain.at("streams").as_array())
+      print_stream(stream, chain.at("chain_id").as_int64());
     for (const json::value& projection : chain.at("projections").as_array()) print_projection(projection);
     print_dead_tasks(chain.at("dead_tasks").as_array());
     print_endpoints(chain.at("endpoints").as_array());

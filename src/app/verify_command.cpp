@@ -17,6 +17,9 @@ Chain chain_to_verify(const Invocation& invocation, const FetchSettings& setting
   Chain chain = stored.size() == 1 && settings.named.lists.empty()
                     ? stored.front()
                     : find_chain(invocation.settings, settings.named, stored, stop);
+  if (is_aptos(chain.id))
+    throw UsageError(
+        "an Aptos node has no receipts to compare with; to fetch versions again, use `ethidx drop`");
   if (std::ranges::find(stored, chain.id, &Chain::id) != stored.end()) return chain;
   throw UsageError("nothing is stored for {} (chain {}); check --chain and --rpc", chain.name, chain.id);
 }

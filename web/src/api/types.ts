@@ -199,6 +199,19 @@ export interface StoredEvent {
   data_bytes: number;
 }
 
+export interface AptosEvent {
+  version: number;
+  event_index: number;
+  block_timestamp: string;
+  transaction_hash: string;
+  type: string;
+  account_address: string;
+  creation_number: number;
+  sequence_number: number;
+  data: Record<string, unknown> | null;
+  data_bytes: number;
+}
+
 /** What a GET of each route under /api gives. */
 export interface Replies {
   status: Status;
@@ -208,5 +221,5 @@ export interface Replies {
   errors: { groups: ErrorGroup[]; log: Failure[]; next: number | null };
   rpcs: Endpoint[];
   "dead-tasks": { total: number; tasks: DeadTask[] };
-  events: { events: StoredEvent[]; next: string | null; note: string | null };
+  events: { events: StoredEvent[] | AptosEvent[]; next: string | null; note: string | null };
 }

@@ -9,7 +9,7 @@ interface LineProps {
   children: ComponentChildren;
 }
 
-const Line = ({ label, note, children }: LineProps): JSX.Element => (
+export const Line = ({ label, note, children }: LineProps): JSX.Element => (
   <div>
     <dt>
       {label} <span class="muted">{note}</span>

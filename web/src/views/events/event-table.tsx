@@ -17,7 +17,22 @@ const keyOf = (event: StoredEvent): string =>
 const titleOf = ({ event_name, event_signature }: StoredEvent): string =>
   event_name ?? shortHex(event_signature ?? "No topics");
 
-const searchFor = (term: string, hex: string): JSX.Element => (
+export const blockLink = (block: number): JSX.Element => (
+  <a href={linkTo("events", { from_block: block, to_block: block })}>{count(block)}</a>
+);
+
+export const FirstParameters = ({ all }: { all: [name: string, value: string][] }): JSX.Element => (
+  <ul class="parameters">
+    {all.slice(0, PARAMETERS_SHOWN).map(([name, value], index) => (
+      <li key={index}>
+        <span class="muted">{name}</span> <bdi class="mono">{shortHex(value)}</bdi>
+      </li>
+    ))}
+    {all.length > PARAMETERS_SHOWN && <li class="muted">{all.length - PARAMETERS_SHOWN} more</li>}
+  </ul>
+);
+
+export const searchFor = (term: string, hex: string): JSX.Element => (
   <a class="mono" href={linkTo("events", { [term]: hex })} title={hex}>
     {shortHex(hex)}
   </a>
@@ -33,19 +48,7 @@ function Parameters({
       <span class="muted">{`${counted(topics.length, "topic")}, ${counted(data_bytes, "byte")} of data`}</span>
     );
   }
-  return (
-    <ul class="parameters">
-      {parameters.slice(0, PARAMETERS_SHOWN).map((parameter, index) => (
-        <li key={index}>
-          <span class="muted">{nameOf(parameter, index)}</span>{" "}
-          <bdi class="mono">{shortHex(valueOf(parameter))}</bdi>
-        </li>
-      ))}
-      {parameters.length > PARAMETERS_SHOWN && (
-        <li class="muted">{parameters.length - PARAMETERS_SHOWN} more</li>
-      )}
-    </ul>
-  );
+  return <FirstParameters all={parameters.map((one, index) => [nameOf(one, index), valueOf(one)])} />;
 }
 
 const FIGURES: Column<StoredEvent>[] = [
@@ -53,44 +56,45 @@ const FIGURES: Column<StoredEvent>[] = [
   { title: "Decoding", kind: "state", cell: (event) => <DecodingBadge event={event} /> },
   { title: "Contract", cell: (event) => searchFor("contract", event.contract_address) },
   { title: "Transaction", cell: (event) => searchFor("transaction", event.transaction_hash) },
-  {
-    title: "Block",
-    kind: "number",
-    cell: ({ block_number }) => (
-      <a href={linkTo("events", { from_block: block_number, to_block: block_number })}>
-        {count(block_number)}
-      </a>
-    ),
-  },
+  { title: "Block", kind: "number", cell: (event) => blockLink(event.block_number) },
   { title: "Time", kind: "number", cell: (event) => <Time at={event.block_timestamp} /> },
 ];
 
-interface Props {
-  events: StoredEvent[];
+/** How the events of one kind of chain are shown. */
+export interface EventKind<Event> {
+  keyOf: (event: Event) => string;
+  titleOf: (event: Event) => string;
+  figures: Column<Event>[];
+  Detail: (props: { event: Event }) => JSX.Element;
+}
+
+export const EVM_EVENTS: EventKind<StoredEvent> = { keyOf, titleOf, figures: FIGURES, Detail: EventDetail };
+
+interface Props<Event> {
+  kind: EventKind<Event>;
+  events: Event[];
   /** The key of the row whose detail is shown. */
   opened?: string;
   open: (key?: string) => void;
 }
 
-export function EventTable({ events, opened, open }: Props): JSX.Element {
-  const isOpen = (event: StoredEvent): boolean => keyOf(event) === opened;
-  const name: Column<StoredEvent> = {
+export function EventTable<Event>({ kind, events, opened, open }: Props<Event>): JSX.Element {
+  const isOpen = (event: Event): boolean => kind.keyOf(event) === opened;
+  const name: Column<Event> = {
     title: "Event",
     kind: "lead",
     cell: (event) => (
       <button
         class="opener"
         aria-expanded={isOpen(event)}
-        onClick={() => open(isOpen(event) ? undefined : keyOf(event))}
+        onClick={() => open(isOpen(event) ? undefined : kind.keyOf(event))}
       >
         <Icon name="next" />
-        <span>{titleOf(event)}</span>
+        <span>{kind.titleOf(event)}</span>
       </button>
     ),
   };
-  const detailOf = (event: StoredEvent): JSX.Element | false =>
-    isOpen(event) && <EventDetail event={event} />;
-  return (
-    <Table label="Events" columns={[name, ...FIGURES]} rows={events} keyOf={keyOf} detailOf={detailOf} />
-  );
+  const detailOf = (event: Event): JSX.Element | false => isOpen(event) && <kind.Detail event={event} />;
+  const columns = [name, ...kind.figures];
+  return <Table label="Events" columns={columns} rows={events} keyOf={kind.keyOf} detailOf={detailOf} />;
 }

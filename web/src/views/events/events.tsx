@@ -1,14 +1,15 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { usePoll } from "../../api/poll";
-import type { Replies } from "../../api/types";
+import type { AptosEvent, Replies } from "../../api/types";
 import { Badge } from "../../parts/badge";
 import { Pager } from "../../parts/controls";
 import { PageHead } from "../../parts/layout";
 import { Empty, Loaded } from "../../parts/states";
 import { linkWith, usePlace } from "../../state/place";
 import { useChains } from "../../state/status";
-import { EventTable } from "./event-table";
+import { APTOS_EVENTS } from "./aptos";
+import { EventTable, EVM_EVENTS } from "./event-table";
 import { Search, termsIn } from "./search";
 
 const PAGE_SIZE = 25;
@@ -20,6 +21,23 @@ const NoEvents = ({ searched }: { searched: boolean }): JSX.Element => (
       : "They appear here as soon as a run stores them."}
   </Empty>
 );
+
+type Events = Replies["events"]["events"];
+
+const areOfAptos = (events: Events): events is AptosEvent[] => events.some((event) => "version" in event);
+
+interface RowsProps {
+  events: Events;
+  opened?: string;
+  open: (key?: string) => void;
+}
+
+const Rows = ({ events, ...rest }: RowsProps): JSX.Element =>
+  areOfAptos(events) ? (
+    <EventTable kind={APTOS_EVENTS} events={events} {...rest} />
+  ) : (
+    <EventTable kind={EVM_EVENTS} events={events} {...rest} />
+  );
 
 function Paging({ next, note }: Replies["events"]): JSX.Element {
   const pages = {
@@ -63,12 +81,12 @@ export function EventsView(): JSX.Element {
           )
         }
       />
-      <Search terms={terms} onRepeat={events.refresh} />
+      <Search terms={terms} onAptos={chain?.kind === "aptos"} onRepeat={events.refresh} />
       <div class="card" ref={list}>
         <Loaded polled={events} what="the events">
           {(page) => (
             <>
-              {page.events.length > 0 && <EventTable events={page.events} opened={opened} open={setOpened} />}
+              {page.events.length > 0 && <Rows events={page.events} opened={opened} open={setOpened} />}
               {page.events.length === 0 && page.next === null && <NoEvents searched={searched} />}
               <Paging {...page} />
             </>

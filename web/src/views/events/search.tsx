@@ -13,6 +13,13 @@ const FIELDS = {
   to_block: { label: "To block", ...BLOCK },
 };
 
+const APTOS_FIELDS = {
+  ...FIELDS,
+  event: { label: "Event", placeholder: "Name or type" },
+  from_block: { ...BLOCK, label: "From version", title: "A ledger version" },
+  to_block: { ...BLOCK, label: "To version", title: "A ledger version" },
+};
+
 /** The parameters of the URL that are terms of a search. */
 export const termsIn = (params: Fields): Fields =>
   Object.fromEntries(Object.entries(params).filter(([name, value]) => value && Object.hasOwn(FIELDS, name)));
@@ -20,7 +27,13 @@ export const termsIn = (params: Fields): Fields =>
 // A number can be pasted as the dashboard prints it.
 const digitsOf = (text?: string): string | undefined => text?.replace(/[,_]/g, "");
 
-export function Search({ terms, onRepeat }: { terms: Fields; onRepeat: () => void }): JSX.Element {
+interface Props {
+  terms: Fields;
+  onAptos: boolean;
+  onRepeat: () => void;
+}
+
+export function Search({ terms, onAptos, onRepeat }: Props): JSX.Element {
   function search({ from_block, to_block, ...rest }: Fields): void {
     const link = linkTo("events", {
       ...rest,
@@ -38,7 +51,7 @@ export function Search({ terms, onRepeat }: { terms: Fields; onRepeat: () => voi
   }, [JSON.stringify(terms)]);
   return (
     <form ref={form} class="card search" role="search" onSubmit={submitting(search)}>
-      {Object.entries(FIELDS).map(([name, field]) => (
+      {Object.entries(onAptos ? APTOS_FIELDS : FIELDS).map(([name, field]) => (
         <Field key={name} name={name} {...field} />
       ))}
       <div class="actions">
