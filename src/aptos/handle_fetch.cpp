@@ -35,9 +35,10 @@ class HandleFetch {
  private:
   /// Events that the node lacks can be passed over only if they are known to lie before the request.
   void require_harmless(BlockRange lacked) const {
-    const std::string events = fmt::format("events {} of {}", to_string(lacked), handle_.field);
+    const std::string events =
+        fmt::format("event{} {} of {}", lacked.size() == 1 ? "" : "s", to_string(lacked), handle_.field);
     if (request_.bookmark.is_covered_to(reader_.oldest() - 1))
-      throw Refused(RefusalKind::passing, fmt::format("it lacks {}, which are too new to be pruned", events));
+      throw Refused(RefusalKind::passing, fmt::format("it lacks {}, and pruning cannot be why", events));
     if (reader_.oldest() <= request_.blocks.from) return;
     throw Refused(RefusalKind::pruned,
                   fmt::format("it has pruned {}; name an archive node, or give the stream from = {}", events,

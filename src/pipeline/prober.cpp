@@ -169,7 +169,10 @@ ChainId detect_chain(const std::vector<EndpointConfig>& endpoints, const SourceF
       if (const auto* why = std::get_if<std::string>(&vote))
         reasons.push_back(endpoints[i].name + ": " + *why);
     }
-    throw Error("no endpoint answers ({}); check the URLs, or name others with --rpc", join(reasons, "; "));
+    const bool may_be_aptos =
+        std::ranges::any_of(endpoints, [](auto& one) { return one.url.ends_with("/v1"); });
+    throw Error("no endpoint answers ({}); check the URLs, or name others with --rpc{}", join(reasons, "; "),
+                may_be_aptos ? ". An Aptos node needs --chain aptos" : "");
   }
   if (ranked.size() > 1 && ranked[0].first == ranked[1].first) {
     throw UsageError("as many endpoints are on chain {} as on chain {}; choose with --chain",

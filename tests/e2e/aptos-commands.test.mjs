@@ -45,7 +45,10 @@ describe("an Aptos node's gateway", { concurrency: 3 }, () => {
     const deliver = ({ request }, honest) => keys.add(request.headers.authorization) && honest();
     const evm = await startNode(tokenChain(), { deliver });
     t.after(evm.close);
-    const pools = [`[chains.aptos]\nrpc = "${rig.node.url}"`, `[chains.other]\nid = ${evm.chain.chainId}\nrpc = "${evm.url}"`];
+    const pools = [
+      `[chains.aptos]\nrpc = "${rig.node.url}"`,
+      `[chains.other]\nid = ${evm.chain.chainId}\nrpc = "${evm.url}"`,
+    ];
     const flags = rig.config(`api_key = "${KEY}"\nfrom = 1\nto = 10`, ...pools);
     // The variable is ignored beside such a file, and keeps the runner from adding an --rpc.
     assertStatus(await runEthidx([...flags, "--db", rig.db.url], { env: { ETH_RPC_URL: evm.url } }), 0);
@@ -57,7 +60,8 @@ describe("an Aptos node's gateway", { concurrency: 3 }, () => {
     let visits = 0;
     const other = await serveHttp((_, response) => response.end(String(++visits)));
     t.after(other.close);
-    const intercept = ({ kind }) => (kind === "index" ? undefined : { status: 302, body: "", headers: { location: other.url } });
+    const intercept = ({ kind }) =>
+      kind === "index" ? undefined : { status: 302, body: "", headers: { location: other.url } };
     const rig = await setUpAptos(t, smallMarket().chain, { intercept });
     const { stderr } = assertStatus(await rig.run([...range(0, 0), "--api-key", KEY, "--give-up-after", 1]), 3);
     assert.match(stderr, /HTTP 302/);
@@ -106,7 +110,9 @@ describe("on an Aptos chain", { concurrency: 3 }, () => {
   test("doctor, status, drop, redecode and verify", async (t) => {
     const rig = await setUpAptos(t, smallMarket().chain, { oldest: 15, pageCap: 40 });
     const bare = rig.node.url.replace("/v1", "");
-    const [seen] = JSON.parse((await rig.succeed(["doctor", "--chain", "aptos", "--json", "--rpc", bare])).stdout).endpoints;
+    const [seen] = JSON.parse(
+      (await rig.succeed(["doctor", "--chain", "aptos", "--json", "--rpc", bare])).stdout,
+    ).endpoints;
     assert.deepEqual([seen.chain_id, seen.head, seen.earliest_block, seen.max_range], [-1, 100, 15, 40]);
     assert.match(assertStatus(await rig.run(["doctor", "--chain", "aptos-testnet"]), 1).stdout, /on chain -1, not -2/);
     assertComplaint(await rig.run(["--chain", "aptos-7", "--from", 20, "--to", 30]), 2, /no endpoint is on aptos-7/);
@@ -117,9 +123,17 @@ describe("on an Aptos chain", { concurrency: 3 }, () => {
     const dropped = await rig.succeed(["drop", "--chain", "aptos", "--from", 61, "--yes"]);
     assert.match(dropped.stdout, /Removed 40 versions of aptos/);
     await rig.assertStored((row) => row.version >= 20 && row.version <= 60);
-    assert.match((await rig.succeed(["status"])).stdout, /Stream all: 41 of 81 versions stored\n.*20-60\n.*gaps +61-100/);
+    assert.match(
+      (await rig.succeed(["status"])).stdout,
+      /Stream all: 41 of 81 versions stored\n.*20-60\n.*gaps +61-100/,
+    );
     await rig.succeed(range(20, 100));
     await rig.assertStored((row) => row.version >= 20);
+  });
+
+  test("a run that does not name the chain is told to", async (t) => {
+    const rig = await setUpAptos(t, smallMarket().chain);
+    assertComplaint(await rig.run(["--from", 1, "--to", 2]), 1, /An Aptos node needs --chain aptos/);
   });
 
   test("export writes what is selected, and names a gap", async (t) => {
@@ -136,14 +150,21 @@ describe("on an Aptos chain", { concurrency: 3 }, () => {
     const { timestamp_us, ...row } = chain.rows()[1];
     const time = new Date(timestamp_us / 1000).toISOString().replace("Z", "000Z");
     assert.deepEqual(JSON.parse(stdout.split("\n")[0]), { ...row, chain_id: -1, block_timestamp: time });
-    assert.match((await rig.succeed(["export"])).stdout, /^chain_id,version,.*,data\n.*\n.*,"\{""text"": ""=1,\\""2\\""""\}"\n/);
+    assert.match(
+      (await rig.succeed(["export"])).stdout,
+      /^chain_id,version,.*,data\n.*\n.*,"\{""text"": ""=1,\\""2\\""""\}"\n/,
+    );
 
     const file = rig.config(handleStream("buys", buys, "from = 2", 'to = "latest"'));
     await rig.succeed(file);
     await assertExported(file, (one) => buys.selects(one) && one.sequence_number >= 2);
     const isThere = (one) => one.version >= 40 && (one.version <= 50 || buys.selects(one));
     assert.match((await assertExported(range(40, 100), isThere, 3)).stderr, /missing versions 51-100 of aptos/);
-    assertComplaint(await rig.run(["export", "--stream", "buys", "--from", 3]), 2, /a handle's stream is exported whole/);
+    assertComplaint(
+      await rig.run(["export", "--stream", "buys", "--from", 3]),
+      2,
+      /a handle's stream is exported whole/,
+    );
 
     const evm = await startNode(tokenChain());
     t.after(evm.close);
@@ -159,7 +180,7 @@ describe("on an Aptos chain", { concurrency: 3 }, () => {
     const api = await apiOf(rig.start(["serve", ...ANY_PORT]));
     async function assertFound(query, selects) {
       const found = [];
-      for (let cursor = ""; cursor !== null; ) {
+      for (let cursor = ""; cursor !== null;) {
         const page = await api.get("/api/events", { ...query, cursor, limit: 4 });
         found.push(...page.events.map(({ version, type, data }) => [version, type, data]));
         cursor = page.next;
@@ -169,9 +190,11 @@ describe("on an Aptos chain", { concurrency: 3 }, () => {
     }
     await assertFound({ chain: "aptos" }, () => true);
     await assertFound({ order: "asc", from_block: 20, to_block: 50 }, (row) => row.version >= 20 && row.version <= 50);
-    for (const event of [NOTED, `${NOTED}<u8>`, "notes::Noted", "noted"]) await assertFound({ event }, (row) => row.event_index === 1);
+    for (const event of [NOTED, `${NOTED}<u8>`, "notes::Noted", "noted"])
+      await assertFound({ event }, (row) => row.event_index === 1);
     await assertFound({ event: `${NOTED}<u64>` }, () => false);
-    for (const contract of [MARKET, longAddress(HOLDER)]) await assertFound({ contract }, (row) => row.event_index !== 1);
+    for (const contract of [MARKET, longAddress(HOLDER)])
+      await assertFound({ contract }, (row) => row.event_index !== 1);
     await assertFound({ transaction: chain.transaction(30).hash }, (row) => row.version === 30);
     for (const query of ["contract=0xg", "transaction=0x1", "cursor=1.2.3"]) {
       await api.refuses(400, /must be/, "GET", `/api/events?${query}`);

@@ -9,8 +9,10 @@ import { NEEDS_RECORDINGS } from "../support/recordings.mjs";
 import { waitUntil } from "../support/wait.mjs";
 
 const TO_LATEST = 'to = "latest"';
-const numbered = (handle, first, last = Infinity) => (row) =>
-  handle.selects(row) && row.sequence_number >= first && row.sequence_number <= last;
+const numbered =
+  (handle, first, last = Infinity) =>
+  (row) =>
+    handle.selects(row) && row.sequence_number >= first && row.sequence_number <= last;
 
 describe("an Aptos event handle", { concurrency: 3 }, () => {
   test("gives the recorded mainnet events their place, time and hash", NEEDS_RECORDINGS, async (t) => {
@@ -39,7 +41,10 @@ describe("an Aptos event handle", { concurrency: 3 }, () => {
     emit(buys);
     await rig.succeed(flags);
     await rig.assertStored(buys.selects);
-    assert.deepEqual(rig.node.requests.filter((one) => one.kind === "events").map((one) => one.start), [652]);
+    assert.deepEqual(
+      rig.node.requests.filter((one) => one.kind === "events").map((one) => one.start),
+      [652],
+    );
   });
 
   test("runs from one sequence number to another, in a generic resource that another account made", async (t) => {
@@ -58,7 +63,10 @@ describe("an Aptos event handle", { concurrency: 3 }, () => {
     const rig = await setUpAptos(t, chain);
     const typed = (right, wrong) => handleStream("buys", { toml: buys.toml.replace(right, wrong) });
     for (const [section, complaint] of [
-      [typed("buy_events", "buy_event"), /ethidx.toml:3: handle: .* has no event handle 'buy_event'; did you mean buy_events/],
+      [
+        typed("buy_events", "buy_event"),
+        /ethidx.toml:3: handle: .* has no event handle 'buy_event'; did you mean buy_events/,
+      ],
       [typed("buy_events", "fee_numerator"), /no event handle 'fee_numerator'; it has list_events, buy_events/],
       [typed("::Events", "::Event"), /holds no 0x0+c0ffee::events::Event;/],
       [typed(HOLDER, MARKET), /the account 0x0+c0ffee holds no/],
@@ -162,12 +170,35 @@ describe("an Aptos event handle", { concurrency: 3 }, () => {
     await rig.assertStored(numbered(buys, 8));
   });
 
+  test("is fetched again from another node, once one contradicts its own transactions", async (t) => {
+    const { chain, emit, buys } = marketChain();
+    const trusted = emit(buys, 3);
+    const intercept = ({ kind, version }, honest) => {
+      if (kind !== "transaction") return undefined;
+      const reply = honest();
+      const events = version > trusted ? [] : [{ ...reply.body.events[0], data: { price: "false" } }];
+      return { ...reply, body: { ...reply.body, events } };
+    };
+    const rig = await setUpAptos(t, chain, { intercept }, {});
+    const flags = rig.config(handleStream("buys", buys, TO_LATEST));
+    await rig.succeed([...flags, "--rpc", rig.node.url]);
+    emit(buys);
+    const { stderr } = assertStatus(await rig.run([...flags, "--rpc", rig.node.url]), 3);
+    assert.match(stderr, /quarantined: wrong reply: buy_events lists events 3 at version 4000, and that transaction/);
+    await rig.succeed(flags);
+    await rig.assertStored();
+    assert.ok((await rig.db.column("select kind from changes")).includes("repair"));
+  });
+
   test("is missing, not empty, on a node with no event index", async (t) => {
     const { chain, emit, buys } = marketChain();
     emit(buys, 3);
     const intercept = ({ kind }) => (kind === "events" ? faults["a 500"]() : undefined);
     const rig = await setUpAptos(t, chain, { oldest: 1, intercept });
-    const { stderr } = assertStatus(await rig.run([...rig.config(handleStream("buys", buys, TO_LATEST)), "--give-up-after", 1]), 3);
+    const { stderr } = assertStatus(
+      await rig.run([...rig.config(handleStream("buys", buys, TO_LATEST)), "--give-up-after", 1]),
+      3,
+    );
     assert.match(stderr, /its event index may be off/);
     assert.deepEqual(await rig.gaps(), [[0, chain.head]]);
   });
@@ -198,6 +229,9 @@ describe("an Aptos event handle", { concurrency: 3 }, () => {
     await rig.succeed(["--chain", "aptos", "--from", 0, "--to", 35]);
     await rig.succeed(rig.config(handleStream("buys", buys, TO_LATEST)));
     await rig.assertStored();
-    assert.deepEqual(rig.node.requests.filter((one) => one.kind === "events").map((one) => one.start), [3]);
+    assert.deepEqual(
+      rig.node.requests.filter((one) => one.kind === "events").map((one) => one.start),
+      [3],
+    );
   });
 });

@@ -112,10 +112,14 @@ describe("a scan of Aptos versions", { concurrency: 3 }, () => {
       (honest) => honest({ lag: 890 }),
       (honest) => ({ ...honest(), body: [] }),
       (honest) => ({ ...honest(), body: JSON.stringify(honest().body).slice(0, -40) }),
-      (honest) => ({ ...honest(), body: honest().body.map((one) => ({ ...one, type: "user_transaction", events: undefined })) }),
+      (honest) => ({
+        ...honest(),
+        body: honest().body.map((one) => ({ ...one, type: "user_transaction", events: undefined })),
+      }),
     ];
     let pages = 0;
-    const intercept = ({ kind }, honest) => (kind === "transactions" && ++pages % 3 === 0 ? faults.shift()?.(honest) : undefined);
+    const intercept = ({ kind }, honest) =>
+      kind === "transactions" && ++pages % 3 === 0 ? faults.shift()?.(honest) : undefined;
     const { succeed, assertStored } = await setUpAptos(t, busyChain(), { intercept, pageCap: 20 });
     await succeed(range(0, 900));
     assert.equal(faults.length, 0);
@@ -123,12 +127,15 @@ describe("a scan of Aptos versions", { concurrency: 3 }, () => {
   });
 
   test("quarantines a node that leaves a version out, and sets aside one of another network", async (t) => {
-    const intercept = ({ kind }, honest) => (kind === "transactions" ? { ...honest(), body: honest().body.slice(1) } : undefined);
+    const intercept = ({ kind }, honest) =>
+      kind === "transactions" ? { ...honest(), body: honest().body.slice(1) } : undefined;
     const rig = await setUpAptos(t, busyChain(), { intercept }, {}, {});
     const [liar, honest, testnet] = rig.nodes;
     testnet.options.intercept = (_, answer) => ({ body: { ...answer().body, chain_id: 2 } });
     honest.options.intercept = ({ kind }) =>
-      kind === "index" ? undefined : waitUntil("the liar is asked", () => liar.requests.some((one) => one.start >= 0)).then(() => {});
+      kind === "index"
+        ? undefined
+        : waitUntil("the liar is asked", () => liar.requests.some((one) => one.start >= 0)).then(() => {});
     const { stderr } = await rig.succeed(range(0, 900));
     assert.match(stderr, /quarantined: wrong reply: it gave version \d+ in place of/);
     assert.ok(testnet.requests.every((request) => request.kind === "index"));

@@ -20,7 +20,10 @@ test("the dashboard shows and searches the events of an Aptos chain", async (t) 
   for (const view of VIEWS) await showView(page, view);
 
   const untilVersions = (expected) =>
-    waitUntil(`the versions are ${expected}`, async () => String(await page.locator('td[data-label="Version"]').allInnerTexts()) === expected);
+    waitUntil(
+      `the versions are ${expected}`,
+      async () => String(await page.locator('td[data-label="Version"]').allInnerTexts()) === expected,
+    );
   await untilVersions("22,21,20,10");
   assert.match(await page.locator("tbody").innerText(), /too many to show/);
   await page.getByRole("button", { name: "notes::Noted" }).click();

@@ -174,6 +174,7 @@ export async function startAptosNode(chain, options = {}) {
   }
 
   const { url, close } = await serveHttp(async (incoming, response) => {
+    if (incoming.method !== "GET") return response.writeHead(405).end();
     const request = readRequest(chain, incoming);
     node.requests.push(request);
     const { status = 200, body, headers } = await replyTo(request);

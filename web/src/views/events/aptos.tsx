@@ -8,7 +8,8 @@ import { blockLink, type EventKind, FirstParameters, searchFor } from "./event-t
 
 const hasHandle = ({ account_address }: AptosEvent): boolean => !/^0x0+$/.test(account_address);
 
-const textOf = (value: unknown): string => unmasked(typeof value === "string" ? value : JSON.stringify(value));
+const textOf = (value: unknown): string =>
+  unmasked(typeof value === "string" ? value : JSON.stringify(value));
 
 const fieldsOf = ({ data }: AptosEvent): [string, string][] =>
   Object.entries(data ?? {}).map(([name, value]) => [unmasked(name), textOf(value)]);
@@ -61,7 +62,8 @@ export const APTOS_EVENTS: EventKind<AptosEvent> = {
     {
       title: "Data",
       kind: "text",
-      cell: (event) => (event.data === null ? <TooLarge event={event} /> : <FirstParameters all={fieldsOf(event)} />),
+      cell: (event) =>
+        event.data === null ? <TooLarge event={event} /> : <FirstParameters all={fieldsOf(event)} />,
     },
     { title: "Contract", cell: (event) => searchFor("contract", partsOf(event)[0] ?? "") },
     { title: "Transaction", cell: (event) => searchFor("transaction", event.transaction_hash) },
