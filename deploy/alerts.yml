@@ -31,6 +31,13 @@ groups:
         annotations:
           summary: "{{ $labels.chain }} has {{ $value }} dead tasks; mend the cause, then retry them"
 
+      - alert: EthidxProjectionStuck
+        expr: max by (chain) (ethidx_stuck_projections) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "A projection of {{ $labels.chain }} cannot go on; `ethidx status` says why"
+
       - alert: EthidxEndpointLied
         expr: max by (chain, rpc) (ethidx_rpc_state{state="quarantined"}) == 1
         labels: { severity: warning }

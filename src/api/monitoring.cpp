@@ -106,6 +106,10 @@ void add_chain(Exposition& out, const std::string& labels, const json::value& ch
           usual_lag(chain.at("chain_id").as_int64()));
   out.add("live_runs", "Runs whose processes are alive.", labels, chain.at("live_runs"));
   out.add("dead_tasks", "Tasks that were given up.", labels, chain.at("dead_tasks"));
+  out.add("stuck_projections", "Projections that have failed or are blocked.", labels,
+          std::ranges::count_if(chain.at("projections").as_array(), [](const json::value& projection) {
+            return projection.at("state") == "failed" || projection.at("state") == "blocked";
+          }));
   out.add_each("workers", "Executions of the live runs, or else of the last.", labels, "status",
                chain.at("workers"));
   for (const json::value& stream : chain.at("streams").as_array()) {

@@ -14,6 +14,8 @@ enum Place {
   handle = stored_columns
 };
 
+constexpr std::string_view handle_name = "split_part(handle_struct, '<', 1) || '.' || handle_field";
+
 std::string field_value(const MoveSelector::Field& field) {
   const auto step = [&](std::string_view arrow) {
     return fmt::format("(v{}::jsonb {} {})", data + 1, arrow, store::quote_literal(field.name));
@@ -36,6 +38,22 @@ bool selects(const MoveSelector& selector, std::string_view whole) {
 class AptosReader final : public EventReader {
  public:
   using EventReader::EventReader;
+
+  // Only its events tell a handle's type.
+  [[nodiscard]] bool may_run(store::Connection& db, const Handler& handler) const override {
+    std::vector<StreamId> ids;
+    for (const auto& [id, first_version] : definition().first_blocks) ids.push_back(id);
+    const store::Result carried = db.query(
+        fmt::format(
+            "SELECT {}, split_part(type, '<', 1) FROM streams LEFT JOIN unnest(move_types) AS type ON true "
+            "WHERE id = ANY ($1)",
+            handle_name),
+        ids);
+    return std::ranges::any_of(carried, [&](const store::Row& row) {
+      return handler.move.by_handle ? selects(handler.move, row.view(0))
+                                    : row.is_null(1) || selects(handler.move, row.view(1));
+    });
+  }
 
   [[nodiscard]] size_t width() const override { return stored_columns; }
 
@@ -62,10 +80,10 @@ class AptosReader final : public EventReader {
         SELECT version, event_index, transaction_hash, type, data, block_timestamp, account_address, creation_number,
                sequence_number, handle
         FROM aptos_events e,
-             LATERAL (SELECT max(split_part(handle_struct, '<', 1) || '.' || handle_field) AS handle FROM streams s
+             LATERAL (SELECT max({}) AS handle FROM streams s
                       WHERE aptos_stream_selects(s, e) AND ({}) HAVING count(*) > 0) AS chosen
         WHERE chain_id = {} AND version BETWEEN {} AND {} ORDER BY version, event_index)",
-                       join(streams, " OR "), definition().chain_id, blocks.from, blocks.to);
+                       handle_name, join(streams, " OR "), definition().chain_id, blocks.from, blocks.to);
   }
 
   void add_calls(std::span<const store::Row> events, Batch& batch) const override {

@@ -20,6 +20,9 @@ class EventReader {
   [[nodiscard]] const Definition& definition() const { return definition_; }
   [[nodiscard]] const std::vector<Handler>& handlers() const { return handlers_; }
 
+  /// False if no stream can carry its event.
+  [[nodiscard]] virtual bool may_run(store::Connection& db, const Handler& handler) const = 0;
+
   /// How many text columns the input has.
   [[nodiscard]] virtual size_t width() const = 0;
   [[nodiscard]] virtual std::vector<Column> columns(const Handler& handler) const = 0;

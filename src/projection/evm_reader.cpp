@@ -52,7 +52,12 @@ class EvmReader final : public EventReader {
       sources_.push_back(
           {{stream.chain_id, TaskCode::events, stream.filter, stream.factory_id}, first_block});
     }
-    if (sources_.empty()) throw UsageError("the filters of its streams let none of its events through");
+  }
+
+  [[nodiscard]] bool may_run(store::Connection& /*db*/, const Handler& handler) const override {
+    return std::ranges::any_of(sources_, [topic = abi::topic_of(handler.event)](const Source& source) {
+      return source.selection.filter.topics[0].contains(topic);
+    });
   }
 
   [[nodiscard]] size_t width() const override { return width_; }

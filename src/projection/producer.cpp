@@ -34,7 +34,9 @@ Batch Producer::read(int64_t epoch, BlockRange blocks, BlockNumber finalized) {
   Batch batch{epoch, blocks.first(window_)};
   const auto select = [&](std::optional<int64_t> limit) {
     batch.events = session_.transaction([&](store::Connection& db) {
-      db.script("SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0");
+      db.script(
+          "SET LOCAL enable_seqscan = off; SET LOCAL work_mem = '64MB'; SET LOCAL "
+          "max_parallel_workers_per_gather = 0");
       return db.query(reader_.query(db, batch.blocks) + " LIMIT $1", limit);
     });
     return std::span(batch.events.begin(), batch.events.end());
@@ -46,14 +48,18 @@ Batch Producer::read(int64_t epoch, BlockRange blocks, BlockNumber finalized) {
     batch.blocks.to = std::max(blocks.from, last - 1);
     while (!events.empty() && events.back().integer(0) == last) events = events.first(events.size() - 1);
     if (last == blocks.from) events = select(std::nullopt);
-    window_ = 2 * batch.blocks.size();
-  } else if (batch.blocks.size() == window_ && std::ssize(events) < limit_ / 2) {
-    window_ = std::min(4 * window_, max_block);
   }
   reader_.add_calls(events, batch);
   if (!batch.calls.empty()) {
     const int64_t bytes_each = 1 + std::ssize(batch.input.view()) / std::ssize(events);
     limit_ = std::clamp<int64_t>(most_bytes / bytes_each, 2, most_events_);
+  }
+  // The next window is to hold a little under the limit. One that was cut short at the head says little.
+  if (batch.blocks.size() == window_ || batch.blocks.to < blocks.to) {
+    const double growth =
+        std::min(16.0, 0.8 * static_cast<double>(limit_) / static_cast<double>(events.size() + 1));
+    window_ =
+        std::min(1 + static_cast<int64_t>(growth * static_cast<double>(batch.blocks.size())), max_block);
   }
   return batch;
 }

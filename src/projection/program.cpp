@@ -49,11 +49,13 @@ void create_input(Connection& db, const EventReader& reader) {
 }
 
 // The language is SQL and not PL/pgSQL, since PostgreSQL then checks every name when the function is made.
+// Without the coalesce, the planner would expect a handful of rows, and sort where it should hash.
 void create_handler(Connection& db, const EventReader& reader, size_t index) {
   const Handler& handler = reader.handlers()[index];
-  db.script(fmt::format(
-      "CREATE TEMPORARY VIEW ethidx_event_{0} AS SELECT {1} FROM ethidx_input WHERE handler = {0}", index,
-      select_list(reader, index, true)));
+  db.script(
+      fmt::format("CREATE TEMPORARY VIEW ethidx_event_{0} AS SELECT {1} FROM ethidx_input "
+                  "WHERE coalesce(handler = {0}, false)",
+                  index, select_list(reader, index, true)));
   const std::string create =
       fmt::format("CREATE FUNCTION pg_temp.ethidx_handler_{}({}) RETURNS integer LANGUAGE sql AS {}", index,
                   handler.takes_batches ? "" : fmt::format("event pg_temp.ethidx_event_{}", index),

@@ -39,13 +39,27 @@ std::string free_name(Connection& db, const Definition& definition) {
       .text(0);
 }
 
+void report_idle_files(Connection& db, const EventReader& reader) {
+  std::vector<std::string> idle;
+  for (const Handler& handler : reader.handlers()) {
+    if (!reader.may_run(db, handler)) idle.push_back(handler.file);
+  }
+  if (idle.size() == reader.handlers().size())
+    throw UsageError("the filters of its streams let none of its events through");
+  if (idle.empty()) return;
+  log::info("no stream of the projection {} carries the event of {}", reader.definition().name,
+            join(idle, ", "));
+}
+
 void check_and_restart(Connection& db, const std::string& schema, const Definition& definition) {
   db.query("SELECT FROM projections WHERE name = $1 FOR UPDATE", definition.name);
   Tables tables(db, schema, definition.name);
   try {
     tables.make_aside(definition.files);
     tables.require_no_other_writes(tables_file);
-    check_handlers(db, *make_reader(db, definition), tables);
+    const std::unique_ptr<EventReader> reader = make_reader(db, definition);
+    check_handlers(db, *reader, tables);
+    report_idle_files(db, *reader);
   } catch (const UsageError& error) {
     throw UsageError("the projection {}: {}", definition.name, error.what());
   }

@@ -15,6 +15,7 @@ namespace {
 using store::Connection;
 
 constexpr auto between_looks = 100ms;
+constexpr auto between_log_lines = 10s;
 // The cause may be mended from outside: a table that its SQL reads, or a view in the way of a rebuild.
 constexpr auto first_retry = 2s;
 constexpr auto longest_retry = 1min;
@@ -47,7 +48,7 @@ class Worker {
     } catch (const Stopped& stopped) {
       record_failure(stopped.what());
     } catch (const store::DatabaseError& error) {
-      record_failure(fmt::format("its tables cannot be changed: {}", error.what()));
+      record_failure(fmt::format("PostgreSQL refused a step: {}", error.what()));
     } catch (const UsageError& error) {
       record_failure(error.what());
     }
@@ -140,6 +141,12 @@ class Worker {
         producer_->take(standing_.epoch, {standing_.applied + 1, standing_.reach}, standing_.finalized);
     if (!apply(batch, batch.calls, batch.blocks.to)) return;
     failures_ = 0;
+    if (standing_.applied < standing_.reach && Clock::now() >= next_line_) {
+      next_line_ = Clock::now() + between_log_lines;
+      log::info("the projection {} is at {} {} of {}, after {}", name_,
+                unit_of(reader_->definition().chain_id), standing_.applied, standing_.reach,
+                counted(events_, "event"));
+    }
     if (!std::exchange(said_, "").empty()) log::info("the projection {} goes on", name_);
     if (batch.malformed.count > 0) {
       log::warning("the projection {} leaves out {} whose data does not fit the event, first {}", name_,
@@ -159,6 +166,7 @@ class Worker {
     if (!is_ours) return false;
     if (!error) {
       standing_.applied = last;
+      // Several handlers may take one event.
       for (size_t i = 0; i < calls.size(); ++i)
         events_ += i == 0 || calls[i].event.view(0).data() != calls[i - 1].event.view(0).data() ? 1 : 0;
       return true;
@@ -252,6 +260,7 @@ class Worker {
   int64_t events_ = 0;
   int failures_ = 0;
   Instant next_try_;
+  Instant next_line_ = Clock::now() + between_log_lines;
   std::string said_;
   bool has_met_other_events_ = false;
 };

@@ -14,6 +14,7 @@ const STORY = {
   "tables.sql": "create table story (place bigint primary key, line text check (line <> 'buy 13'))",
   "list.sql": `-- handle: lists(u64 id, address seller)\n${note("list", "event.id || ' ' || event.seller")}`,
   "buy.sql": `-- event: shop::Bought(Table<u8, u8> absent, u256 id)\n${note("buy", "event.id")}`,
+  "typo.sql": "-- handle: lsits\ndelete from story",
   "fee.sql": `-- event: ${SHOP}::shop::Fee\n${note("fee", "(event.data ->> 'text')")}`,
 };
 
@@ -51,6 +52,7 @@ test("handles and scans merge by version and event index, whichever is ahead", a
     rig.db.column("select concat_ws(' ', name, unit, seqno) from cursors join streams on id = stream_id order by 1");
   await projected(rig, "story", 40);
   assert.deepEqual(await told(), story);
+  assert.match(run.stderr, /no stream of the projection story carries the event of typo.sql\n/);
   const handleCursors = ["buys sequence_number 1", "idle sequence_number -1", "lists sequence_number 2"];
   assert.deepEqual(await cursors(), [...handleCursors, "scan version 40"]);
 

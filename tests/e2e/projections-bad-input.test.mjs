@@ -119,6 +119,7 @@ describe("a projection's bad input", { concurrency: 2 }, () => {
     assert.match(reasons.join(), /the projection notes has stopped at an error/);
     const metrics = await api.expect(200, "GET", "/metrics");
     assert.deepEqual(samplesOf(metrics, "projection_state", 'projection="notes",state="failed"'), [1]);
+    assert.deepEqual(samplesOf(metrics, "stuck_projections"), [1]);
     assert.deepEqual(samplesOf(metrics, "projection_lag_blocks", 'projection="notes"'), [38]);
 
     folder.write("notes/tables.sql", NOTES["tables.sql"].replace("bad", "worse"));

@@ -141,6 +141,29 @@ describe("projections", { concurrency: 2 }, () => {
     assert.deepEqual(await cursorsOf(rig.db, "trail"), { transfers: 40, approvals: 40, one: 40 });
   });
 
+  test("a kill between two events of a block loses neither, and blocks with no event move the cursor", async (t) => {
+    const rig = await setUp(t, { chain: fastChain({ logs: new Map([[9, transfers(3)]]) }) });
+    const { db } = rig;
+    const files = {
+      "tables.sql": "create table seen (log_index bigint primary key)",
+      "erc20_transfer.sql": `insert into seen values (event.log_index);
+        select pg_advisory_xact_lock_shared(78) where event.log_index = 1`,
+    };
+    const flags = ["--projection", writeProjection(rig.folder, "seen", files)];
+    const release = await holdLock(t, db, 78);
+    const run = rig.follow(...flags);
+    const waiting = "select count(*) from pg_locks where locktype = 'advisory' and objid = 78 and not granted";
+    await rig.eventually(async () => assert.equal(await db.value(waiting), 1));
+    await rig.kill(run);
+    await release();
+    assert.deepEqual(await db.query("table seen"), []);
+    assert.ok((await cursorsOf(db, "seen")).all < 9);
+
+    await rig.index(1, 60, ...flags);
+    assert.deepEqual(await db.column("select * from seen order by 1"), [0, 1, 2]);
+    assert.deepEqual(await cursorsOf(db, "seen"), { all: 60 });
+  });
+
   test("edited SQL is rebuilt aside, through a kill, while readers see the old state", async (t) => {
     const rig = await setUp(t);
     const { db, folder, chain } = rig;
