@@ -212,6 +212,35 @@ describe("projections", { concurrency: 2 }, () => {
     await rig.assertState(60);
   });
 
+  test("a factory's children count from their announcements, through a reorg and a corrected ABI", async (t) => {
+    const [factory, ...children] = TOKENS;
+    const MADE = "Made(address child)";
+    const logs = (number, fork) => [
+      ...(number === 50 ? [eventLog(factory, MADE, [children[fork]])] : []),
+      ...children.map((child) => eventLog(child, "Moved(uint256 a, uint256 b)", [1, 10])),
+    ];
+    const rig = await setUp(t, { chain: fastChain({ logs }) });
+    const writeAbi = (names) => rig.folder.write("child.json", JSON.stringify([`event Moved(${names})`]));
+    writeAbi("uint256 amount, uint256 fee");
+    writeProjection(rig.folder, "sums", {
+      "tables.sql": "create table sums (child text primary key, total integer)",
+      "Moved.sql": `insert into sums values (event.contract_address, event.amount)
+        on conflict (child) do update set total = sums.total + event.amount`,
+    });
+    rig.startConfig({
+      chains: { [FAST.name]: { rpc: [rig.node.url] } },
+      streams: { made: { from: 1, abi: "child.json", factory: { address: factory, event: MADE, parameter: "child" } } },
+      projections: { sums: { use: "sums", streams: ["made"] } },
+    });
+    const sumIs = (child, total) =>
+      rig.eventually(async () => assert.deepEqual(await rig.db.query("table sums"), [{ child, total }]));
+    await sumIs(children[0], 11);
+    rig.chain.reorg(50, 61);
+    await sumIs(children[1], 12);
+    writeAbi("uint256 fee, uint256 amount");
+    await sumIs(children[1], 120);
+  });
+
   test("erc20 counts only ERC-20 transfers, up to 2^256, and shares its table", async (t) => {
     const [token, other, nft] = TOKENS;
     const most = 2n ** 256n - 1n;
