@@ -117,7 +117,6 @@ Files read_folder(const std::filesystem::path& folder) {
     if (files.size() == most_files)
       throw UsageError("{} has more than {} SQL files", folder.string(), most_files);
     const std::string sql = read_text_file(entry.path(), most_file_bytes);
-    if (sql.find('\0') != std::string::npos) throw UsageError("{} has a NUL byte", entry.path().string());
     files[name.substr(0, name.size() - 4) + ".sql"] = with_plain_line_ends(sql);
   }
   if (failure) throw UsageError("cannot read the folder {}: {}", folder.string(), failure.message());
