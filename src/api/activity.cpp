@@ -105,7 +105,7 @@ net::ServerReply get_dead_tasks(const Call& call) {
 matching AS NOT MATERIALIZED (SELECT * FROM dead_tasks WHERE $1::bigint IS NULL OR chain_id = $1)
 SELECT json_build_object('total', (SELECT count(*) FROM matching), 'tasks', coalesce(json_agg(t), '[]')) FROM (
   SELECT id, chain_id, stream_id, (SELECT name FROM streams WHERE id = stream_id) AS stream, task, from_block, to_block,
-         attempts, error, requeued, chain_id IN (SELECT chain_id FROM live) AS run_alive, created_at
+         attempts, error, requeued, chain_id IN (SELECT chain_id FROM live WHERE plans) AS run_alive, created_at
   FROM matching ORDER BY id DESC LIMIT $2 OFFSET $3) AS t)",
                                 call.chain(), call.parameters.limit(), call.parameters.offset()));
 }

@@ -113,7 +113,7 @@ net::ServerReply retry_dead_tasks(const Call& call) {
   const store::Result marked = call.db.query(with_live() + R"(,
       marked AS (UPDATE dead_tasks SET requeued = true
                  WHERE ($1::bigint IS NULL OR chain_id = $1) AND ($2::bigint[] IS NULL OR id = ANY ($2)) RETURNING chain_id)
-      SELECT count(*), count(*) FILTER (WHERE chain_id NOT IN (SELECT chain_id FROM live)) FROM marked)",
+      SELECT count(*), count(*) FILTER (WHERE chain_id NOT IN (SELECT chain_id FROM live WHERE plans)) FROM marked)",
                                              call.chain(), ids);
   const int64_t requeued = marked.front().integer(0);
   const int64_t without_run = marked.front().integer(1);

@@ -22,8 +22,8 @@ SELECT coalesce(json_agg(c ORDER BY chain_id), '[]') FROM (
          CASE WHEN following THEN target_block END AS target_block,
          NOT following AND is_last_word AS follower_left,
          CASE WHEN following OR is_last_word AND follow_state = 'forked' THEN follow_state END AS follow_state,
-         follow_reason, to_json(last_run) AS last_run, cardinality(live_ids) AS live_runs,
-         CASE WHEN EXISTS (SELECT FROM live WHERE live.chain_id = chains.chain_id AND started_at < now() - interval '1 min')
+         follow_reason, to_json(last_run) AS last_run, (SELECT count(*) FROM live WHERE live.chain_id = chains.chain_id AND plans) AS live_runs,
+         CASE WHEN EXISTS (SELECT FROM live WHERE live.chain_id = chains.chain_id AND plans AND started_at < now() - interval '1 min')
               THEN NOT EXISTS (SELECT FROM run_samples s WHERE s.chain_id = chains.chain_id AND blocks > 0
                                  AND sampled_at > now() - interval '1 min')
                AND NOT EXISTS (SELECT FROM pg_locks WHERE locktype = 'relation' AND mode = 'ShareLock' AND granted
@@ -42,7 +42,7 @@ SELECT coalesce(json_agg(c ORDER BY chain_id), '[]') FROM (
           FROM endpoints e WHERE e.chain_id = chains.chain_id) AS endpoints,
          {} AS projections, dead.*
   FROM chains
-  LEFT JOIN LATERAL ({} WHERE chain_id = chains.chain_id ORDER BY id DESC LIMIT 1) AS last_run ON true,
+  LEFT JOIN LATERAL ({} WHERE chain_id = chains.chain_id AND plans ORDER BY id DESC LIMIT 1) AS last_run ON true,
   LATERAL (SELECT ARRAY(SELECT id FROM live WHERE live.chain_id = chains.chain_id) AS live_ids OFFSET 0) AS l,
   LATERAL (SELECT coalesce(follow_state IN ('following', 'stalled') AND followed_at > now() - interval '10 s', false) AS following,
                   coalesce(followed_at >= coalesce(last_run.started_at, '-infinity'), false) AS is_last_word) AS f,

@@ -33,9 +33,9 @@ int status_after(const std::exception& failure) {
 
 }  // namespace
 
-ChainIndexer::ChainIndexer(std::shared_ptr<const ChainPlan> plan, store::Database database,
+ChainIndexer::ChainIndexer(std::shared_ptr<const ChainPlan> plan, store::Database database, Broker* broker,
                            std::string subject, Bell& ended, const std::stop_token& stop)
-    : database_(std::move(database)), plan_(std::move(plan)), group_(stop) {
+    : database_(std::move(database)), broker_(broker), plan_(std::move(plan)), group_(stop) {
   thread_ = group_.spawn([this, &ended, subject = std::move(subject)](const std::stop_token& own) {
     log::subject() = subject;
     int status = exit_failure;
@@ -59,6 +59,7 @@ int ChainIndexer::run(const std::stop_token& stop) {
     ChainRun chain_run(
         first->fetching, [this] { return plan()->fetching.named.lists; }, database_, chain,
         ChainRun::Unnamed::built_in, stop);
+    chain_run.use_broker(broker_);
     if (!first->follows()) return backfill(chain_run);
     follow(chain_run);
   }

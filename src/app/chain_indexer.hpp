@@ -11,8 +11,8 @@ namespace ethidx::app {
 class ChainIndexer {
  public:
   /// `subject` stands before its lines in the log. `ended` is rung when it has a status.
-  ChainIndexer(std::shared_ptr<const ChainPlan> plan, store::Database database, std::string subject,
-               Bell& ended, const std::stop_token& stop);
+  ChainIndexer(std::shared_ptr<const ChainPlan> plan, store::Database database, Broker* broker,
+               std::string subject, Bell& ended, const std::stop_token& stop);
 
   [[nodiscard]] std::shared_ptr<const ChainPlan> plan() const { return plan_.copy(); }
   /// For a plan that runs like the present one.
@@ -30,6 +30,7 @@ class ChainIndexer {
                          const pipeline::Tip& tip);
 
   store::Database database_;
+  Broker* broker_;
   Guarded<std::shared_ptr<const ChainPlan>> plan_;
   Guarded<std::optional<int>> status_;
   StopGroup group_;

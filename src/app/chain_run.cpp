@@ -1,9 +1,11 @@
 #include "chain_run.hpp"
 
+#include "broker_settings.hpp"
 #include "ethidx/app/stream_request.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/pipeline/prober.hpp"
+#include "ethidx/pipeline/serve.hpp"
 #include "ethidx/queue/local_transport.hpp"
 #include "ethidx/signatures/fourbyte.hpp"
 #include "ethidx/store/streams.hpp"
@@ -28,6 +30,14 @@ pipeline::EndpointLists lists_for(const FetchSettings& settings, const pipeline:
   return [lists] { return lists; };
 }
 
+std::optional<int> workers_in(const Settings& settings) {
+  const std::optional<int64_t> count = settings.number("workers", 0, most_workers);
+  if (count == 0 && !broker_settings(settings))
+    throw settings.find("workers").value().wrong(
+        "with 0 a run only plans, which needs --broker or RABBITMQ_URL");
+  return count;
+}
+
 }  // namespace
 
 pipeline::DecodingOptions decoding_options(const Settings& settings) {
@@ -45,7 +55,7 @@ FetchSettings::FetchSettings(const Settings& settings)
     : source(settings),
       named(named_endpoints(settings)),
       decoding(decoding_options(settings)),
-      workers(settings.number("workers", 1, most_workers)),
+      workers(workers_in(settings)),
       patience(std::chrono::seconds(
           settings.number("give-up-after", 1, 365 * 86400).value_or(default_patience_s))) {}
 
@@ -81,7 +91,18 @@ void ChainRun::execute(const pipeline::Tip& tip, const std::function<void(pipeli
   store::Session(database_, group_.token()).run([&](store::Connection& db) {
     store::record_head(db, chain().id, tip.head, tip.finalized);
   });
+  with_run(tip, work);
+}
 
+void ChainRun::serve(Broker& broker) {
+  use_broker(&broker);
+  with_run({}, pipeline::serve);
+}
+
+void ChainRun::with_run(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work) {
+  // `ethidx verify` works alone, though it may share its settings with a run that only plans.
+  const std::optional<int> workers =
+      broker_ == nullptr && settings_.workers == 0 ? std::nullopt : settings_.workers;
   ProgressDisplay display;
   pipeline::Decoder decoder(database_, chain(), settings_.decoding, group_.token());
   pipeline::Run run{database_,
@@ -91,10 +112,11 @@ void ChainRun::execute(const pipeline::Tip& tip, const std::function<void(pipeli
                     board_,
                     group_,
                     Guarded(tip),
-                    {settings_.workers, settings_.patience, queue::make_local_transport,
+                    {workers, settings_.patience, queue::make_local_transport,
                      [&](const pipeline::Progress& progress) {
                        progress.totals.duration > 0s ? display.show(progress) : display.clear();
-                     }}};
+                     },
+                     broker_}};
   try {
     work(run);
   } catch (const Cancelled&) {

@@ -43,11 +43,18 @@ class ChainRun {
 
   /// Calls `work` with a run up to `tip`. A failure of any thread is thrown from here.
   void execute(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work);
+  /// With one that is not null, the tasks of `execute` go through it.
+  void use_broker(Broker* broker) { broker_ = broker; }
+  /// Only works on the broker's tasks, until it is stopped.
+  void serve(Broker& broker);
 
  private:
+  void with_run(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work);
+
   FetchSettings settings_;
   store::Database database_;
   Unnamed unnamed_;
+  Broker* broker_ = nullptr;
   StopGroup group_;
   pipeline::EndpointService endpoints_;
   pipeline::ChainView view_;

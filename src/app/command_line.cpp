@@ -39,6 +39,8 @@ constexpr std::array flags{
     Flag{"db", process, one},
     Flag{"schema", process, one},
     Flag{"data-dir", process, one},
+    Flag{"broker", process, one},
+    Flag{"queue-prefix", process, one},
     Flag{"library", process, one},
     Flag{"fourbyte", process, one},
     Flag{"listen", process, one},
@@ -58,7 +60,7 @@ constexpr std::array flags{
 };
 
 // Where two give one setting, the first wins.
-constexpr std::array<std::pair<const char*, const char*>, 10> variables{{
+constexpr std::array<std::pair<const char*, const char*>, 11> variables{{
     {"ETHEREUM_START_BLOCK", "from"},
     {"ETHEREUM_END_BLOCK", "to"},
     {"ETH_RPC_URL", "rpc"},
@@ -67,6 +69,7 @@ constexpr std::array<std::pair<const char*, const char*>, 10> variables{{
     {"DATABASE_URL", "db"},
     {"ETHIDX_SCHEMA", "schema"},
     {"ETHIDX_STARTUP_WAIT", "startup-wait"},
+    {"RABBITMQ_URL", "broker"},
     {"WORKER_INSTANCES", "workers"},
     {"FOURBYTE_API_URL", "fourbyte"},
 }};

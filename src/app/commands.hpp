@@ -15,6 +15,7 @@ constexpr int exit_incomplete = 3;
 using CommandFunction = int(const Invocation& invocation, const std::stop_token& stop);
 
 CommandFunction index_command;
+CommandFunction worker_command;
 CommandFunction retry_command;
 CommandFunction verify_command;
 CommandFunction doctor_command;

@@ -1,6 +1,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
+#include "broker_settings.hpp"
 #include "commands.hpp"
 #include "ethidx/app/endpoint_lists.hpp"
 #include "ethidx/base/log.hpp"
@@ -17,12 +18,12 @@ namespace {
 namespace json = boost::json;
 using pipeline::Survey;
 
-struct DatabaseReport {
+struct ServerReport {
   bool usable = true;
   std::string detail;
 };
 
-DatabaseReport examine_database(const Settings& settings, const std::stop_token& stop) {
+ServerReport examine_database(const Settings& settings, const std::stop_token& stop) {
   try {
     if (!settings.has("db") && !store::PrivateCluster::exists(data_dir(settings))) {
       store::postgres_program("initdb");
@@ -37,6 +38,20 @@ DatabaseReport examine_database(const Settings& settings, const std::stop_token&
   } catch (const Error& error) {
     return {false, error.what()};
   }
+}
+
+ServerReport examine_broker(const queue::BrokerSettings& settings, const std::stop_token& stop) {
+  try {
+    const queue::BrokerSurvey found = queue::survey_rabbitmq(settings, stop);
+    return {true, fmt::format("RabbitMQ {} at {}; {} ready, {} delayed, {} dead", found.version,
+                              settings.url.address(), found.ready, found.delayed, found.dead)};
+  } catch (const Error& error) {
+    return {false, error.what()};
+  }
+}
+
+json::object to_json(const ServerReport& report) {
+  return {{"usable", report.usable}, {"detail", report.detail}};
 }
 
 /// Marks those that are not on the chain that was named, or else on the commonest.
@@ -119,7 +134,10 @@ int doctor_command(const Invocation& invocation, const std::stop_token& stop) {
   const auto endpoints =
       named.lists.empty() ? built_in_endpoints(chain ? chain->id : 1, settings) : named.all();
 
-  const DatabaseReport database = examine_database(settings, stop);
+  const auto named_broker = broker_settings(settings);
+
+  const ServerReport database = examine_database(settings, stop);
+  const ServerReport broker = named_broker ? examine_broker(*named_broker, stop) : ServerReport{};
   const SourceFactory of_its_kind = chain && is_aptos(chain->id) ? aptos::make_source : evm::make_source;
   std::vector<Survey> surveys = pipeline::survey_endpoints(endpoints, of_its_kind, stop);
   flag_other_chains(surveys, chain);
@@ -132,15 +150,18 @@ int doctor_command(const Invocation& invocation, const std::stop_token& stop) {
   for (const Survey& survey : surveys)
     rows.push_back(to_row(listed.emplace_back(to_json(survey)).get_object()));
   if (settings.has("json")) {
-    const json::object about_database{{"usable", database.usable}, {"detail", database.detail}};
-    fmt::print("{}\n", json::serialize(json::object{{"database", about_database}, {"endpoints", listed}}));
+    json::object report{{"database", to_json(database)}, {"endpoints", listed}};
+    if (named_broker) report["broker"] = to_json(broker);
+    fmt::print("{}\n", json::serialize(report));
   } else {
-    fmt::print("Database: {}\n\n{} of {} can be used:\n", database.detail, usable,
+    fmt::print("Database: {}\n", database.detail);
+    if (named_broker) fmt::print("Broker: {}\n", broker.detail);
+    fmt::print("\n{} of {} can be used:\n", usable,
                counted(static_cast<int64_t>(surveys.size()),
                        named.lists.empty() ? "built-in endpoint" : "endpoint"));
     print_table(rows);
   }
-  return database.usable && usable > 0 ? exit_done : exit_failure;
+  return database.usable && broker.usable && usable > 0 ? exit_done : exit_failure;
 }
 
 }  // namespace ethidx::app

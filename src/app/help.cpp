@@ -17,12 +17,13 @@ Commands:
   ethidx --from X                 The same, then follow the head.
   ethidx --config FILE            Run every chain and stream in the file.
   ethidx serve                    The dashboard and the API alone, over an existing database.
+  ethidx worker                   Take tasks from RabbitMQ, and plan none.
   ethidx status [--json]          Coverage, gaps, dead tasks and endpoints.
   ethidx sql [QUERY]              psql on the database in use. --url prints a connection string and
                                   leaves a private cluster running until --stop.
   ethidx export                   Write stored events to stdout, narrowed by the same flags as a run.
                                   --format is csv or jsonl.
-  ethidx doctor [--json]          Probe the endpoints and the database.
+  ethidx doctor [--json]          Probe the endpoints, the database and the broker.
   ethidx verify --from X --to Y   Compare stored rows with the chain's receipts. --repair mends them.
   ethidx retry                    Run the dead tasks again.
   ethidx redecode                 Decode stored rows again with today's signatures and ABIs.
@@ -75,6 +76,11 @@ Database (with none named, a private cluster):
   --index EVENT.PARAMETER    Repeats. Index that parameter, as in Transfer.to.
   --startup-wait S     Seconds to wait for a server that does not answer at the start. Default 0.
                        [ETHIDX_STARTUP_WAIT]
+
+Several machines (with no broker named, an in-process queue):
+  --broker URL         RabbitMQ, as amqp[s]://USER:PASSWORD@HOST:PORT/VHOST. With --workers 0 a run
+                       only plans. [RABBITMQ_URL]
+  --queue-prefix NAME  Starts the names of the queues. Default: ethidx.
 
 Other:
   --config FILE        TOML, in which every flag is a key. A flag beats a variable, which beats the file.

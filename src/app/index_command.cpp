@@ -1,3 +1,4 @@
+#include "broker_settings.hpp"
 #include "chain_indexer.hpp"
 #include "commands.hpp"
 #include "config_watch.hpp"
@@ -16,8 +17,8 @@ constexpr auto rest_after_failure = 10s;
 /// Keeps an indexer going for each chain of the settings, as they are edited.
 class Chains {
  public:
-  Chains(store::Database database, std::stop_token stop)
-      : database_(std::move(database)), stop_(std::move(stop)) {}
+  Chains(store::Database database, Broker* broker, std::stop_token stop)
+      : database_(std::move(database)), broker_(broker), stop_(std::move(stop)) {}
 
   void carry_out(const ChainPlans& plans) {
     for (const auto& [id, plan] : plans) {
@@ -65,10 +66,11 @@ class Chains {
   void start(std::unique_ptr<ChainIndexer>& indexer, const std::shared_ptr<const ChainPlan>& plan) {
     indexer.reset();
     const std::string subject = are_several_ ? plan->chain.value_or(Chain{}).name : "";
-    indexer = std::make_unique<ChainIndexer>(plan, database_, subject, ended, stop_);
+    indexer = std::make_unique<ChainIndexer>(plan, database_, broker_, subject, ended, stop_);
   }
 
   store::Database database_;
+  Broker* broker_;
   std::stop_token stop_;
   bool are_several_ = false;
   std::map<ChainId, Instant> failed_at_;
@@ -78,10 +80,12 @@ class Chains {
 int index_chains(const Invocation& invocation, ConfigWatch& watch, ChainPlans& plans,
                  const std::stop_token& stop) {
   const PanelSettings panel_settings(invocation.settings);
+  const auto named_broker = broker_settings(invocation.settings);
   Storage storage(invocation.settings, Storage::IfAbsent::create, stop);
   storage.migrate();
+  const std::unique_ptr<Broker> broker = connect_broker(named_broker, storage, stop);
   const Panel panel(panel_settings, storage.database());
-  Chains chains(storage.database(), stop);
+  Chains chains(storage.database(), broker.get(), stop);
   chains.carry_out(plans);
   const ConfigWatch::Accept adopt = [&](const Invocation& edited) {
     const ChainPlans fresh = read_plans(edited);

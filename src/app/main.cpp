@@ -19,6 +19,7 @@ struct CommandEntry {
 const std::vector<CommandEntry>& commands() {
   static const std::vector<CommandEntry> entries{
       {"", index_command, 0, {"partial"}},
+      {"worker", worker_command},
       {"retry", retry_command},
       {"verify", verify_command, 0, {"repair"}},
       {"doctor", doctor_command, 0, {"json"}},

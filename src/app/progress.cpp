@@ -48,7 +48,8 @@ void ProgressDisplay::clear() const {
 }
 
 void ProgressDisplay::show(const pipeline::Progress& progress) {
-  const store::RunTotals& now = progress.totals;
+  store::RunTotals now = progress.totals;
+  now.blocks += progress.blocks_by_others;
   recent_.push_back(now);
   while (now.duration - recent_.front().duration > rate_window) recent_.pop_front();
   const double seconds = std::max(0.001, to_seconds(now.duration - recent_.front().duration));
@@ -64,15 +65,17 @@ void ProgressDisplay::show(const pipeline::Progress& progress) {
       is_moving ? format_duration(from_seconds(seconds_left)) + " left" : "time left unknown";
   const auto percent = static_cast<int>(100 * share);
   Pulse::beat(fmt::format("{}% of {}, {}", percent, counted(total, "block"), left));
+  // The events that other processes store are not known here.
+  const std::string_view whose = progress.blocks_by_others > 0 ? " here" : "";
   if (on_terminal_) {
-    log::set_footer(with_bar(fmt::format("{}%  {} blocks/s  {} events/s  {}", percent, rate_text(block_rate),
-                                         rate_text(event_rate), left),
+    log::set_footer(with_bar(fmt::format("{}%  {} blocks/s  {} events/s{}  {}", percent,
+                                         rate_text(block_rate), rate_text(event_rate), whose, left),
                              share));
   } else if (now.duration >= next_line_) {
     next_line_ = now.duration + std::min<Duration>(now.duration, longest_between_lines);
-    log::info("{}%: {} of {}, {}, {} blocks/s, {} events/s, {}", percent, with_commas(now.blocks),
-              counted(total, "block"), counted(now.events, "event"), rate_text(block_rate),
-              rate_text(event_rate), left);
+    log::info("{}%: {} of {}, {}{}, {} blocks/s, {} events/s{}, {}", percent, with_commas(now.blocks),
+              counted(total, "block"), counted(now.events, "event"), whose, rate_text(block_rate),
+              rate_text(event_rate), whose, left);
   }
 }
 

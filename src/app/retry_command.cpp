@@ -1,4 +1,5 @@
 #include "backfill_run.hpp"
+#include "broker_settings.hpp"
 #include "commands.hpp"
 #include "config_watch.hpp"
 #include "ethidx/store/dead_tasks.hpp"
@@ -37,12 +38,14 @@ Work work_for(const Invocation& invocation, const FetchSettings& settings, Stora
 
 }  // namespace
 
-// The in-process queue ended with its run, so putting the dead tasks back means running them.
+// Their planner has ended, so putting the dead tasks back means planning them.
 int retry_command(const Invocation& invocation, const std::stop_token& stop) {
   const PanelSettings panel_settings(invocation.settings);
+  const auto named_broker = broker_settings(invocation.settings);
   Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
   storage.require_migrated();
 
+  const std::unique_ptr<Broker> broker = connect_broker(named_broker, storage, stop);
   std::optional<Panel> panel;
   std::optional<int> status;
   for (Invocation part : invocation.chains) {
@@ -52,6 +55,7 @@ int retry_command(const Invocation& invocation, const std::stop_token& stop) {
       if (!panel) panel.emplace(panel_settings, storage.database());
       ChainRun chain_run(settings, watched_endpoints(part, settings), storage.database(), chain,
                          ChainRun::Unnamed::stored, stop);
+      chain_run.use_broker(broker.get());
       chain_run.board().post(jobs);
       BlockNumber last = 0;
       for (const pipeline::Job& job : jobs) last = std::max(last, job.blocks.span().to);

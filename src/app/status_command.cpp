@@ -77,6 +77,14 @@ void print_dead_tasks(const json::array& tasks) {
   print_table(rows);
 }
 
+void print_worker_processes(const json::array& processes) {
+  if (processes.empty()) return;
+  std::vector<TableRow> rows{{"PROCESS", "THREADS"}};
+  for (const json::value& one : processes) rows.push_back({cell(one, "name"), cell(one, "threads")});
+  fmt::print("\nTaking tasks from RabbitMQ:\n");
+  print_table(rows);
+}
+
 void print_endpoints(const json::array& endpoints) {
   std::vector<TableRow> rows{{"NAME", "STATE", "HEAD", "BLOCKS", "CALLS", "ERRORS", "MS", "REASON"}};
   for (const json::value& one : endpoints) {
@@ -112,6 +120,7 @@ int status_command(const Invocation& invocation, const std::stop_token& stop) {
       print_stream(stream, chain.at("chain_id").as_int64());
     for (const json::value& projection : chain.at("projections").as_array()) print_projection(projection);
     print_dead_tasks(chain.at("dead_tasks").as_array());
+    print_worker_processes(chain.at("worker_processes").as_array());
     print_endpoints(chain.at("endpoints").as_array());
     separator = "\n";
   }

@@ -78,10 +78,15 @@ int report_backfill(const Invocation& invocation, const Chain& chain,
                     const std::vector<pipeline::StreamResult>& results, const pipeline::Ledger& ledger) {
   const pipeline::Progress progress = ledger.progress();
   const bool whole = std::ranges::all_of(results, [](const auto& result) { return result.missing.empty(); });
-  if (progress.totals.blocks == 0 && whole) {
+  if (progress.totals.blocks + progress.blocks_by_others == 0 && whole) {
     fmt::print("Nothing to fetch: those {}s of {} are stored already.\n", unit_of(chain.id), chain.name);
-  } else {
+  } else if (progress.totals.blocks > 0 || progress.blocks_by_others == 0) {
     print_totals(chain, results, progress);
+  }
+  if (progress.blocks_by_others > 0) {
+    fmt::print("Other processes stored {} of {} in {}.\n",
+               counted(progress.blocks_by_others, unit_of(chain.id)), chain.name,
+               format_duration(progress.totals.duration));
   }
   for (const pipeline::StreamResult& result : results) {
     const std::string& stream = result.job.stream->name;

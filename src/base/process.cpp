@@ -5,7 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <cstring>
 
@@ -63,6 +65,12 @@ FileDescriptor::FileDescriptor(const std::filesystem::path& path, int flags)
 
 FileDescriptor::~FileDescriptor() {
   close(descriptor_);
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), HOST_NAME_MAX);
+  return name.data();
 }
 
 int run_command(const Command& command) {

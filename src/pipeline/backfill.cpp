@@ -2,6 +2,7 @@
 
 #include "bookkeeper.hpp"
 #include "history.hpp"
+#include "workshop.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -26,9 +27,11 @@ std::vector<StreamResult> backfill(Run& run) {
   Bookkeeper books(run);
   History history(run);
   try {
+    std::unique_ptr<Workshop> workshop = Workshop::open(run);
     for (int rounds = 0; history.plan() && rounds < most_rounds;) {
       if (history.fetch()) ++rounds;
     }
+    workshop.reset();
     history.finish();
     run.group.check();
   } catch (const Cancelled&) {

@@ -13,11 +13,11 @@ constexpr auto between_thinnings = 5min;
 
 }  // namespace
 
-Bookkeeper::Bookkeeper(Run& run) : run_(run), session_(run.database, abandon_.get_token()) {
+Bookkeeper::Bookkeeper(Run& run, store::Role role) : run_(run), session_(run.database, abandon_.get_token()) {
   const std::stop_callback if_stopped(run.group.token(), [this] { abandon_.request_stop(); });
   tidy();
   id_ = session_.transaction(
-      [&](store::Connection& db) { return store::begin_run(db, run.endpoints.chain().id); });
+      [&](store::Connection& db) { return store::begin_run(db, run.endpoints.chain().id, role); });
   held_in_generation_ = session_.generation();
   thread_ = run.group.repeat(1s, [this] {
     save("running");

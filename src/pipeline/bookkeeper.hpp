@@ -8,7 +8,7 @@ namespace ethidx::pipeline {
 /// It also takes up the dead tasks that were requeued there.
 class Bookkeeper {
  public:
-  explicit Bookkeeper(Run& run);
+  explicit Bookkeeper(Run& run, store::Role role = store::Role::plans);
   /// Closes the run's row with `status`, without waiting long for a database that is gone.
   ~Bookkeeper();
   Bookkeeper(const Bookkeeper&) = delete;

@@ -2,19 +2,21 @@
 
 #include <atomic>
 
-#include "assignment.hpp"
-#include "ethidx/pipeline/run.hpp"
 #include "ethidx/store/writer.hpp"
+#include "workforce.hpp"
 
 namespace ethidx::pipeline {
 
 /// A queue with the workers and the writer that serve it, for one lane. What is unfinished when it is
 /// destroyed is dropped, and stays uncovered.
-class Crew {
+class Crew final : public Workforce {
  public:
   /// Settles a task whose chunk the writer has done with. It is called on the writer's threads.
   using OnWritten =
       std::function<void(const Job&, Delivery&, const store::WriteResult&, std::optional<RpcId>)>;
+  /// For tasks that any process may have planned. With null, the worker leaves the delivery.
+  using TakeUp =
+      std::function<std::shared_ptr<const Assignment>(Delivery&, ChainSource&, const std::stop_token&)>;
 
   struct Terms {
     Lane lane = Lane::backfill;
@@ -22,23 +24,28 @@ class Crew {
     unsigned connections = 0;
     store::ChunkHandler handler;
     OnWritten on_written;
+    TakeUp take_up;  ///< Without it, each task is of one of the assignments.
   };
 
   Crew(Run& of, std::vector<Assignment> work, Terms agreed);
-  ~Crew() { dismiss(); }
+  ~Crew() override { dismiss(); }
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
 
-  /// Starts workers until there are that many.
-  void hire(int wanted);
+  void hire() override;
+  void wind_up() override;
   void dismiss();
 
-  /// Waits while the queue is full.
-  void publish(const Job& job, BlockRange blocks, const std::stop_token& stop) const;
-  [[nodiscard]] const Assignment& assignment_for(const Task& task) const;
+  [[nodiscard]] int64_t task_blocks(const Assignment& assignment) const override {
+    return assignment.pace->task_blocks();
+  }
+  void publish(const Job& job, BlockRange blocks, const std::stop_token& stop) override;
+  std::vector<DeadTask> take_dead() override { return transport->take_dead(); }
+  [[nodiscard]] bool drained() const override { return transport->drained(); }
 
-  Run& run;
-  const std::vector<Assignment> assignments;
+  [[nodiscard]] bool is_storing() const override { return !writer.idle() || decoding > 0; }
+  [[nodiscard]] bool is_cut_off() const override { return false; }
+
   const Terms terms;
   const std::unique_ptr<Transport> transport;
   store::Writer writer;
@@ -49,6 +56,9 @@ class Crew {
  private:
   std::vector<std::jthread> workers_;
 };
+
+/// The host and the process id.
+std::string process_name();
 
 /// The handler that stores chunks.
 store::ChunkHandler storing(const Chain& chain);

@@ -107,6 +107,26 @@ void EndpointService::save_reports(store::Session& session) {
   }
 }
 
+bool may_serve(const pool::Endpoint& endpoint) {
+  return endpoint.config.active && takes_calls(endpoint.config.url) && !endpoint.health.on_other_chain;
+}
+
+void release_if_all_are_quarantined(pool::Pool& pool) {
+  std::vector<pool::Endpoint> endpoints = pool.snapshot();
+  std::erase_if(endpoints, std::not_fn(may_serve));
+  if (!std::ranges::all_of(endpoints, [](const auto& one) {
+        return one.health.standing == pool::Health::Standing::quarantined;
+      }))
+    return;
+  for (const pool::Endpoint& endpoint : endpoints) {
+    log::warning("trying {} again, since every endpoint is quarantined", endpoint.label);
+    pool.judge(endpoint.id, [](pool::Health& health) {
+      health.standing = pool::Health::Standing::unprobed;
+      health.next_probe = {};
+    });
+  }
+}
+
 std::vector<std::string> describe_endpoints(const pool::Pool& pool) {
   const std::vector<pool::Endpoint> endpoints = pool.snapshot();
   const bool any_is_active =

@@ -11,11 +11,10 @@
 #include "final_tracker.hpp"
 #include "history.hpp"
 #include "tracker.hpp"
+#include "workshop.hpp"
 
 namespace ethidx::pipeline {
 namespace {
-
-using Standing = pool::Health::Standing;
 
 constexpr auto between_reviews = 100ms;
 constexpr auto between_saves = 500ms;
@@ -40,24 +39,9 @@ std::string with_endpoints(const std::string& cause, EndpointService& endpoints)
   return fmt::format("{} ({})", cause, join(describe_endpoints(endpoints.pool()), "; "));
 }
 
-bool may_serve(const pool::Endpoint& endpoint) {
-  return endpoint.config.active && takes_calls(endpoint.config.url) && !endpoint.health.on_other_chain;
-}
-
-/// A new run would give them another chance too, and every reply is verified still.
-void release_if_all_are_quarantined(pool::Pool& pool) {
-  std::vector<pool::Endpoint> endpoints = pool.snapshot();
-  std::erase_if(endpoints, std::not_fn(may_serve));
-  if (!std::ranges::all_of(endpoints,
-                           [](const auto& one) { return one.health.standing == Standing::quarantined; }))
-    return;
-  for (const pool::Endpoint& endpoint : endpoints) {
-    log::warning("trying {} again, since every endpoint is quarantined", endpoint.label);
-    pool.judge(endpoint.id, [](pool::Health& health) {
-      health.standing = Standing::unprobed;
-      health.next_probe = {};
-    });
-  }
+std::string_view awaited_at_head(const RunOptions& options) {
+  if (options.broker == nullptr) return "the endpoints or PostgreSQL";
+  return options.broker->trouble() ? "RabbitMQ" : "a worker, the endpoints or PostgreSQL";
 }
 
 BlockNumber oldest_missing(Run& run) {
@@ -168,8 +152,9 @@ class Follower {
       return;
     next_line_ = Clock::now() + between_log_lines;
     run_.options.on_progress({});
-    log::info("following the head at {} {}; {} stored so far", unit_of(run_.chain().id),
-              run_.tip.copy().target, counted(run_.ledger.progress().totals.events, "event"));
+    log::info("following the head at {} {}; {} stored {}", unit_of(run_.chain().id), run_.tip.copy().target,
+              counted(run_.ledger.progress().totals.events, "event"),
+              run_.options.broker == nullptr ? "so far" : "by this process");
   }
 
   [[nodiscard]] std::string cause_of_stall() const {
@@ -187,7 +172,7 @@ class Follower {
     if (const HeadLane::Holdup holdup = lane_.holdup(); holdup.length > patience)
       return fmt::format("the new blocks {} have waited {} for {}", to_string(holdup.blocks),
                          format_duration(holdup.length),
-                         any_is_up ? "the endpoints or PostgreSQL" : "an endpoint");
+                         any_is_up ? awaited_at_head(run_.options) : "an endpoint");
     if (now - outlook.target_moved_at > patience_factor_for_tags * patience)
       return fmt::format("finality has stayed at block {} for {}", tip.target,
                          format_duration(now - outlook.target_moved_at));
@@ -233,6 +218,7 @@ Tip await_tip(EndpointService& endpoints, Seat& seat, const FollowOptions& optio
 void follow(Run& run, Seat& seat, const FollowOptions& options) {
   run.endpoints.pool().set_blocks({oldest_missing(run), max_block});
   Bookkeeper books(run);
+  const std::unique_ptr<Workshop> workshop = Workshop::open(run);
   Follower follower(run, seat, options);
   follower.follow();
   run.group.rethrow_failure();

@@ -7,7 +7,6 @@ namespace ethidx::pipeline {
 namespace {
 
 constexpr auto tick = 100ms;
-constexpr int most_workers = 4;
 // For each job. Blocks that no endpoint serves yet must leave room for those after them.
 constexpr int64_t most_published_tasks = 16;
 constexpr auto wait_after_fork = 100ms;
@@ -78,19 +77,31 @@ HeadLane::Holdup HeadLane::holdup() const {
 // A new crew follows each change of plan, so that no task of an orphaned block or a removed job lives on.
 void HeadLane::work(const std::stop_token& stop) {
   store::Session session(run_.database, stop);
-  const auto on_written = [this](auto&&... outcome) { settle(outcome...); };
   while (!stop.stop_requested()) {
     const uint64_t planned_at = run_.board.replan.rings();
-    Crew crew(run_, start_afresh(session), {Lane::head, SIZE_MAX, 1, storing(run_.chain()), on_written});
-    crew.hire(std::min(most_workers, run_.options.workers.value_or(most_workers)));
+    Outstanding outstanding;
+    const std::unique_ptr<Workforce> crew = workforce_for(start_afresh(session), outstanding);
+    crew->hire();
     for (uint64_t heard = news_.rings(); run_.board.replan.rings() == planned_at && !stop.stop_requested();
          heard = news_.rings()) {
-      offer_new_blocks(crew);
-      collect_dead(crew);
-      for (const Assignment& one : crew.assignments) publish(crew, one.job, session, stop);
+      offer_new_blocks(*crew);
+      collect_dead(*crew);
+      for (const Assignment& one : crew->assignments) publish(*crew, one.job, session, stop);
       news_.wait(heard, tick, stop);
     }
   }
+}
+
+std::unique_ptr<Workforce> HeadLane::workforce_for(std::vector<Assignment> assignments,
+                                                   Outstanding& outstanding) {
+  if (run_.options.broker != nullptr) {
+    const Dispatch::Terms terms{Lane::head, std::bind_front(&HeadLane::note_stored, this),
+                                [this](const Job&, BlockRange) { run_.board.replan.ring(); }};
+    return std::make_unique<Dispatch>(run_, std::move(assignments), terms, outstanding);
+  }
+  const Crew::Terms terms{Lane::head, SIZE_MAX, 1, storing(run_.chain()),
+                          std::bind_front(&HeadLane::settle, this)};
+  return std::make_unique<Crew>(run_, std::move(assignments), terms);
 }
 
 std::vector<Assignment> HeadLane::start_afresh(store::Session& session) {
@@ -114,7 +125,7 @@ std::vector<Assignment> HeadLane::start_afresh(store::Session& session) {
   return assignments;
 }
 
-void HeadLane::offer_new_blocks(const Crew& crew) {
+void HeadLane::offer_new_blocks(const Workforce& crew) {
   const auto state = state_.lock();
   if (!state->offered_to || state->fork || state->target <= *state->offered_to) return;
   for (const Assignment& one : crew.assignments) {
@@ -124,7 +135,7 @@ void HeadLane::offer_new_blocks(const Crew& crew) {
   state->offered_to = state->target;
 }
 
-void HeadLane::publish(const Crew& crew, const Job& job, store::Session& session,
+void HeadLane::publish(Workforce& crew, const Job& job, store::Session& session,
                        const std::stop_token& stop) {
   const BlockRange unstored = state_.lock()->shares[job.key()].unstored.span();
   // While the parent's history is unread, that long work is left to the backfill.
@@ -150,8 +161,8 @@ void HeadLane::publish(const Crew& crew, const Job& job, store::Session& session
   }
 }
 
-void HeadLane::collect_dead(const Crew& crew) {
-  for (const DeadTask& dead : crew.transport->take_dead()) {
+void HeadLane::collect_dead(Workforce& crew) {
+  for (const DeadTask& dead : crew.take_dead()) {
     const Job& job = crew.assignment_for(dead.task).job;
     run_.ledger.died(job, dead);
     const auto state = state_.lock();
@@ -175,13 +186,16 @@ void HeadLane::settle(const Job& job, Delivery& delivery, const store::WriteResu
     if (again.failed_on.size() >= forks_until_replanning) run_.board.replan.ring();
     return delivery.retry({again}, wait_after_fork);
   }
+  note_stored(job, delivery.task().blocks);
+  delivery.ack();
+}
+
+void HeadLane::note_stored(const Job& job, BlockRange blocks) {
   const auto state = state_.lock();
   Share& share = state->shares[job.key()];
-  for (RangeSet* blocks : {&share.unstored, &share.published, &share.dead})
-    blocks->remove(delivery.task().blocks);
+  for (RangeSet* const set : {&share.unstored, &share.published, &share.dead}) set->remove(blocks);
   if (share.dead.empty()) share.deaths = 0;
   share.forget_stored_waits();
-  delivery.ack();
   news_.ring();
 }
 

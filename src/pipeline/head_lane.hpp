@@ -1,6 +1,7 @@
 #pragma once
 
 #include "crew.hpp"
+#include "dispatch.hpp"
 
 namespace ethidx::pipeline {
 
@@ -50,11 +51,13 @@ class HeadLane {
   };
 
   std::vector<Assignment> start_afresh(store::Session& session);
-  void offer_new_blocks(const Crew& crew);
-  void publish(const Crew& crew, const Job& job, store::Session& session, const std::stop_token& stop);
-  void collect_dead(const Crew& crew);
+  std::unique_ptr<Workforce> workforce_for(std::vector<Assignment> assignments, Outstanding& outstanding);
+  void offer_new_blocks(const Workforce& crew);
+  void publish(Workforce& crew, const Job& job, store::Session& session, const std::stop_token& stop);
+  void collect_dead(Workforce& crew);
   void settle(const Job& job, Delivery& delivery, const store::WriteResult& result,
               std::optional<RpcId> endpoint);
+  void note_stored(const Job& job, BlockRange blocks);
 
   Run& run_;
   Guarded<State> state_;

@@ -34,7 +34,8 @@ bool History::plan() {
   round_ = {{},
             storing(run_.chain()),
             run_.board.replan.rings(),
-            head_ ? std::min(head_->began_at, tip.finalized + 1) : 0};
+            head_ ? std::min(head_->began_at, tip.finalized + 1) : 0,
+            run_.options.broker != nullptr ? &outstanding_ : nullptr};
   const bool all_were_checked = remove_orphans(session_, run_.chain(), view_, tip, head_.has_value());
   recheck_at_ = all_were_checked ? Instant::max() : Clock::now() + between_rechecks;
   adopt_doubted_coverage();

@@ -42,6 +42,7 @@ class History {
   Guarded<std::vector<Job>> jobs_;
   std::vector<Job> doubted_;
   std::map<JobKey, std::shared_ptr<Pace>> paces_;
+  Outstanding outstanding_;
   Round round_;
   std::atomic<Instant> recheck_at_ = Instant::max();  ///< For orphans that the last plan could not rule out.
   std::vector<std::jthread> upkeep_;

@@ -74,6 +74,14 @@ void Ledger::stored(int64_t execution, JobKey job, BlockRange blocks, int64_t ro
   for (const auto& [name, count] : events) state->events[name] += count;
 }
 
+void Ledger::found_stored(JobKey job, BlockRange blocks) {
+  const auto state = state_.lock();
+  RangeSet& remaining = state->remaining[job];
+  const int64_t before = remaining.block_count();
+  remaining.remove(blocks);
+  state->blocks_by_others += before - remaining.block_count();
+}
+
 void Ledger::put_off(JobKey job, BlockRange blocks) {
   state_.lock()->remaining[job].remove(blocks);
 }
@@ -82,7 +90,7 @@ void Ledger::died(const Job& job, const DeadTask& dead) {
   const auto state = state_.lock();
   state->remaining[job.key()].remove(dead.task.blocks);
   state->dead[job.key()].add(dead.task.blocks);
-  state->deaths.push_back({job.stream->id, job.levels.least, dead});
+  if (!dead.is_recorded) state->deaths.push_back({job.stream->id, job.levels.least, dead});
 }
 
 void Ledger::revive(JobKey job, const RangeSet& blocks) {
@@ -106,7 +114,8 @@ Progress Ledger::progress() const {
   const auto state = state_.lock();
   Progress progress{.totals = state->totals,
                     .transactions = state->transactions,
-                    .distinct_blocks = state->stored.block_count()};
+                    .distinct_blocks = state->stored.block_count(),
+                    .blocks_by_others = state->blocks_by_others};
   progress.totals.duration = Clock::now() - state->started_at;
   for (const auto& [stream, blocks] : state->remaining) progress.blocks_left += blocks.block_count();
   return progress;

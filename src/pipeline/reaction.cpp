@@ -69,7 +69,7 @@ Retry plan_retry(Task task, RpcId endpoint, const Refusal& refusal) {
 
   // A range that fails twice is halved, down to the blocks that are at fault, so that only those die.
   if (task.attempts > 0 && task.blocks.size() > 1) return {halves(task), std::max<Duration>(stated, 50ms)};
-  if (++task.attempts == most_attempts) return {};
+  if (++task.attempts >= most_attempts) return {};
   return {{task}, std::max(stated, backoff(250ms, task.attempts - 1, 30s))};
 }
 

@@ -11,55 +11,42 @@ namespace ethidx::pipeline {
 namespace {
 
 constexpr size_t queue_capacity = 2;
-constexpr int most_default_workers = 64;
 constexpr auto tick = 10ms;
 constexpr auto between_reviews = 100ms;
 constexpr auto first_stall_warning = 10s;
 constexpr auto between_stall_warnings = 30s;
-constexpr auto last_commit_patience = 3s;
 constexpr size_t most_logged_deaths = 10;
 // Waiting out a rate limit or another process is worth more patience than waiting for a fault to pass.
 constexpr int patience_factor_when_limited = 20;
 
-/// Enough for every endpoint that is up and every core, and to fill the round trips to a lone one.
-int default_workers(const std::vector<pool::Endpoint>& endpoints) {
-  int up = 0;
-  int slots = 0;
-  for (const pool::Endpoint& endpoint : endpoints) {
-    up += endpoint.is_up() ? 1 : 0;
-    slots += endpoint.is_up() ? endpoint.config.slots : 0;
-  }
-  const int wanted = std::max({up, static_cast<int>(std::thread::hardware_concurrency()), default_slots});
-  return std::clamp(std::min(wanted, slots), 1, most_default_workers);
-}
-
 /// Publishes each job's blocks in turn, only as fast as the queue takes them. Those that wait for a factory's
 /// parent follow it for as long as there is other work.
-void plan(Crew& crew, BlockNumber first_from, const std::stop_token& stop) {
+void plan(Workforce& crew, BlockNumber first_from, const std::stop_token& stop) {
   std::map<JobKey, RangeSet> unplanned;
   for (const Assignment& one : crew.assignments)
     unplanned[one.job.key()] = crew.run.ledger.remaining(one.job);
   for (bool more = true; std::exchange(more, false);) {
     bool waits = false;
-    for (const auto& [job, pace, loans] : crew.assignments) {
+    for (const Assignment& one : crew.assignments) {
+      const Job& job = one.job;
       RangeSet& blocks = unplanned[job.key()];
       std::optional<BlockRange> gap = blocks.first_within({first_from, job.reach()});
       if (!gap) gap = blocks.first_within({0, job.reach()});
       waits |= !blocks.empty();
       if (!gap) continue;
-      const BlockRange part = job.stream->is_handle() ? *gap : gap->first(pace->task_blocks());
+      const BlockRange part = job.stream->is_handle() ? *gap : gap->first(crew.task_blocks(one));
       crew.publish(job, part, stop);
       blocks.remove(part);
       more = true;
     }
-    if (!more && waits && !crew.transport->drained()) more = sleep_for(tick, stop);
+    if (!more && waits && !crew.drained()) more = sleep_for(tick, stop);
   }
 }
 
 /// Watches over one round: hires workers, collects dead tasks, and speaks up when nothing moves.
 class Supervisor {
  public:
-  explicit Supervisor(Crew& crew) : crew_(crew), run_(crew.run) {}
+  explicit Supervisor(Workforce& crew) : crew_(crew), run_(crew.run) {}
 
   /// Returns why it gave up, if it did.
   std::optional<std::string> supervise(const Round& round) {
@@ -69,8 +56,7 @@ class Supervisor {
       planned = true;
     });
     run_.ledger.note_progress();
-    for (Instant next_review; !(planned && crew_.transport->drained()) &&
-                              !run_.group.token().stop_requested() &&
+    for (Instant next_review; !(planned && crew_.drained()) && !run_.group.token().stop_requested() &&
                               run_.board.replan.rings() == round.planned_at;) {
       if (Clock::now() >= next_review) {
         next_review = Clock::now() + between_reviews;
@@ -82,7 +68,7 @@ class Supervisor {
   }
 
   void collect_dead() {
-    for (const DeadTask& dead : crew_.transport->take_dead()) {
+    for (const DeadTask& dead : crew_.take_dead()) {
       log::write(++deaths_ <= most_logged_deaths ? log::Level::error : log::Level::debug,
                  fmt::format("giving up on {}s {}: {}", unit_of(dead.task.chain_id),
                              to_string(dead.task.blocks), dead.reason));
@@ -93,13 +79,13 @@ class Supervisor {
  private:
   std::optional<std::string> review() {
     const std::vector<pool::Endpoint> endpoints = run_.endpoints.pool().snapshot();
-    crew_.hire(run_.options.workers.value_or(default_workers(endpoints)));
+    crew_.hire();
     collect_dead();
     run_.options.on_progress(run_.ledger.progress());
 
     // A wait for PostgreSQL is no reason to give up on the endpoints.
-    const bool is_storing = !crew_.writer.idle() || crew_.decoding > 0;
-    if (is_storing) run_.ledger.note_progress();
+    const bool is_storing = crew_.is_storing();
+    if (is_storing || crew_.is_cut_off()) run_.ledger.note_progress();
     warn_of_slow_commits(is_storing);
     const Duration stalled = run_.ledger.since_progress();
     if (stalled < first_stall_warning) next_warning_ = first_stall_warning;
@@ -116,7 +102,8 @@ class Supervisor {
   }
 
   void warn_of_slow_commits(bool is_storing) {
-    const int64_t blocks = run_.ledger.progress().totals.blocks;
+    const Progress progress = run_.ledger.progress();
+    const int64_t blocks = progress.totals.blocks + progress.blocks_by_others;
     if (std::exchange(committed_blocks_, blocks) != blocks || !is_storing) {
       committed_at_ = Clock::now();
       next_commit_warning_ = first_stall_warning;
@@ -138,7 +125,7 @@ class Supervisor {
            (std::ranges::any_of(endpoints, is_limited) && stalled < patience_factor_when_limited * patience);
   }
 
-  Crew& crew_;
+  Workforce& crew_;
   Run& run_;
   Duration next_warning_ = first_stall_warning;
   Duration next_commit_warning_ = first_stall_warning;
@@ -147,28 +134,42 @@ class Supervisor {
   size_t deaths_ = 0;
 };
 
+std::unique_ptr<Workforce> workforce_for(Run& run, Round& round) {
+  Ledger& ledger = run.ledger;
+  const auto put_off = [&ledger](const Job& job, BlockRange blocks) { ledger.put_off(job.key(), blocks); };
+  if (round.outstanding != nullptr) {
+    const auto count = [&ledger](const Job& job, BlockRange blocks) {
+      ledger.found_stored(job.key(), blocks);
+      ledger.note_progress();
+    };
+    return std::make_unique<Dispatch>(run, std::move(round.assignments),
+                                      Dispatch::Terms{Lane::backfill, count, put_off}, *round.outstanding);
+  }
+  const auto settle = [put_off](const Job& job, Delivery& delivery, const store::WriteResult& /*result*/,
+                                std::optional<RpcId>) {
+    put_off(job, delivery.task().blocks);
+    delivery.ack();
+  };
+  return std::make_unique<Crew>(run, std::move(round.assignments),
+                                Crew::Terms{Lane::backfill, queue_capacity,
+                                            store::Writer::connections_for_bulk(), round.handler, settle});
+}
+
 }  // namespace
 
 void run_round(Run& run, Round round) {
   const Pulse pulse("the backfill");
   run.endpoints.pool().set_blocks(run.ledger.remaining_of_all().span());
-  const auto settle = [&](const Job& job, Delivery& delivery, const store::WriteResult& /*result*/,
-                          std::optional<RpcId>) {
-    run.ledger.put_off(job.key(), delivery.task().blocks);
-    delivery.ack();
-  };
-  Crew crew(run, std::move(round.assignments),
-            {Lane::backfill, queue_capacity, store::Writer::connections_for_bulk(), round.handler, settle});
-  Supervisor supervisor(crew);
+  const std::unique_ptr<Workforce> crew = workforce_for(run, round);
+  Supervisor supervisor(*crew);
   const std::optional<std::string> gave_up = supervisor.supervise(round);
-  crew.dismiss();
-  crew.writer.wait_until_idle(last_commit_patience);
+  crew->wind_up();
   supervisor.collect_dead();
   run.group.check();
   if (!gave_up) return;
 
   log::error("giving up: {}", *gave_up);
-  for (const Assignment& one : crew.assignments) {
+  for (const Assignment& one : crew->assignments) {
     for (const BlockRange blocks : run.ledger.remaining(one.job).ranges())
       run.ledger.died(one.job, {one.job.task_for(blocks), *gave_up});
   }

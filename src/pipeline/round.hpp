@@ -1,15 +1,15 @@
 #pragma once
 
-#include "assignment.hpp"
-#include "ethidx/pipeline/run.hpp"
+#include "dispatch.hpp"
 
 namespace ethidx::pipeline {
 
 struct Round {
   std::vector<Assignment> assignments;
   store::ChunkHandler handler;
-  uint64_t planned_at = 0;     ///< The rings of the board's bell. One more ends the round early.
-  BlockNumber first_from = 0;  ///< The blocks from here on go before the older ones.
+  uint64_t planned_at = 0;             ///< The rings of the board's bell. One more ends the round early.
+  BlockNumber first_from = 0;          ///< The blocks from here on go before the older ones.
+  Outstanding* outstanding = nullptr;  ///< If set, the tasks go to the broker, whose workers store them.
 };
 
 /// Fetches, verifies and decodes the blocks that the ledger has remaining, and hands them to the handler.

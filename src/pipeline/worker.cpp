@@ -34,7 +34,7 @@ bool note_pruned_events(pool::Pool& pool, const pool::Offer& offer, const Stream
 }  // namespace
 
 void Worker::work(const std::stop_token& stop) {
-  const std::unique_ptr<Consumer> consumer = crew_.transport->consume(prefetch);
+  const std::unique_ptr<Consumer> consumer = crew_.transport->consume(crew_.terms.lane, prefetch);
   try {
     while (std::unique_ptr<Delivery> delivery = consumer->receive(stop)) handle(std::move(delivery), stop);
   } catch (const Cancelled&) {
@@ -47,7 +47,10 @@ void Worker::work(const std::stop_token& stop) {
 
 void Worker::handle(std::unique_ptr<Delivery> delivery, const std::stop_token& stop) {
   const Task& task = delivery->task();
-  const Assignment& assignment = crew_.assignment_for(task);
+  const Crew::TakeUp& take_up = crew_.terms.take_up;
+  const std::shared_ptr<const Assignment> taken = take_up ? take_up(*delivery, *source_, stop) : nullptr;
+  if (take_up && !taken) return;
+  const Assignment& assignment = taken ? *taken : crew_.assignment_for(task);
   const Job& job = assignment.job;
   const Order order = assignment.order_for(task.blocks);
   delivery->keep_first(order.blocks.size());
@@ -79,9 +82,10 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
   const BlockNumber finalized = tip.finalized - (is_urgent_ ? run_.chain().finality_depth : 0);
   const bool above_finality = offer.blocks.from > finalized;
   if (!above_finality) offer.blocks.to = std::min(offer.blocks.to, finalized);
-  const Pace::Conditions conditions{offer.id,        offer.level,  lease.limits(),
-                                    lease.latency(), crew_.size,   run_.ledger.progress().blocks_left,
-                                    above_finality,  offer.sharers};
+  // Only a task's planner knows how much is left.
+  const int64_t blocks_left = crew_.terms.take_up ? max_block : run_.ledger.progress().blocks_left;
+  const Pace::Conditions conditions{offer.id,   offer.level, lease.limits(), lease.latency(),
+                                    crew_.size, blocks_left, above_finality, offer.sharers};
   const Slice slice = pace.next_slice(conditions);
   const Stream& stream = *assignment.job.stream;
   if (!stream.is_handle()) offer.blocks = offer.blocks.first(slice.blocks);
@@ -177,7 +181,7 @@ void Worker::submit(std::shared_ptr<Delivery> delivery, const Job& job, const Or
   chunk.move_events = std::move(haul.fetched.move_events);
   haul = {};
 
-  chunk.on_done = [&crew = crew_, &job, delivery = std::move(delivery), execution = execution_, endpoint,
+  chunk.on_done = [&crew = crew_, job, delivery = std::move(delivery), execution = execution_, endpoint,
                    events = std::move(events)](const store::WriteResult& result) {
     using enum store::WriteResult::Outcome;
     if (result.outcome == rejected) return delivery->bury(result.reason);

@@ -32,18 +32,16 @@ struct Queues {
     changed.notify_all();
   }
 
-  std::optional<Message> pop() {
+  std::optional<Message> pop(Lane lane) {
     while (!delayed.empty() && delayed.begin()->first <= Clock::now()) {
       Message due = std::move(delayed.extract(delayed.begin()).mapped());
       ready[due.lane].push_back(std::move(due));
     }
-    for (auto& [lane, messages] : ready) {
-      if (messages.empty()) continue;
-      Message first = std::move(messages.front());
-      messages.pop_front();
-      return first;
-    }
-    return std::nullopt;
+    std::deque<Message>& messages = ready[lane];
+    if (messages.empty()) return std::nullopt;
+    Message first = std::move(messages.front());
+    messages.pop_front();
+    return first;
   }
 };
 
@@ -114,15 +112,15 @@ class LocalDelivery final : public Delivery {
 
 class LocalConsumer final : public Consumer {
  public:
-  LocalConsumer(std::shared_ptr<Queues> queues, int prefetch)
-      : channel_(std::make_shared<Channel>(Channel{std::move(queues)})), prefetch_(prefetch) {}
+  LocalConsumer(std::shared_ptr<Queues> queues, Lane lane, int prefetch)
+      : channel_(std::make_shared<Channel>(Channel{std::move(queues)})), lane_(lane), prefetch_(prefetch) {}
 
   std::unique_ptr<Delivery> receive(const std::stop_token& stop) override {
     Queues& queues = *channel_->queues;
     std::unique_lock lock(queues.mutex);
     while (!stop.stop_requested()) {
       const bool has_room = channel_->unsettled < prefetch_;
-      if (auto message = has_room ? queues.pop() : std::nullopt) {
+      if (auto message = has_room ? queues.pop(lane_) : std::nullopt) {
         ++channel_->unsettled;
         ++queues.unsettled;
         queues.announce();
@@ -138,6 +136,7 @@ class LocalConsumer final : public Consumer {
 
  private:
   std::shared_ptr<Channel> channel_;
+  Lane lane_;
   int prefetch_;
 };
 
@@ -157,8 +156,8 @@ class LocalTransport final : public Transport {
     return true;
   }
 
-  std::unique_ptr<Consumer> consume(int prefetch) override {
-    return std::make_unique<LocalConsumer>(queues_, prefetch);
+  std::unique_ptr<Consumer> consume(Lane lane, int prefetch) override {
+    return std::make_unique<LocalConsumer>(queues_, lane, prefetch);
   }
 
   std::vector<DeadTask> take_dead() override {

@@ -1,5 +1,6 @@
 #include "ethidx/store/endpoints.hpp"
 
+#include "ethidx/base/process.hpp"
 #include "ethidx/base/secrets.hpp"
 #include "ethidx/model/refusal.hpp"
 #include "ethidx/store/locks.hpp"
@@ -20,11 +21,11 @@ std::optional<RpcId> find_endpoint(Connection& db, ChainId chain_id, const std::
 
 RpcId insert_endpoint(Connection& db, ChainId chain_id, const EndpointConfig& endpoint) {
   return db
-      .query(R"(WITH new AS (INSERT INTO rpcs (chain_id, name, url, active, slots, rate, added)
-                             VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id)
+      .query(R"(WITH new AS (INSERT INTO rpcs (chain_id, name, url, active, slots, rate, added, named_on)
+                             VALUES ($1, $2, $3, $4, $5, $6, $7, $10) RETURNING id)
                 INSERT INTO rpc_secrets (rpc_id, url, headers) SELECT id, $8, $9 FROM new RETURNING rpc_id)",
              chain_id, endpoint.name, mask_url(endpoint.url), endpoint.active, endpoint.slots,
-             endpoint.calls_per_second, endpoint.added, endpoint.url, endpoint.headers)
+             endpoint.calls_per_second, endpoint.added, endpoint.url, endpoint.headers, host_name())
       .front()
       .integer(0);
 }
@@ -43,10 +44,10 @@ RpcId register_endpoint(Connection& db, ChainId chain_id, const EndpointConfig& 
   const std::optional<RpcId> known = find_endpoint(db, chain_id, endpoint.url);
   const RpcId id = known ? *known : insert_endpoint(db, chain_id, endpoint);
   db.query(
-      R"(UPDATE rpcs SET name = $2, slots = $3, rate = $4, listed_in = nullif($5, ''), listed_active = $6,
+      R"(UPDATE rpcs SET name = $2, slots = $3, rate = $4, listed_in = nullif($5, ''), listed_active = $6, named_on = $7,
                 active = CASE WHEN listed_active IS DISTINCT FROM $6 THEN $6 ELSE active END, updated_at = now()
               WHERE id = $1)",
-      id, endpoint.name, endpoint.slots, endpoint.calls_per_second, file, endpoint.active);
+      id, endpoint.name, endpoint.slots, endpoint.calls_per_second, file, endpoint.active, host_name());
   db.query("UPDATE rpc_secrets SET headers = $2 WHERE rpc_id = $1", id, endpoint.headers);
   return id;
 }
@@ -96,8 +97,10 @@ std::vector<StoredEndpoint> load_endpoints(Connection& db, ChainId chain_id, con
              max_range, max_results, max_batch, max_filter_size, max_rate,
              CASE WHEN state = 'quarantined' AND quarantined_at > now() - interval '1 day' THEN state_reason END, lies
       FROM rpcs JOIN rpc_secrets s ON s.rpc_id = id
-      WHERE chain_id = $1 AND (id = ANY ($2) OR added OR active AND cardinality($2) = 0) ORDER BY id)",
-                                 chain_id, ids)) {
+      WHERE chain_id = $1 AND (id = ANY ($2) OR added OR active AND cardinality($2) = 0)
+        AND (id = ANY ($2) OR coalesce(named_on = $3, true) OR rpcs.url !~* '://(localhost|127(\.\d+){3}|\[::1\])(:|/|$)')
+      ORDER BY id)",
+                                 chain_id, ids, host_name())) {
     const EndpointConfig config{
         row.text(1),          row.text(2),   row.lines(3), row.boolean(4), static_cast<int>(row.integer(5)),
         row.optional_real(6), row.boolean(7)};

@@ -5,7 +5,7 @@
 
 namespace ethidx::store {
 
-RunId begin_run(Connection& db, ChainId chain_id) {
+RunId begin_run(Connection& db, ChainId chain_id, Role role) {
   db.script(fmt::format(R"(
       WITH running AS MATERIALIZED (SELECT id FROM system_metrics WHERE status = 'running'),
       killed AS (UPDATE system_metrics SET status = 'failed', ended_at = started_at + duration
@@ -13,8 +13,10 @@ RunId begin_run(Connection& db, ChainId chain_id) {
       UPDATE consumer_metrics SET status = 'failed', ended_at = started_at + duration, error = 'its process was killed'
       WHERE status = 'processing' AND run_id IN (SELECT id FROM killed))",
                         advisory_key("'run ' || id")));
-  const RunId id =
-      db.query("INSERT INTO system_metrics (chain_id) VALUES ($1) RETURNING id", chain_id).front().integer(0);
+  const RunId id = db.query("INSERT INTO system_metrics (chain_id, plans) VALUES ($1, $2) RETURNING id",
+                            chain_id, role == Role::plans)
+                       .front()
+                       .integer(0);
   hold_run(db, id);
   return id;
 }

@@ -51,6 +51,8 @@ SELECT json_build_object('schema', current_schema, 'chains', coalesce(json_agg(c
     (SELECT coalesce(json_agg(d ORDER BY stream, from_block), '[]') FROM (
        SELECT name AS stream, task, from_block, to_block, attempts, error, created_at
        FROM dead_tasks t JOIN streams ON streams.id = stream_id WHERE t.chain_id = chains.chain_id) AS d) AS dead_tasks,
+    (SELECT coalesce(json_agg(json_build_object('name', w.name, 'threads', threads) ORDER BY w.name), '[]')
+     FROM live_worker_processes w WHERE w.chain_id = chains.chain_id) AS worker_processes,
     (SELECT coalesce(json_agg(e ORDER BY id), '[]') FROM (
        SELECT id, name, url, active, state, state_reason, last_block, earliest_block, max_range, max_results, max_batch,
               round(max_rate::numeric, 1) AS max_rate, calls, blocks, errors, lies, round(latency_ms) AS latency_ms,

@@ -62,7 +62,7 @@ export async function setUpFollower(t, { chain = fastChain(), manners } = {}) {
   const runs = [];
 
   function start(args, options) {
-    runs.push(pool.start([...args, "--listen", "off"], options));
+    runs.push(pool.start(args, options));
     return runs.at(-1);
   }
 

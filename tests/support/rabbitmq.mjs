@@ -12,6 +12,9 @@ import { waitUntil } from "./wait.mjs";
 // Debian's script in /usr/sbin would switch to the system's account and folders.
 const SERVER = process.env.RABBITMQ_SERVER ?? "/usr/lib/rabbitmq/bin/rabbitmq-server";
 
+// It takes seconds on an idle machine, and has taken over a minute beside compilers.
+const START_PATIENCE_MS = 300_000;
+
 export const PASSWORD = "p@ss/w:rd#1";
 
 /** The certificate is its own authority, and names only localhost. */
@@ -42,6 +45,7 @@ async function startBroker() {
     ERL_EPMD_ADDRESS: "127.0.0.1",
     ERL_EPMD_PORT: epmdPort,
     ERL_AFLAGS: "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd false",
+    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: "+S 1:1 +SDio 2 +Q 4096",
     RABBITMQ_NODENAME: "test@localhost",
     RABBITMQ_DIST_PORT: nodePort,
     RABBITMQ_CONF_ENV_FILE: folder.write("rabbitmq-env.conf", ""),
@@ -80,10 +84,11 @@ async function startBroker() {
   async function start() {
     server = launch(SERVER);
     server.unref();
-    await waitUntil("RabbitMQ answers", () => {
+    const answers = () => {
       if (server.exitCode !== null) throw new Error(`RabbitMQ ended with status ${server.exitCode}`);
       return withChannel(() => true).catch(() => sleep(200));
-    }).catch((error) => {
+    };
+    await waitUntil("RabbitMQ answers", answers, START_PATIENCE_MS).catch((error) => {
       throw new Error(`${error.message}\n${readFileSync(output, "utf8").slice(-3000)}`);
     });
   }

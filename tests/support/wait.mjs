@@ -4,8 +4,8 @@ const PATIENCE_MS = 60_000;
 const POLL_MS = 10;
 
 /** Resolves with the first truthy result of `condition`. */
-export async function waitUntil(what, condition) {
-  const deadline = Date.now() + PATIENCE_MS;
+export async function waitUntil(what, condition, patienceMs = PATIENCE_MS) {
+  const deadline = Date.now() + patienceMs;
   for (;;) {
     const result = await condition();
     if (result) return result;

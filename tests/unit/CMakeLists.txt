@@ -9,6 +9,8 @@ target_include_directories(ethidx_test_support PUBLIC .)
 target_link_libraries(ethidx_test_support PUBLIC Catch2::Catch2 ethidx_base)
 target_compile_definitions(ethidx_test_support PUBLIC ETHIDX_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+set(queue_launcher node "${PROJECT_SOURCE_DIR}/tests/support/with-rabbitmq.mjs")
+
 # Each folder named after a module is one test program.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
 foreach(module IN LISTS folders)
@@ -16,6 +18,6 @@ foreach(module IN LISTS folders)
   if(TARGET ethidx_${module} AND sources)
     add_executable(${module}_tests ${sources})
     target_link_libraries(${module}_tests PRIVATE ethidx_test_support ethidx_${module})
-    add_test(NAME ${module} COMMAND ${module}_tests)
+    add_test(NAME ${module} COMMAND ${${module}_launcher} $<TARGET_FILE:${module}_tests>)
   endif()
 endforeach()

@@ -25,6 +25,8 @@ class FileDescriptor {
   int descriptor_;
 };
 
+std::string host_name();
+
 struct Account {
   uid_t user = 0;
   gid_t group = 0;

@@ -5,6 +5,7 @@
 
 #include "ethidx/model/chain.hpp"
 #include "ethidx/model/endpoint.hpp"
+#include "ethidx/model/verification.hpp"
 
 namespace ethidx {
 
@@ -30,8 +31,10 @@ struct Task {
   ChainId chain_id = 0;
   std::string stream;
   BlockRange blocks;
-  int attempts = 0;              ///< Those that failed.
-  std::vector<RpcId> failed_on;  ///< Other endpoints are preferred to these.
+  int attempts = 0;                   ///< Those that failed.
+  std::vector<RpcId> failed_on;       ///< Other endpoints are preferred to these.
+  std::optional<LevelBounds> levels;  ///< For a worker in another process, which does not know the job.
+  bool is_foreign = false;            ///< Another program published it, so no planner will do so again.
 
   [[nodiscard]] Task narrowed_to(BlockRange part) const {
     Task task = *this;
@@ -43,6 +46,7 @@ struct Task {
 struct DeadTask {
   Task task;
   std::string reason;
+  bool is_recorded = false;  ///< The worker that gave it up has stored it among the dead tasks.
 };
 
 }  // namespace ethidx

@@ -34,7 +34,7 @@ class Consumer {
   virtual std::unique_ptr<Delivery> receive(const std::stop_token& stop) = 0;
 };
 
-/// Tasks in the head's lane are delivered before any in the other.
+/// Each has a queue and consumers of its own, so the head never waits behind a backfill.
 enum class Lane { head, backfill };
 
 class Transport {
@@ -43,7 +43,7 @@ class Transport {
 
   /// Waits while the lane is full. False if stopped.
   virtual bool publish(Task task, Lane lane, const std::stop_token& stop) = 0;
-  virtual std::unique_ptr<Consumer> consume(int prefetch) = 0;
+  virtual std::unique_ptr<Consumer> consume(Lane lane, int prefetch) = 0;
 
   /// Those that have died since the last call.
   virtual std::vector<DeadTask> take_dead() = 0;

@@ -48,6 +48,13 @@ class EndpointService {
   std::jthread prober_;
 };
 
+/// Whether it is active, takes calls and is not on another chain.
+bool may_serve(const pool::Endpoint& endpoint);
+
+/// For a process that goes on for ever. A new one would give them another chance too, and every reply is
+/// verified still.
+void release_if_all_are_quarantined(pool::Pool& pool);
+
 /// One line for each endpoint, saying what holds it up.
 std::vector<std::string> describe_endpoints(const pool::Pool& pool);
 

@@ -13,7 +13,8 @@ struct Progress {
   store::RunTotals totals;
   int64_t blocks_left = 0;
   int64_t transactions = 0;
-  int64_t distinct_blocks = 0;  ///< The totals count a block once for each job.
+  int64_t distinct_blocks = 0;   ///< The totals count a block once for each job.
+  int64_t blocks_by_others = 0;  ///< Stored by other processes, and not in the totals.
 };
 
 /// What a run has done and has yet to do. Any thread may use it.
@@ -36,6 +37,8 @@ class Ledger {
   void count_retry(int64_t number);
 
   void stored(int64_t execution, JobKey job, BlockRange blocks, int64_t rows, const EventCounts& events);
+  /// Coverage shows them, so another process has stored those that were remaining.
+  void found_stored(JobKey job, BlockRange blocks);
   /// The blocks are left to a later round.
   void put_off(JobKey job, BlockRange blocks);
   void died(const Job& job, const DeadTask& dead);
@@ -64,6 +67,7 @@ class Ledger {
     std::map<JobKey, RangeSet> remaining;
     std::map<JobKey, RangeSet> dead;
     RangeSet stored;
+    int64_t blocks_by_others = 0;
     store::RunTotals totals;
     int64_t transactions = 0;
     EventCounts events;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ethidx/model/transport.hpp"
+#include "ethidx/model/broker.hpp"
 #include "ethidx/pipeline/chain_view.hpp"
 #include "ethidx/pipeline/ledger.hpp"
 
@@ -11,6 +11,7 @@ struct RunOptions {
   std::optional<Duration> patience;  ///< How long to go on while nothing makes progress. A follower has none.
   std::function<std::unique_ptr<Transport>(size_t capacity)> make_transport;
   std::function<void(const Progress&)> on_progress;  ///< Gets an empty one once a follower has caught up.
+  Broker* broker = nullptr;  ///< If set, tasks go through it, and any process may do them.
 };
 
 /// What the parts of a run share.

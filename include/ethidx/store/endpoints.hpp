@@ -27,6 +27,7 @@ bool switch_endpoint(Connection& db, RpcId id, bool active);
 bool remove_endpoint(Connection& db, RpcId id);
 
 /// The endpoints with those ids and those that were added; with no ids, every active one too.
+/// Without its id, one on another host's loopback is left out.
 std::vector<StoredEndpoint> load_endpoints(Connection& db, ChainId chain_id, const std::vector<RpcId>& ids);
 /// Renews `updated_at`, which shows that some process has them in its pool.
 void touch_endpoints(Connection& db, const std::vector<RpcId>& ids);

@@ -31,8 +31,11 @@ struct RunTotals {
   Duration duration{};
 };
 
+/// A run that plans may work too.
+enum class Role { plans, works };
+
 /// Adds a row to `system_metrics`, and closes the rows of runs that were killed.
-RunId begin_run(Connection& db, ChainId chain_id);
+RunId begin_run(Connection& db, ChainId chain_id, Role role);
 /// Shows other processes that the run lives, for as long as this connection does.
 /// False while the server still keeps a lost connection that did so.
 bool hold_run(Connection& db, RunId run_id);

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+namespace ethidx::queue {
+
+struct BrokerUrl {
+  bool uses_tls = false;
+  std::string user = "guest";
+  std::string password = "guest";  ///< A secret.
+  std::string host;
+  int port = 0;
+  std::string vhost = "/";
+  std::chrono::seconds heartbeat{10};
+  std::string ca_file;  ///< With none, the system's authorities are trusted.
+  std::string certificate_file;
+  std::string key_file;
+  bool verifies_peer = true;
+
+  /// The host and port, for messages.
+  [[nodiscard]] std::string address() const;
+};
+
+/// Also takes what rabbitmq-c's parser refuses or misreads: a bare host, a final slash, a query, and
+/// passwords with any character, escaped or not. Throws UsageError, which quotes nothing of the text.
+BrokerUrl parse_broker_url(std::string_view text);
+
+}  // namespace ethidx::queue

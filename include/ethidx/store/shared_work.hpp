@@ -1,0 +1,50 @@
+#pragma once
+
+#include "ethidx/model/stream.hpp"
+#include "ethidx/model/task.hpp"
+#include "ethidx/store/connection.hpp"
+
+namespace ethidx::store {
+
+// What planners and workers in different processes know of each other.
+
+std::string database_identity(Connection& db);
+
+struct Attendance {
+  int threads = 0;
+  bool is_storing = false;
+  std::vector<Task> in_hand;
+};
+
+/// It counts for a few seconds.
+void report_attendance(Connection& db, const std::string& process, ChainId chain_id, const Attendance& own);
+/// Also forgets the processes that were killed long ago.
+void end_attendance(Connection& db, const std::string& process, ChainId chain_id);
+/// Of all live processes together.
+Attendance attendance_for(Connection& db, ChainId chain_id);
+
+/// What the chain's runs have recorded of it.
+struct ChainRecord {
+  BlockNumber head = -1;
+  BlockNumber finalized = -1;
+  bool is_followed = false;
+};
+
+ChainRecord chain_record(Connection& db, ChainId chain_id);
+
+struct Want {
+  StreamId stream_id = 0;
+  RangeSet blocks;
+};
+
+/// What the task's stream wants of its task code. Nothing if there is no such stream.
+std::optional<Want> want_for(Connection& db, const Task& task);
+
+struct AgedDeath {
+  DeadTask dead;
+  Duration age{};
+};
+
+std::vector<AgedDeath> deaths_within(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks);
+
+}  // namespace ethidx::store

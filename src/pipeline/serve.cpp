@@ -1,0 +1,56 @@
+#include "ethidx/pipeline/serve.hpp"
+
+#include <utility>
+
+#include "bookkeeper.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/pulse.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/store/indexes.hpp"
+#include "workshop.hpp"
+
+namespace ethidx::pipeline {
+namespace {
+
+constexpr auto upkeep_interval = 1s;
+constexpr auto between_reviews = 1min;
+constexpr auto rest_before_indexing = 5s;
+
+/// For foreign tasks. A partition that a planner is still loading is left to it.
+void build_indexes_when_idle(Run& run, const std::stop_token& stop) {
+  for (int64_t seen = 0, indexed = 0; sleep_for(rest_before_indexing, stop);) {
+    const int64_t blocks = run.ledger.progress().totals.blocks;
+    if (std::exchange(seen, blocks) == blocks && std::exchange(indexed, blocks) != blocks)
+      store::IndexKeeper(run.database, run.chain(), stop).build_due({});
+  }
+}
+
+std::string work_done(const Run& run) {
+  const store::RunTotals totals = run.ledger.progress().totals;
+  return fmt::format("stored {} from {} of {} so far", counted(totals.events, "event"),
+                     counted(totals.blocks, "block"), run.chain().name);
+}
+
+}  // namespace
+
+void serve(Run& run) {
+  Bookkeeper books(run, store::Role::works);
+  {
+    const Workshop workshop(run);
+    const std::jthread decoding = run.group.repeat(upkeep_interval, [&] { run.decoder.catch_up(); });
+    const std::jthread indexing =
+        run.group.spawn([&](const std::stop_token& stop) { build_indexes_when_idle(run, stop); });
+    const std::jthread reviewing = run.group.repeat(between_reviews, [&, said = work_done(run)]() mutable {
+      release_if_all_are_quarantined(run.endpoints.pool());
+      if (const std::string done = work_done(run); std::exchange(said, done) != done) log::info("{}", done);
+    });
+    const Pulse pulse("the workers of " + run.chain().name);
+    do {
+      Pulse::beat(run.options.broker->trouble().value_or(work_done(run)));
+    } while (sleep_for(upkeep_interval, run.group.token()));
+  }
+  run.group.rethrow_failure();
+  books.set_status("completed");
+}
+
+}  // namespace ethidx::pipeline

@@ -1,0 +1,109 @@
+#include "sorting_desk.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ethidx::queue {
+namespace {
+
+// A task that goes back is at the front again. While it rests here, those behind it get through.
+constexpr auto rest_before_return = 100ms;
+constexpr size_t most_resting = 256;
+constexpr auto memory_of_settled = 1s;
+
+}  // namespace
+
+void SortingDesk::count_consumer(ChainId chain_id, int step) {
+  const std::scoped_lock lock(mutex_);
+  if ((consumers_[chain_id] += step) == 0) consumers_.erase(chain_id);
+}
+
+std::optional<Parcel> SortingDesk::await(Lane lane, ChainId chain_id, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (stop.stop_requested()) return std::nullopt;
+  const auto rested = std::ranges::find_if(resting_, [&](const Resting& one) {
+    return one.parcel.lane == lane && one.parcel.task.chain_id == chain_id;
+  });
+  std::optional<Parcel> parcel;
+  if (rested != resting_.end()) {
+    parcel = std::move(rested->parcel);
+    resting_.erase(rested);
+    return parcel;
+  }
+  const auto waiter = waiters_.insert(waiters_.end(), {lane, chain_id});
+  on_change_();
+  served_.wait(lock, stop, [&] { return waiter->parcel.has_value(); });
+  parcel = std::move(waiter->parcel);
+  waiters_.erase(waiter);
+  if (!parcel) on_change_();
+  return parcel;
+}
+
+void SortingDesk::sort(Parcel parcel) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(held_,
+                [now = Clock::now()](const auto& entry) { return entry.second.remembered_until < now; });
+  held_[parcel.receipt] = {parcel.task};
+  // Some consumer must find out whether the chain exists at all.
+  const bool is_stray = !consumers_.contains(parcel.task.chain_id);
+  const bool has_been_back = parcel.redelivered;
+  if (!hand_out(parcel, is_stray)) rest(std::move(parcel), has_been_back);
+}
+
+void SortingDesk::put_back(Parcel parcel) {
+  const std::scoped_lock lock(mutex_);
+  const bool has_been_back = std::exchange(parcel.redelivered, true);
+  if (!hand_out(parcel, false)) rest(std::move(parcel), has_been_back);
+  on_change_();
+}
+
+bool SortingDesk::hand_out(const Parcel& parcel, bool to_any_chain) {
+  const auto waiter = std::ranges::find_if(waiters_, [&](const Waiter& one) {
+    return !one.parcel && one.lane == parcel.lane && (to_any_chain || one.chain_id == parcel.task.chain_id);
+  });
+  if (waiter == waiters_.end()) return false;
+  waiter->parcel = parcel;
+  served_.notify_all();
+  return true;
+}
+
+// The first time it goes back at once, since a new block may be waited for.
+void SortingDesk::rest(Parcel parcel, bool has_been_back) {
+  resting_.push_back({std::move(parcel), Clock::now() + (has_been_back ? rest_before_return : 0ms)});
+}
+
+void SortingDesk::note_settled(Receipt receipt) {
+  const std::scoped_lock lock(mutex_);
+  release(receipt);
+}
+
+void SortingDesk::release(Receipt receipt) {
+  held_.at(receipt).remembered_until = Clock::now() + memory_of_settled;
+}
+
+bool SortingDesk::is_wanted(Lane lane) const {
+  const std::scoped_lock lock(mutex_);
+  return resting_.size() < most_resting &&
+         std::ranges::any_of(waiters_, [&](const Waiter& one) { return one.lane == lane && !one.parcel; });
+}
+
+std::vector<Receipt> SortingDesk::take_unwanted(Instant time) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Receipt> unwanted;
+  resting_.remove_if([&](const Resting& one) {
+    if (one.until <= time) release(unwanted.emplace_back(one.parcel.receipt));
+    return one.until <= time;
+  });
+  return unwanted;
+}
+
+std::vector<Task> SortingDesk::tasks_in_hand() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Task> tasks;
+  for (const auto& [receipt, held] : held_) {
+    if (held.remembered_until > Clock::now()) tasks.push_back(held.task);
+  }
+  return tasks;
+}
+
+}  // namespace ethidx::queue
