@@ -2,6 +2,7 @@ find_package(Catch2 2.13 REQUIRED)
 
 # Optimising test code would double the build for nothing.
 add_compile_options(-O0)
+ethidx_precompile(ethidx_test_headers ${ETHIDX_COMMON_HEADERS} <catch2/catch.hpp>)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(ethidx_test_support STATIC ${support_sources})
@@ -18,6 +19,7 @@ foreach(module IN LISTS folders)
   if(TARGET ethidx_${module} AND sources)
     add_executable(${module}_tests ${sources})
     target_link_libraries(${module}_tests PRIVATE ethidx_test_support ethidx_${module})
+    target_precompile_headers(${module}_tests REUSE_FROM ethidx_test_headers)
     add_test(NAME ${module} COMMAND ${${module}_launcher} $<TARGET_FILE:${module}_tests>)
   endif()
 endforeach()
