@@ -3,10 +3,13 @@
 #include "ethidx/aptos/handles.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/store/aptos_events.hpp"
 #include "ethidx/store/streams.hpp"
 
 namespace ethidx::app {
 namespace {
+
+constexpr auto patience_for_archives = 12s;
 
 /// One node may lag behind the handle's creation, so a denial counts only if no other knows better.
 aptos::HandleState look_up(pipeline::ChainView& view, const HandleRequest& request) {
@@ -28,13 +31,39 @@ aptos::HandleState look_up(pipeline::ChainView& view, const HandleRequest& reque
                             request.handle.field, counted(newest->counter, "event"));
 }
 
-int64_t earliest_event(pipeline::ChainView& view, ChainId chain_id, const Handle& handle) {
+/// Those that may serve and are not among `answered`, each with its reason.
+std::vector<std::string> unheard(const pool::Pool& pool, const std::set<std::string>& answered) {
+  using enum pool::Health::Standing;
+  std::vector<std::string> lines;
+  for (const pool::Endpoint& endpoint : pool.snapshot()) {
+    const bool may_serve = endpoint.config.active && endpoint.health.standing != set_aside &&
+                           endpoint.health.standing != quarantined;
+    if (may_serve && !answered.contains(endpoint.config.url))
+      lines.push_back(pool::describe(endpoint, Clock::now()));
+  }
+  return lines;
+}
+
+/// The answer lasts, so it waits for every endpoint: the silent one may be the archive.
+int64_t earliest_event(ChainRun& run, pipeline::ChainView& view, const Handle& handle) {
   int64_t earliest = max_block;
-  view.ask_each("the earliest event of " + handle.field, [&](EndpointAccess& endpoint) {
-    earliest = std::min(earliest, aptos::earliest_event(endpoint, chain_id, handle));
-    return earliest == 0;
-  });
-  return earliest;
+  std::set<std::string> answered;
+  for (const Instant began = Clock::now();; sleep_for(100ms, run.group().token())) {
+    run.group().check();
+    view.ask_each("the earliest event of " + handle.field, [&](EndpointAccess& endpoint) {
+      if (answered.contains(endpoint.config().url)) return false;
+      earliest = std::min(earliest, aptos::earliest_event(endpoint, run.chain().id, handle));
+      answered.insert(endpoint.config().url);
+      return earliest == 0;
+    });
+    const std::vector<std::string> silent = unheard(run.endpoints().pool(), answered);
+    if (earliest == 0 || silent.empty()) return earliest;
+    if (Clock::now() - began < patience_for_archives) continue;
+    throw Error(
+        "cannot tell the earliest event of {}, since an endpoint has not said ({}); try again, or give the "
+        "stream from = {}",
+        handle.field, join(silent, "; "), earliest);
+  }
 }
 
 }  // namespace
@@ -56,10 +85,14 @@ ResolvedHandle resolve_handle(ChainRun& run, store::Session session, const std::
       return store::remembered_start(db, chain_id, stream, resolved.start_expression);
     });
   }
-  handle.first_sequence_number = first ? *first : earliest_event(view, chain_id, handle);
+  handle.first_sequence_number = first ? *first : earliest_event(run, view, handle);
   if (!first) log::info("the stream {} starts at sequence number {}", stream, handle.first_sequence_number);
   if (!request.last) return resolved;
 
+  resolved.last_version = session.run([&](store::Connection& db) {
+    return store::stored_version_of(db, chain_id, handle.id, *request.last);
+  });
+  if (resolved.last_version) return resolved;
   view.ask_each("the last event of " + handle.field, [&](EndpointAccess& endpoint) {
     resolved.last_version = aptos::version_of(endpoint, chain_id, handle, *request.last);
     return resolved.last_version.has_value();

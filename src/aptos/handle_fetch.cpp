@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "handle_reader.hpp"
+#include "landmarks.hpp"
 #include "transaction.hpp"
 
 namespace ethidx::aptos {
@@ -22,24 +23,30 @@ class HandleFetch {
         endpoint_(endpoint),
         handle_(handle),
         request_(request),
-        reader_(client, endpoint, chain_id, handle, request.blocks.to) {}
+        reader_(client, endpoint, chain_id, handle, request.blocks.to),
+        landmarks_(endpoint.config().url, chain_id, handle) {}
 
   Fetched run() {
-    const int64_t floor = std::max(request_.bookmark.next_sequence_number, handle_.first_sequence_number);
+    const Landmark landmark = landmarks_.nearest_before(request_.blocks.from);
+    const int64_t floor = std::max({request_.bookmark.next_sequence_number, landmark.next_sequence_number,
+                                    handle_.first_sequence_number});
     HandleReader::Start start = reader_.find(request_.blocks.from, floor);
-    if (start.follows_pruned) require_harmless({floor, start.sequence_number - 1});
+    if (start.follows_pruned) require_harmless({floor, start.sequence_number - 1}, landmark);
     read_transactions(list(std::move(start.page)));
+    landmarks_.add({fetched_.cut_after.value_or(request_.blocks.to),
+                    start.sequence_number + std::ssize(fetched_.move_events)});
     return std::move(fetched_);
   }
 
  private:
   /// Events that the node lacks can be passed over only if they are known to lie before the request.
-  void require_harmless(BlockRange lacked) const {
+  void require_harmless(BlockRange lacked, Landmark landmark) const {
     const std::string events =
         fmt::format("event{} {} of {}", lacked.size() == 1 ? "" : "s", to_string(lacked), handle_.field);
-    if (request_.bookmark.is_covered_to(reader_.oldest() - 1))
+    if (landmark.version >= reader_.oldest() - 1 || request_.bookmark.is_covered_to(reader_.oldest() - 1))
       throw Refused(RefusalKind::passing, fmt::format("it lacks {}, and pruning cannot be why", events));
     if (reader_.oldest() <= request_.blocks.from) return;
+    landmarks_.add({reader_.oldest() - 1, lacked.to + 1});
     throw Refused(RefusalKind::pruned,
                   fmt::format("it has pruned {}; name an archive node, or give the stream from = {}", events,
                               lacked.to + 1),
@@ -107,6 +114,7 @@ class HandleFetch {
   const Handle& handle_;
   const FetchRequest& request_;
   HandleReader reader_;
+  Landmarks landmarks_;
   Fetched fetched_;
 };
 

@@ -52,10 +52,10 @@ HandleReader::HandleReader(RestClient& client, EndpointAccess& endpoint, ChainId
     : client_(client), endpoint_(endpoint), chain_id_(chain_id), handle_(handle), reach_(version) {
   const Reply reply = client.get(endpoint, path_of("resource", handle));
   const auto found = state_in(reply, handle);
-  if (const auto* why = std::get_if<std::string>(&found)) throw Refused(RefusalKind::passing, *why);
+  if (const auto* why = std::get_if<std::string>(&found)) throw Refused(RefusalKind::method, *why);
   require_reach(reply.ledger(), chain_id, version);
   if (std::get<HandleState>(found).id != handle.id)
-    throw Refused(RefusalKind::passing,
+    throw Refused(RefusalKind::method,
                   fmt::format("{} now holds another handle; start ethidx again", handle.field));
   counter_ = std::get<HandleState>(found).counter;
   oldest_ = reply.ledger().oldest;
@@ -97,7 +97,7 @@ std::vector<Listed> HandleReader::page(int64_t start) {
 
 HandleReader::Start HandleReader::find(BlockNumber version, int64_t floor) {
   Start start{std::max(floor, counter_)};
-  std::optional<Refusal> edge;  // The answer for the event before `low`, if it was refused.
+  std::optional<Refusal> edge;  // The answer for the event before `low`, if it lacks that.
   for (int64_t low = floor, probe = low; low < start.sequence_number;) {
     const Page read = try_page(probe, std::min(page_size, start.sequence_number - probe));
     const auto wanted =
@@ -110,6 +110,7 @@ HandleReader::Start HandleReader::find(BlockNumber version, int64_t floor) {
       // It means that every event from there on is pruned, which the earlier pages must not have denied.
       if (probe > floor) throw Refused(RefusalKind::passing, "it lists the handle's events only in part");
       low = counter_;
+      edge = {RefusalKind::pruned, "it gave an empty page"};
       start.follows_pruned = true;
     } else if (wanted != read.events.begin()) {
       low = std::prev(wanted)->sequence_number + 1;
@@ -135,14 +136,16 @@ HandleReader::Start HandleReader::find(BlockNumber version, int64_t floor) {
 void HandleReader::confirm_edge(int64_t first_held, const Refusal& refusal) {
   const bool holds_any = first_held < counter_;
   if (!holds_any && refusal.kind != RefusalKind::pruned)
-    throw Refused(RefusalKind::passing, refusal.message + "; its event index may be off");
-  const auto is_refused = [&](int64_t number) { return try_page(number, 1).refusal.has_value(); };
+    throw Refused(RefusalKind::method, refusal.message + "; its event index may be off");
+  const auto is_refused = [&](int64_t number) { return try_page(number, 1).events.empty(); };
   for (int round = 0; round < confirmations_of_edge; ++round) {
     // Three requests a round, so that a balancer which alternates shows both its nodes.
     for (const int64_t number : {first_held - 1, first_held - 1, holds_any ? first_held : first_held - 1}) {
       if (is_refused(number) != (number < first_held)) throw Refused(RefusalKind::passing, refusal.message);
     }
   }
+  // A 410 has no headers, so nothing may yet have told how much the node that sent it has pruned.
+  if (!holds_any) oldest_ = std::max(oldest_, client_.ledger(endpoint_).oldest);
 }
 
 std::variant<HandleState, std::string> look_up(EndpointAccess& endpoint, const Handle& handle) {

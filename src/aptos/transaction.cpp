@@ -13,17 +13,15 @@ constexpr int64_t us_per_second = 1'000'000;
 constexpr std::array<std::string_view, 4> types_with_events{"user_transaction", "block_metadata_transaction",
                                                             "validator_transaction", "genesis_transaction"};
 
-/// What all the events of the transaction share.
-MoveEvent common_part(Json transaction, BlockNumber version) {
-  if (const BlockNumber given = position_at(transaction, "version"); given != version) {
-    throw Refused(RefusalKind::wrong, fmt::format("it gave version {} in place of {}", given, version),
-                  version);
-  }
-  MoveEvent common{.version = version};
-  if (text_at(transaction, "type") != "genesis_transaction")
-    common.timestamp_us = position_at(transaction, "timestamp");
-  if (!read_hex(text_at(transaction, "hash"), common.transaction_hash)) refuse_malformed("hash");
-  return common;
+void require_version(Json transaction, BlockNumber version) {
+  const BlockNumber given = position_at(transaction, "version");
+  if (given == version) return;
+  throw Refused(RefusalKind::wrong, fmt::format("it gave version {} in place of {}", given, version),
+                version);
+}
+
+int64_t timestamp_us_of(Json transaction) {
+  return text_at(transaction, "type") == "genesis_transaction" ? 0 : position_at(transaction, "timestamp");
 }
 
 /// PostgreSQL takes no NUL in jsonb, so it becomes U+FFFD, as in a parameter of a log.
@@ -39,11 +37,14 @@ std::string storable_json(Json value) {
 }  // namespace
 
 int64_t timestamp_s_of(Json transaction, BlockNumber version) {
-  return common_part(transaction, version).timestamp_us / us_per_second;
+  require_version(transaction, version);
+  return timestamp_us_of(transaction) / us_per_second;
 }
 
 std::vector<MoveEvent> events_of(Json transaction, BlockNumber version, const MoveFilter& filter) {
-  MoveEvent event = common_part(transaction, version);
+  require_version(transaction, version);
+  MoveEvent event{.version = version};
+  if (!read_hex(text_at(transaction, "hash"), event.transaction_hash)) refuse_malformed("hash");
   const bool must_have_events =
       std::ranges::find(types_with_events, text_at(transaction, "type")) != types_with_events.end();
   std::vector<MoveEvent> events;
@@ -55,6 +56,8 @@ std::vector<MoveEvent> events_of(Json transaction, BlockNumber version, const Mo
     if (filter.matches(event)) events.emplace_back(event).data = storable_json(member(listed, "data"));
     ++event.index;
   }
+  // A type that is yet to be invented may have no time, which matters only if it gives a row.
+  for (MoveEvent& selected : events) selected.timestamp_us = timestamp_us_of(transaction);
   return events;
 }
 

@@ -68,7 +68,10 @@ Retry plan_retry(Task task, RpcId endpoint, const Refusal& refusal) {
   if (refusal.kind == not_yet_known) return {halves(task), std::max<Duration>(stated, 300ms)};
 
   // A range that fails twice is halved, down to the blocks that are at fault, so that only those die.
-  if (task.attempts > 0 && task.blocks.size() > 1) return {halves(task), std::max<Duration>(stated, 50ms)};
+  // An Aptos node that does not serve a handle fails every part alike, and there are billions.
+  const bool fails_whole = is_aptos(task.chain_id) && refusal.kind == method;
+  if (task.attempts > 0 && task.blocks.size() > 1 && !fails_whole)
+    return {halves(task), std::max<Duration>(stated, 50ms)};
   if (++task.attempts >= most_attempts) return {};
   return {{task}, std::max(stated, backoff(250ms, task.attempts - 1, 30s))};
 }

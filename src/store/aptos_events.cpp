@@ -91,6 +91,15 @@ void remove_aptos_events(Connection& db, ChainId chain_id, BlockRange versions) 
   db.query("DELETE FROM aptos_events WHERE " + selected_aptos_events(chain_id, {}, versions));
 }
 
+std::optional<BlockNumber> stored_version_of(Connection& db, ChainId chain_id, const HandleId& handle,
+                                             int64_t sequence_number) {
+  const Result found =
+      db.query(R"(SELECT version FROM aptos_events WHERE chain_id = $1 AND account_address = $2
+                                     AND creation_number = $3 AND sequence_number = $4)",
+               chain_id, handle.address, handle.creation_number, sequence_number);
+  return found.empty() ? std::nullopt : found.front().optional_integer(0);
+}
+
 std::optional<StoredEvent> last_event_before(Connection& db, const Stream& stream, BlockNumber version) {
   // The subquery is asked for one row at a time, where a join would read all the stream's coverage.
   const Result last =

@@ -55,6 +55,8 @@ describe("an Aptos event handle", { concurrency: 3 }, () => {
     const rig = await setUpAptos(t, chain);
     await rig.succeed(rig.config(handleStream("pays", pays, "from = 3", "to = 5")));
     await rig.assertStored(numbered(pays, 3, 5));
+    rig.node.options.oldest = chain.advance(1);
+    await rig.succeed(rig.config(handleStream("pays", pays, "from = 3", "to = 5")));
   });
 
   test("is an error when it is mistyped", async (t) => {
@@ -190,17 +192,71 @@ describe("an Aptos event handle", { concurrency: 3 }, () => {
     assert.ok((await rig.db.column("select kind from changes")).includes("repair"));
   });
 
-  test("is missing, not empty, on a node with no event index", async (t) => {
+  test("is missing, not empty, on a node with no event index, and is given up whole", async (t) => {
     const { chain, emit, buys } = marketChain();
-    emit(buys, 3);
+    emit(buys, 3, 1_000_000_000);
     const intercept = ({ kind }) => (kind === "events" ? faults["a 500"]() : undefined);
-    const rig = await setUpAptos(t, chain, { oldest: 1, intercept });
-    const { stderr } = assertStatus(
-      await rig.run([...rig.config(handleStream("buys", buys, TO_LATEST)), "--give-up-after", 1]),
-      3,
-    );
+    const rig = await setUpAptos(t, chain, { intercept });
+    const { stderr } = assertStatus(await rig.run(rig.config(handleStream("buys", buys, TO_LATEST))), 3);
     assert.match(stderr, /its event index may be off/);
     assert.deepEqual(await rig.gaps(), [[0, chain.head]]);
+    assert.deepEqual(await rig.db.column("select attempts from dead_tasks"), [5]);
+  });
+
+  test("stores what a node holds though its pruning never stands still", async (t) => {
+    const { chain, emit, buys } = marketChain();
+    const oldest = emit(buys, 37) + 1;
+    emit(buys, 5, 1_000_000);
+    const rig = await setUpAptos(t, chain, { oldest, intercept: () => void rig.node.options.oldest++ });
+    assertStatus(await rig.run(rig.config(handleStream("buys", buys, TO_LATEST))), 3);
+    await rig.assertStored(numbered(buys, 37));
+  });
+
+  test("waits for a slow archive before it settles on `earliest`, and names one that stays silent", async (t) => {
+    const { chain, emit, buys } = marketChain();
+    const oldest = emit(buys, 3) + 1;
+    emit(buys, 3);
+    const rig = await setUpAptos(t, chain, { oldest }, { intercept: faults["a 503"] });
+    const flags = rig.config(handleStream("buys", buys, 'from = "earliest"', TO_LATEST));
+    assert.match(assertStatus(await rig.run(flags), 1).stderr, /an endpoint has not said .*HTTP 503.* from = 3/);
+
+    rig.node.requests.length = 0;
+    const hasAnswered = () => rig.node.requests.some((request) => request.kind === "events");
+    rig.nodes[1].options.intercept = async () => void (await waitUntil("the other has answered", hasAnswered));
+    await rig.succeed(flags);
+    await rig.assertStored();
+  });
+
+  test("covers nothing on the 410s of a node that has pruned more than the one with the counter", async (t) => {
+    const { chain, buys } = marketChain();
+    for (const version of [500, 3000]) chain.add([buys.event({})], { version });
+    chain.advance(5000);
+    let hasSwitched = false;
+    const intercept = ({ kind }, honest) => {
+      if (kind === "events") hasSwitched = true;
+      if (kind === "events") return faults["a 410 from another node"]();
+      return kind === "index" && hasSwitched ? honest({ oldest: 5000 }) : undefined;
+    };
+    const rig = await setUpAptos(t, chain, { oldest: 1000, intercept });
+    assertStatus(await rig.run(rig.config(handleStream("buys", buys, TO_LATEST))), 3);
+    assert.deepEqual(await rig.gaps(), [[0, 4999]]);
+  });
+
+  test("is not searched again at each new head, though none of its events is stored", async (t) => {
+    const { chain, emit, buys } = marketChain();
+    const oldest = emit(buys, 3) + 1;
+    chain.advance(1000);
+    const rig = await setUpAptos(t, chain, { oldest });
+    const untilHeadIsCovered = (head) =>
+      waitUntil("the head is covered", () =>
+        rig.db.value("select bool_or(to_block = $1) from coverage", [head]).catch(() => false),
+      );
+    const run = rig.start(rig.config(handleStream("buys", buys)));
+    await waitUntil("it has caught up", () => /following the head/.test(run.stderr));
+    await untilHeadIsCovered(chain.head);
+    rig.node.requests.length = 0;
+    for (let step = 0; step < 2; step++) await untilHeadIsCovered(chain.advance(10));
+    assert.ok(rig.node.requests.every((request) => request.kind !== "events"));
   });
 
   test("is followed while another is held up, and its coverage moves while it is idle", async (t) => {

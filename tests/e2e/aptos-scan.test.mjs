@@ -53,7 +53,7 @@ describe("a scan of Aptos versions", { concurrency: 3 }, () => {
     const chain = new AptosChain();
     const real = [...filesIn("rest"), ...filesIn("go-sdk")].map(recordedJson).filter((one) => one.version);
     for (const one of real) chain.addTransaction({ ...one, version: String(chain.head + 1) });
-    chain.addTransaction({ ...chain.transaction(50), type: "transaction_of_the_future" });
+    chain.addTransaction({ ...chain.transaction(50), type: "transaction_of_the_future", timestamp: undefined });
     assert.equal(new Set(real.map((one) => one.type)).size, 4);
     const { succeed, assertStored } = await setUpAptos(t, chain);
     await succeed(range(0, "latest"));
@@ -74,6 +74,18 @@ describe("a scan of Aptos versions", { concurrency: 3 }, () => {
     assert.equal(await db.value("select count(*) from changes"), 0);
     assert.equal(await db.value("select aptos_addr(' C0FFEE')"), longAddress(MARKET));
     assert.equal(await db.value("select aptos_type($1)", [`${DEPOSIT}<0x2::coin::Pair<0xa::a::A, u8>>`]), exact);
+  });
+
+  test("names the versions in which nodes give two streams different types for one event", async (t) => {
+    const rig = await setUpAptos(t, busyChain(3));
+    await rig.succeed([...range(3, 3), "--event", DEPOSIT]);
+    rig.node.options.intercept = (_, honest) => ({
+      ...honest(),
+      body: JSON.stringify(honest().body).replace("::Deposit<", "::DepositEvent<"),
+    });
+    const { stderr } = assertStatus(await rig.run([...range(3, 3), "--event", `${DEPOSIT}Event`]), 3);
+    assert.match(stderr, /giving up on versions 3: PostgreSQL refused the rows/);
+    await rig.assertStored((row) => row.event_index === 2);
   });
 
   test("resolves dates", async (t) => {

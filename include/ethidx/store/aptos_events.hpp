@@ -15,6 +15,10 @@ WrittenRows write_aptos_events(Connection& db, const Stream& stream, const std::
 
 void remove_aptos_events(Connection& db, ChainId chain_id, BlockRange versions);
 
+/// Nothing if that event is not stored.
+std::optional<BlockNumber> stored_version_of(Connection& db, ChainId chain_id, const HandleId& handle,
+                                             int64_t sequence_number);
+
 struct StoredEvent {
   BlockNumber version = 0;
   int64_t sequence_number = 0;
