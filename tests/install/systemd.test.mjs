@@ -9,6 +9,7 @@ import { after, before, test } from "node:test";
 import { promisify } from "node:util";
 import { fastChain } from "../support/follow-rig.mjs";
 import { startNode } from "../support/node.mjs";
+import { rabbitmq } from "../support/rabbitmq.mjs";
 import { waitUntil } from "../support/wait.mjs";
 import { assertLogsIn } from "./stored-logs.mjs";
 
@@ -121,6 +122,23 @@ test("it waits for a database that starts later", async () => {
   await systemctl("start", "postgresql");
   await storesNewBlock();
   assert.equal(await property("NRestarts"), "0");
+});
+
+test("the worker's unit waits for a broker that starts later, and stores a planner's blocks", async () => {
+  const broker = await rabbitmq();
+  await broker.stop();
+  configure({ POSTGRES_CONNECTION: DATABASE, RABBITMQ_URL: broker.url });
+  await systemctl("stop", "ethidx");
+  await systemctl("start", "--no-block", "ethidx-worker");
+  await waitUntil("it waits", async () => /waiting for RabbitMQ/.test(await journal()));
+  await broker.start();
+  await becomes("ActiveState", /^active$/, "ethidx-worker");
+  chain.mine();
+  await inside("ethidxctl", "--from", 1, "--to", chain.head, "--workers", 0);
+  await assertLogsIn(sql, chain, 1, chain.head);
+  await systemctl("stop", "ethidx-worker");
+  assert.equal(await property("Result", "ethidx-worker"), "success");
+  await systemctl("start", "ethidx");
 });
 
 test("an upgrade keeps the settings and restarts it, and a purge stops it and keeps the data", async () => {
