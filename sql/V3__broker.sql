@@ -19,5 +19,7 @@ CREATE VIEW live_worker_processes AS SELECT * FROM worker_processes WHERE seen_a
 -- False for `ethidx worker`.
 ALTER TABLE system_metrics ADD COLUMN plans boolean NOT NULL DEFAULT true;
 
--- The host that last named it. If it is a loopback address, it serves no other.
+-- The host that last named it, and the same again if it is on loopback and so serves no other.
 ALTER TABLE rpcs ADD COLUMN named_on text;
+ALTER TABLE rpcs ADD COLUMN only_on text
+  GENERATED ALWAYS AS (CASE WHEN url ~* '://(localhost|127(\.\d+){3}|\[::1\])(:|/|$)' THEN named_on END) STORED;

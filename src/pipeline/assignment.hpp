@@ -25,6 +25,7 @@ struct Assignment {
   Job job;
   std::shared_ptr<Pace> pace = std::make_shared<Pace>();
   std::vector<Loan> loans;
+  bool others_may_serve = false;  ///< Another process has endpoints that this one cannot reach.
 
   [[nodiscard]] Order order_for(BlockRange blocks) const;
 };

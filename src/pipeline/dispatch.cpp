@@ -25,6 +25,7 @@ constexpr int64_t least_slice_blocks = 16;
 // Workers report what they hold twice a second. Behind others in a queue, a task may go unheard of for long.
 constexpr auto silence_with_empty_queues = 2s;
 constexpr auto longest_silence = 60s;
+constexpr auto longest_silence_at_head = 15s;
 constexpr int losses_until_stuck = 3;
 
 std::vector<BlockRange> common(const RangeSet& blocks, const RangeSet& others) {
@@ -41,8 +42,7 @@ Dispatch::Dispatch(Run& of, std::vector<Assignment> work, Terms terms, Outstandi
     : Workforce(of, std::move(work)),
       terms_(std::move(terms)),
       transport_(run.options.broker->transport_for(run.chain().id, queue_capacity)),
-      outstanding_(outstanding),
-      next_warning_(Clock::now() + first_warning) {
+      outstanding_(outstanding) {
   outstanding_.entries.remove_if([&](Entry& entry) {
     const auto same =
         std::ranges::find(assignments, entry.job, [](const auto& one) { return one.job.key(); });
@@ -90,7 +90,7 @@ bool Dispatch::is_storing() const {
 }
 
 bool Dispatch::is_cut_off() const {
-  return run.options.broker->trouble() || lacks_workers();
+  return run.options.broker->trouble() || lacks_workers() || (worker_threads_ > 0 && !is_attended_);
 }
 
 // While no endpoint is up, that is why no worker takes tasks.
@@ -100,12 +100,15 @@ bool Dispatch::lacks_workers() const {
 
 void Dispatch::warn_if_unattended() {
   const Instant now = Clock::now();
-  if (!lacks_workers()) next_warning_ = now + first_warning;
-  if (now < next_warning_) return;
+  if (is_attended_ || !is_cut_off() || run.options.broker->trouble()) attended_at_ = now;
+  if (now < next_warning_ || now - attended_at_ < (lacks_workers() ? first_warning : between_warnings))
+    return;
   next_warning_ = now + between_warnings;
   log::warning(
-      "waiting for a worker that can reach an endpoint; start `ethidx worker` with the same database and "
-      "broker");
+      "waiting for {}",
+      lacks_workers()
+          ? "a worker that can reach an endpoint; start `ethidx worker` with the same database and broker"
+          : "the workers, which are busy with other tasks");
 }
 
 void Dispatch::watch(const std::stop_token& stop) {
@@ -114,6 +117,7 @@ void Dispatch::watch(const std::stop_token& stop) {
     heard = planned_.rings();
     std::vector<Entry*> entries;
     for (const std::scoped_lock lock(mutex_); Entry & entry : outstanding_.entries) entries.push_back(&entry);
+    if (entries.empty()) attended_at_ = Clock::now();
     if (!entries.empty()) review(session, entries, stop);
   }
 }
@@ -130,6 +134,8 @@ void Dispatch::review(store::Session& session, const std::vector<Entry*>& entrie
     return were_empty ? *were_empty : were_empty.emplace(transport_->drained());
   };
   const bool is_blocked = worker_threads_ == 0 || run.options.broker->trouble();
+  is_attended_ = std::ranges::any_of(
+      entries, [&](const Entry* entry) { return !common(entry->left, news.at(entry->job).in_hand).empty(); });
   for (Entry* const entry : entries) {
     apply(news.at(entry->job), *entry);
     if (is_blocked) entry->heard_of_at = Clock::now();
@@ -186,6 +192,7 @@ void Dispatch::strike_off(Entry& entry, BlockRange blocks) {
   entry.left.remove(blocks);
   entry.heard_of_at = Clock::now();
   entry.losses = 0;
+  attended_at_ = entry.heard_of_at;
   int64_t& largest = outstanding_.largest_slices[entry.job];
   largest = std::max(blocks.size(), largest - largest / 8);
 }
@@ -193,8 +200,8 @@ void Dispatch::strike_off(Entry& entry, BlockRange blocks) {
 void Dispatch::give_up_if_lost(Entry& entry, const std::function<bool()>& queues_are_empty) {
   const Duration silence = Clock::now() - entry.heard_of_at;
   if (!entry.is_published || entry.left.empty() || silence < silence_with_empty_queues) return;
-  // A second copy of a new block costs less than a wait.
-  if (terms_.lane == Lane::backfill && silence < longest_silence && !queues_are_empty()) return;
+  const Duration longest = terms_.lane == Lane::head ? longest_silence_at_head : longest_silence;
+  if (silence < longest && !queues_are_empty()) return;
 
   const Job& job = job_of(entry);
   if (++entry.losses < losses_until_stuck) {
@@ -210,7 +217,9 @@ void Dispatch::give_up_if_lost(Entry& entry, const std::function<bool()>& queues
 }
 
 void Dispatch::send(Entry& entry, const std::stop_token& stop) {
-  if (entry.is_published) return;
+  if (entry.is_published || entry.left.empty()) return;
+  // Publishing may wait for room.
+  is_attended_ = false;
   const Job& job = job_of(entry);
   for (const BlockRange blocks : entry.left.ranges()) {
     Task task = job.task_for(blocks);

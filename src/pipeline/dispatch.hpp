@@ -80,6 +80,8 @@ class Dispatch final : public Workforce {
   std::atomic<int> worker_threads_ = 0;
   std::atomic<bool> workers_are_storing_ = false;
   std::atomic<Instant> reading_since_ = Instant::max();
+  std::atomic<bool> is_attended_ = false;  ///< A worker holds one of its tasks.
+  Instant attended_at_ = Clock::now();
   Instant next_warning_;
   Bell planned_;
   Bell retired_;

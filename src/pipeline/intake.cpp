@@ -3,11 +3,13 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/coverage.hpp"
 #include "ethidx/store/streams.hpp"
+#include "reorg.hpp"
 
 namespace ethidx::pipeline {
 namespace {
 
 constexpr auto wait_for_block = 300ms;
+constexpr auto rest_of_stray = 100ms;
 // The node of a foreign publisher may be a little ahead of the endpoints.
 constexpr int64_t believable_lead = 1000;
 constexpr int most_waits_for_head = 5;
@@ -28,7 +30,8 @@ std::shared_ptr<const Assignment> Intake::take_up(Delivery& delivery, ChainSourc
   const Job& job = brief->assignment.job;
   if (task.is_foreign && !admit_foreign(delivery, *brief, source, stop)) return nullptr;
   // It has outlived its plan, as when its stream was edited. What a follower wants is recorded a moment late.
-  if (!brief->chain.is_followed && !brief->wanted.overlaps(task.blocks)) return delivery.ack(), nullptr;
+  if (!brief->chain.is_followed && !brief->wanted.empty() && !brief->wanted.overlaps(task.blocks))
+    return delivery.ack(), nullptr;
   if (!skip_covered(delivery, brief->missing) || !stay_behind_parent(delivery, job)) return nullptr;
   lock.unlock();
 
@@ -44,10 +47,13 @@ std::shared_ptr<const Assignment> Intake::take_up(Delivery& delivery, ChainSourc
 
 void Intake::turn_away(Delivery& delivery) {
   const ChainId id = delivery.task().chain_id;
-  if (other_chains_.contains(id)) return;
-  for (const Chain& chain : session_.run(store::stored_chains)) other_chains_.insert(chain.id);
+  if (!other_chains_.contains(id)) {
+    for (const Chain& chain : session_.run(store::stored_chains)) other_chains_.insert(chain.id);
+  }
   if (!other_chains_.contains(id))
-    delivery.bury(fmt::format("the database has no chain {}; a run on it stores its endpoints", id));
+    return delivery.bury(fmt::format("the database has no chain {}; a run on it stores its endpoints", id));
+  // Dropped, it is at the front again. If nobody takes it there, it must not hide the tasks behind it.
+  if (delivery.redelivered()) delivery.retry({delivery.task()}, rest_of_stray);
 }
 
 std::optional<Intake::Brief> Intake::read_brief(store::Connection& db, const Task& task) {
@@ -62,6 +68,7 @@ std::optional<Intake::Brief> Intake::read_brief(store::Connection& db, const Tas
   const Job& job = brief.assignment.job;
   brief.missing.remove(store::covered_blocks(db, want->stream_id, task.code, task.blocks, job.levels.least));
   brief.assignment.loans = find_loans(db, job, task.blocks, streams_);
+  brief.assignment.others_may_serve = brief.chain.has_endpoints_elsewhere;
   return brief;
 }
 
@@ -82,18 +89,18 @@ bool Intake::admit_foreign(Delivery& delivery, Brief& brief, ChainSource& source
   if (is_aptos(task.chain_id) &&
       (task.code != TaskCode::events || brief.assignment.job.levels.least != Verification::checked))
     return delivery.bury("on Aptos there are only events, at the level checked"), false;
-  store::ChainRecord& chain = brief.chain;
-  if (task.blocks.to > chain.head && !chain.is_followed) {
-    lookout_.find(task.blocks.to, Verification::checked, {}, source, stop);
+  const store::ChainRecord& chain = brief.chain;
+  if (task.blocks.to > chain.finalized && !chain.is_followed) {
     try {
-      const Tip tip = ChainView(run_.endpoints, run_.group).tip(task.blocks.to);
-      chain = {tip.head, tip.finalized};
-    } catch (const Error&) {
-      // The last endpoint has just gone down.
-      return delivery.retry({task}, wait_for_head), false;
+      catch_up_with_chain(task.blocks.to, source, stop);
+    } catch (const store::DatabaseError&) {
+      throw;
+    } catch (const Error& error) {
+      ++task.attempts <= most_waits_for_head ? delivery.retry({task}, wait_for_head)
+                                             : delivery.bury(error.what());
+      return false;
     }
-    session_.run(
-        [&](store::Connection& db) { store::record_head(db, task.chain_id, chain.head, chain.finalized); });
+    brief = session_.run([&](store::Connection& db) { return read_brief(db, task); }).value_or(brief);
   }
   if (task.blocks.to > chain.head) {
     const bool may_come =
@@ -106,6 +113,16 @@ bool Intake::admit_foreign(Delivery& delivery, Brief& brief, ChainSource& source
   session_.run([&](store::Connection& db) { store::add_wanted(db, stream_id, task.code, task.blocks); });
   brief.wanted.add(task.blocks);
   return true;
+}
+
+// With no follower, nothing else would notice a reorg of the blocks that earlier tasks have stored.
+void Intake::catch_up_with_chain(BlockNumber needed, ChainSource& source, const std::stop_token& stop) {
+  lookout_.find(needed, Verification::checked, {}, source, stop);
+  ChainView view(run_.endpoints, run_.group);
+  const Tip tip = view.tip(needed);
+  remove_orphans(session_, run_.chain(), view, tip, false);
+  session_.run(
+      [&](store::Connection& db) { store::record_head(db, run_.chain().id, tip.head, tip.finalized); });
 }
 
 // A planner publishes only gaps. So where its task meets coverage, another copy has been at work and goes on

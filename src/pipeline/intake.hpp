@@ -28,6 +28,7 @@ class Intake {
   };
 
   void turn_away(Delivery& delivery);
+  void catch_up_with_chain(BlockNumber needed, ChainSource& source, const std::stop_token& stop);
   std::optional<Brief> read_brief(store::Connection& db, const Task& task);
   const Assignment& assignment_for(store::Connection& db, StreamId stream_id, const Task& task);
 

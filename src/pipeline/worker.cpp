@@ -10,6 +10,7 @@ namespace {
 
 // One task in hand, and the others waiting for their commit.
 constexpr int prefetch = 4;
+constexpr auto wait_for_others = 300ms;
 
 /// Hands back the blocks after `last`. A handle's come as one task, so they are halved to spread the work.
 void cut_short(Delivery& delivery, const Stream& stream, BlockNumber last) {
@@ -62,6 +63,7 @@ void Worker::handle(std::unique_ptr<Delivery> delivery, const std::stop_token& s
   auto choice = run_.endpoints.pool().acquire(need, stop);
   if (auto* hopeless = std::get_if<pool::Hopeless>(&choice)) {
     delivery->keep_first(hopeless->blocks.size());
+    if (assignment.others_may_serve) return delivery->retry({task}, wait_for_others);
     assignment.pace->note_unserved(hopeless->blocks.size());
     return delivery->bury(std::move(hopeless->reasons));
   }

@@ -12,6 +12,8 @@ namespace {
 
 constexpr int tick_ms = 50;
 constexpr auto between_warnings = 30s;
+// One that ends sooner, as when a full queue refuses each task, is a further failure.
+constexpr auto lasting_session = 10s;
 constexpr auto last_words_patience = 2s;
 
 }  // namespace
@@ -57,14 +59,16 @@ void BrokerLink::post_for(Receipt receipt, Errand errand) {
 
 void BrokerLink::keep(std::unique_ptr<BrokerSession> session, const std::stop_token& stop) {
   for (int failures = 0; session || sleep_for(backoff(100ms, failures, 2s), stop); ++failures) {
+    Instant opened_at = Instant::max();
     try {
       if (!session) session = std::make_unique<BrokerSession>(url_, layout_, stop);
       mailbox_.lock()->is_open = true;
-      failures = 0;
+      opened_at = Clock::now();
       return serve(*session, stop);
     } catch (const BrokerError& error) {
       if (!stop.stop_requested()) report(error.what());
     }
+    if (opened_at < Clock::now() - lasting_session) failures = 0;
     *mailbox_.lock() = {.is_open = false};
     session.reset();
     ++connection_;

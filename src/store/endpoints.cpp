@@ -98,7 +98,7 @@ std::vector<StoredEndpoint> load_endpoints(Connection& db, ChainId chain_id, con
              CASE WHEN state = 'quarantined' AND quarantined_at > now() - interval '1 day' THEN state_reason END, lies
       FROM rpcs JOIN rpc_secrets s ON s.rpc_id = id
       WHERE chain_id = $1 AND (id = ANY ($2) OR added OR active AND cardinality($2) = 0)
-        AND (id = ANY ($2) OR coalesce(named_on = $3, true) OR rpcs.url !~* '://(localhost|127(\.\d+){3}|\[::1\])(:|/|$)')
+        AND (id = ANY ($2) OR coalesce(only_on = $3, true))
       ORDER BY id)",
                                  chain_id, ids, host_name())) {
     const EndpointConfig config{

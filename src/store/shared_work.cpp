@@ -1,5 +1,6 @@
 #include "ethidx/store/shared_work.hpp"
 
+#include "ethidx/base/process.hpp"
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::store {
@@ -51,11 +52,15 @@ Attendance attendance_for(Connection& db, ChainId chain_id) {
 
 ChainRecord chain_record(Connection& db, ChainId chain_id) {
   const Result found = db.query(R"(SELECT head_block, finalized_block,
-                                          followed_at > now() - interval '10 s' AND follow_state IN ('following', 'stalled')
+                                          followed_at > now() - interval '10 s' AND follow_state IN ('following', 'stalled'),
+                                          EXISTS (SELECT FROM rpcs r JOIN live_worker_processes w USING (chain_id)
+                                                  WHERE chain_id = $1 AND active AND only_on <> $2 AND threads > 0
+                                                    AND only_on = regexp_replace(w.name, '-\d+$', ''))
                                    FROM chains WHERE chain_id = $1)",
-                                chain_id);
+                                chain_id, host_name());
   const Row& row = found.front();
-  return {row.optional_integer(0).value_or(-1), row.optional_integer(1).value_or(-1), row.boolean(2)};
+  return {row.optional_integer(0).value_or(-1), row.optional_integer(1).value_or(-1), row.boolean(2),
+          row.boolean(3)};
 }
 
 std::optional<Want> want_for(Connection& db, const Task& task) {
@@ -64,8 +69,8 @@ std::optional<Want> want_for(Connection& db, const Task& task) {
       SELECT s.id, lower(part), upper(part) - 1
       FROM streams s LEFT JOIN stream_tasks t ON t.stream_id = s.id AND t.task = $3
                      LEFT JOIN LATERAL unnest(t.wanted) AS part ON true
-      WHERE s.chain_id = $1 AND s.name = $2 AND NOT s.retired)",
-                                 task.chain_id, task.stream, to_string(task.code))) {
+      WHERE s.chain_id = $1 AND s.name = $2 AND NOT (s.retired AND $4))",
+                                 task.chain_id, task.stream, to_string(task.code), task.is_foreign)) {
     if (!want) want = {row.integer(0)};
     if (!row.is_null(1)) want->blocks.add(BlockRange{row.integer(1), row.integer(2)});
   }

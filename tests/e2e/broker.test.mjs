@@ -8,6 +8,7 @@ import { FAST, fastChain, FROM_CONFIG } from "../support/follow-rig.mjs";
 import { RpcError } from "../support/honest-answers.mjs";
 import { eventLog, TOKENS } from "../support/logs.mjs";
 import { freePort } from "../support/loopback.mjs";
+import { stallAt } from "../support/manners.mjs";
 import { PASSWORD, rabbitmq } from "../support/rabbitmq.mjs";
 import { madeUpAddress } from "../support/random.mjs";
 import { assertIndexed } from "../support/stored-state.mjs";
@@ -17,6 +18,13 @@ const task = (from_block, to_block, more) => ({
   ...{ task: "events", chain_id: FAST.id, from_block, to_block, stream: "all" },
   ...more,
 });
+
+const WITHOUT_RECEIPTS = {
+  respond(call, honest) {
+    if (call.method === "eth_getBlockReceipts") throw new RpcError(-32601, "the method does not exist");
+    return honest();
+  },
+};
 
 /** A rig with blocks 1 to 10 stored, so that the database has the chain and its endpoint. */
 async function setUpKnownChain(t) {
@@ -119,10 +127,7 @@ describe("roles", FLEETS_AT_ONCE, () => {
 
   test("a worker's dead task ends the planner with 3, shows in status, and is mended by retry", async (t) => {
     const rig = await setUpFleet(t);
-    rig.node.manners.respond = (call, honest) => {
-      if (call.method === "eth_getBlockReceipts") throw new RpcError(-32601, "the method does not exist");
-      return honest();
-    };
+    rig.node.manners = WITHOUT_RECEIPTS;
     const worker = rig.work();
     const failed = assertStatus(await rig.plan("--from", 1, "--to", 30, "--verify", "receipts").finished, 3);
     assert.match(failed.stderr, /giving up on blocks 1-30: no endpoint can serve them/);
@@ -148,7 +153,67 @@ describe("roles", FLEETS_AT_ONCE, () => {
   });
 });
 
+describe("workers that cannot take a task now", FLEETS_AT_ONCE, () => {
+  test("a planner does not give up behind other tasks", async (t) => {
+    const rig = await setUpKnownChain(t);
+    const stall = (rig.node.manners = stallAt(15));
+    await rig.publish(task(11, 20));
+    rig.start(["worker", "--workers", 1]);
+    await rig.eventually(() => assert.ok(stall.reached));
+    const planner = rig.plan("--from", 21, "--to", 30, "--give-up-after", 1);
+    // The second line of progress comes after two seconds.
+    await rig.logged(planner, /0%: [^]*0%: /);
+    stall.release();
+    assertStatus(await planner.finished, 0);
+    await rig.caughtUp({ to: 30 });
+  });
+
+  test("the tasks of a chain that nobody serves hide none behind them", async (t) => {
+    const rig = await setUpKnownChain(t);
+    await rig.db.query("insert into chains (chain_id, name, kind, partition_blocks) values (5, 'idle', 'evm', 100)");
+    await rig.publish(...Array.from({ length: 300 }, (_, block) => task(block, block, { chain_id: 5 })));
+    assertStatus(await rig.start(["--from", 1, "--to", 30, "--rpc", rig.node.url]).finished, 0);
+    await rig.assertCaughtUp({ to: 30 });
+    assert.equal(await rig.ready("dead"), 0);
+  });
+
+  test("one with a poorer pool leaves a task alone while a worker lives beside another endpoint", async (t) => {
+    const rig = await setUpKnownChain(t);
+    rig.node.manners = WITHOUT_RECEIPTS;
+    await rig.db.query(`
+      insert into rpcs (chain_id, name, url, slots, named_on) values (${FAST.id}, 'archive', 'http://127.0.0.1:1', 1, 'far-1');
+      insert into worker_processes values ('far-1-7', ${FAST.id}, 1, false, '[]', 'infinity')`);
+    await rig.publish(task(11, 20, { verify: "receipts" }));
+    rig.work();
+    await rig.eventually(async () => assert.equal(await rig.ready("retry.300"), 1));
+    assert.equal(await rig.ready("dead"), 0);
+    await rig.db.query("delete from worker_processes where name = 'far-1-7'");
+    await rig.eventually(async () => assert.equal(await rig.ready("dead"), 1));
+  });
+
+  test("a liar's blocks of a retired stream are fetched again", async (t) => {
+    const rig = await setUpKnownChain(t);
+    await rig.db.query(`update streams set name = 'old@1', retired = true, wanted = '{}';
+                        update coverage set confirmed = false;
+                        update rpcs set doubted_up_to = 'receipts';
+                        update events set data = 'wrong'`);
+    assertStatus(await rig.start(["--from", 11, "--to", 20, "--rpc", rig.node.url]).finished, 0);
+    await rig.assertCaughtUp({ to: 20 });
+  });
+});
+
 describe("messages from other programs", FLEETS_AT_ONCE, () => {
+  test("with no follower, the next task removes what a reorg has orphaned", async (t) => {
+    const rig = await setUpKnownChain(t);
+    await rig.publish(task(11, 60));
+    rig.work();
+    await rig.caughtUp();
+    rig.chain.reorg(58, 61);
+    await rig.publish(task(58, 61));
+    await rig.caughtUp();
+    assert.deepEqual(await rig.changes(), [[58, 60]]);
+  });
+
   test("a task is indexed with no planner, around what is stored and past the recorded head", async (t) => {
     const rig = await setUpKnownChain(t);
     assertStatus(await rig.run(["--from", 30, "--to", 35, "--rpc", rig.node.url]), 0);

@@ -28,6 +28,7 @@ struct ChainRecord {
   BlockNumber head = -1;
   BlockNumber finalized = -1;
   bool is_followed = false;
+  bool has_endpoints_elsewhere = false;  ///< On the loopback of another host, where a worker lives.
 };
 
 ChainRecord chain_record(Connection& db, ChainId chain_id);
@@ -37,7 +38,8 @@ struct Want {
   RangeSet blocks;
 };
 
-/// What the task's stream wants of its task code. Nothing if there is no such stream.
+/// What the task's stream wants of its task code. Nothing if there is no such stream. A planner may
+/// still mend a retired one, which wants nothing.
 std::optional<Want> want_for(Connection& db, const Task& task);
 
 struct AgedDeath {
