@@ -113,7 +113,7 @@ class Reader {
   }
 
   [[nodiscard]] Layer projection(const toml::table& table) const {
-    const std::vector<std::string> keys{"use", "streams", "partial"};
+    const std::vector<std::string> keys{"use", "streams", "partial", "mapping"};
     Layer values;
     for (const auto& [key, node] : table) {
       if (std::ranges::find(keys, key.str()) == keys.end()) throw unknown(key, keys);

@@ -35,7 +35,7 @@ ConfigWatch::ConfigWatch(const Invocation& invocation) : first_(invocation) {
 
 void ConfigWatch::watch_files_of(const Invocation& invocation) {
   for (const Settings& stream : invocation.streams) {
-    for (const char* name : {"config", "rpcs", "abi"}) {
+    for (const char* name : {"config", "rpcs", "abi", "mapping"}) {
       for (const Value& file : stream.all(name)) files_.insert(file.path());
     }
   }
@@ -46,7 +46,10 @@ void ConfigWatch::watch_projections_of(const Invocation& invocation) {
   for (const Invocation& part : invocation.chains) {
     for (const Settings& stream : part.streams)
       std::ranges::copy(stream.all("projection"), std::back_inserter(uses));
-    for (const Settings& section : part.projections) uses.push_back(section.find("use").value());
+    for (const Settings& section : part.projections) {
+      uses.push_back(section.find("use").value());
+      if (const auto mapping = section.find("mapping")) files_.insert(mapping->path());
+    }
   }
   for (const Value& use : uses) {
     files_.insert(use.path());

@@ -66,7 +66,8 @@ Decoding:
   --fourbyte URL|off   Where unknown signatures are looked up. [FOURBYTE_API_URL]
 
 State:
-  --projection NAME|FOLDER   Repeats. Keep state from the stream's events: erc20, or a folder of your SQL.
+  --projection NAME|FOLDER   Repeats. Keep state from the stream's events: erc20, marketplace, or a folder of SQL.
+  --mapping NAME|FILE        For marketplace: wapal, tradeport, seaport, gallery, fixed-price-market, or TOML.
   --partial                  Let erc20 start after a token's deployment.
 
 Database (with none named, a private cluster):

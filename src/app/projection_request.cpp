@@ -2,6 +2,7 @@
 
 #include "ethidx/base/text.hpp"
 #include "index_request.hpp"
+#include "mapping_request.hpp"
 #include "storage.hpp"
 
 namespace ethidx::app {
@@ -9,25 +10,37 @@ namespace {
 
 constexpr size_t longest_name = 200;
 
-const std::vector<std::string> built_ins{"erc20"};
+const std::vector<std::string> built_ins{"erc20", "marketplace"};
 
 bool is_built_in(const Value& use) {
   return std::ranges::find(built_ins, use.text) != built_ins.end();
 }
 
-projection::Files built_in_files(const Value& use, const Settings& /*settings*/, bool on_aptos) {
-  if (on_aptos) throw use.wrong("erc20 is for EVM chains");
-  return projection::embedded_folder(erc20_files());
-}
-
 abi::Declaration only_event_called(const std::string& name, const Value& place,
-                                   const std::vector<abi::Abi>& abis) {
+                                   const std::vector<abi::Abi>& abis, std::string_view example) {
   const std::vector<KnownEvent> found = events_called(name, place, abis, true);
   std::map<std::string, std::string> views;
   for (const auto& [declaration, view] : found) views.emplace(abi::to_string(*declaration), view);
   if (views.size() == 1) return *found.front().declaration;
-  throw place.wrong("{} different events are named {}; choose one with a line such as `-- event: {}`",
-                    views.size(), name, printable(abi::to_string(*found.front().declaration)));
+  throw place.wrong(
+      "{} different events are named {}; choose one with a line such as `{}`", views.size(), name,
+      fmt::format(fmt::runtime(example), printable(abi::to_string(*found.front().declaration))));
+}
+
+projection::Files built_in_files(const Value& use, const Settings& settings, bool on_aptos,
+                                 const std::vector<abi::Abi>& abis) {
+  if (use.text == "erc20") {
+    if (on_aptos) throw use.wrong("erc20 is for EVM chains");
+    return projection::embedded_folder(erc20_files());
+  }
+  const auto mapping = settings.find("mapping");
+  if (!mapping)
+    throw use.wrong("marketplace needs a mapping: a file, or one of {}",
+                    join(marketplace::shipped_mappings(), ", "));
+  const auto event_called = [&](const std::string& name, const std::string& origin) {
+    return only_event_called(name, {.origin = origin}, abis, R"(event = "{}")");
+  };
+  return mapped_files(*mapping, {on_aptos, event_called});
 }
 
 bool is_partial(const Settings& settings) {
@@ -49,37 +62,50 @@ ProjectionRequest read_request(const Invocation& part, const Value& name, const 
     request.streams.insert(stream->name);
     std::ranges::copy(stream->abis, std::back_inserter(abis));
   }
-  request.files =
-      projection_files(use, settings, is_aptos(chosen_chain(part.settings).value_or(Chain{}).id), abis);
+  const bool on_aptos = is_aptos(chosen_chain(part.settings).value_or(Chain{}).id);
+  request.files = projection_files(use, settings, on_aptos, abis);
+  if (on_aptos && use.text == "marketplace") {
+    for (const StreamRequest* stream : streams)
+      require_rule_for(*stream, request.files, settings.find("mapping").value());
+  }
   request.needs_whole_history = use.text == "erc20" && !is_partial(settings);
   return request;
 }
 
 ProjectionRequest read_section(const Invocation& part, const Settings& section,
                                const std::vector<StreamRequest>& streams) {
+  const Value use = section.find("use").value();
+  const auto mapping = section.find("mapping");
+  if (mapping && use.text != "marketplace" && !part.line.flags.contains("mapping"))
+    throw mapping->wrong("only marketplace takes a mapping");
   std::vector<const StreamRequest*> own;
   for (const Value& name : section.all("streams"))
     own.push_back(&*std::ranges::find(streams, name.text, &StreamRequest::name));
-  return read_request(part, section.find("section").value(), section.find("use").value(), section, own);
+  return read_request(part, section.find("section").value(), use, section, own);
 }
 
-/// One for each built-in or folder, over all the streams that it is given for.
+/// One for each built-in, mapping or folder, over all the streams that it is given for.
 std::vector<ProjectionRequest> read_flags(const Invocation& part, const std::vector<StreamRequest>& streams) {
   struct Asked {
     Value use;
     const Settings* settings;
     std::vector<const StreamRequest*> streams;
   };
-  std::map<std::string, Asked> by_source;
+  std::map<std::pair<std::string, std::string>, Asked> by_source;
   for (size_t i = 0; i < streams.size(); ++i) {
-    for (const Value& use : part.streams[i].all("projection")) {
-      by_source.try_emplace(projection_source(use), Asked{use, &part.streams[i]})
+    const std::vector<Value> uses = part.streams[i].all("projection");
+    const auto mapping = part.streams[i].find("mapping");
+    if (mapping && std::ranges::count(uses, "marketplace", &Value::text) == 0)
+      throw mapping->wrong("only marketplace takes a mapping; add --projection marketplace");
+    for (const Value& use : uses) {
+      const std::string variant = mapping && use.text == "marketplace" ? mapping->text : "";
+      by_source.try_emplace({projection_source(use), variant}, Asked{use, &part.streams[i]})
           .first->second.streams.push_back(&streams[i]);
     }
   }
   std::vector<ProjectionRequest> requests;
   for (const auto& [source, asked] : by_source) {
-    const Value name{std::filesystem::path(source).filename().string(), asked.use.origin};
+    const Value name{std::filesystem::path(source.first).filename().string(), asked.use.origin};
     requests.push_back(read_request(part, name, asked.use, *asked.settings, asked.streams));
     if (is_built_in(asked.use)) requests.back().if_taken = projection::IfTaken::take_another;
   }
@@ -100,11 +126,11 @@ std::string projection_source(const Value& use) {
 
 projection::Files projection_files(const Value& use, const Settings& settings, bool on_aptos,
                                    const std::vector<abi::Abi>& abis) {
-  projection::Files files = is_built_in(use) ? built_in_files(use, settings, on_aptos)
+  projection::Files files = is_built_in(use) ? built_in_files(use, settings, on_aptos, abis)
                                              : projection::read_folder(projection_source(use));
   if (!on_aptos) {
     projection::spell_out_events(files, [&](const std::string& file, const std::string& event) {
-      return only_event_called(event, {.origin = (use.path() / file).string()}, abis);
+      return only_event_called(event, {.origin = (use.path() / file).string()}, abis, "-- event: {}");
     });
   }
   try {

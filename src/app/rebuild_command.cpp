@@ -25,7 +25,9 @@ void bring_up_to_date(Definition& definition, const Invocation& invocation, stor
   const Settings* const section = section_of(invocation, definition.name);
   const bool is_folder = definition.source.starts_with('/');
   std::error_code ignored;
-  if (section != nullptr || (is_folder && std::filesystem::is_directory(definition.source, ignored))) {
+  const bool is_mapped_anew = definition.source == "marketplace" && invocation.settings.has("mapping");
+  if (section != nullptr || is_mapped_anew ||
+      (is_folder && std::filesystem::is_directory(definition.source, ignored))) {
     const Value use = section != nullptr ? section->find("use").value() : Value{definition.source, "rebuild"};
     definition.source = projection_source(use);
     definition.files = projection_files(

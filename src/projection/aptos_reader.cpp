@@ -28,13 +28,6 @@ std::string field_value(const MoveSelector::Field& field) {
   return step(name == "String" || name == "vector<u8>" ? "->>" : "->");
 }
 
-/// `whole` is an event's type, or a handle's struct and field.
-bool selects(const MoveSelector& selector, std::string_view whole) {
-  if (!whole.starts_with(selector.address) || !whole.ends_with(selector.name)) return false;
-  whole.remove_suffix(selector.name.size());
-  return whole.ends_with("::") || whole.ends_with('.');
-}
-
 class AptosReader final : public EventReader {
  public:
   using EventReader::EventReader;
@@ -91,7 +84,7 @@ class AptosReader final : public EventReader {
       const std::string_view plain_type = event.view(type).substr(0, event.view(type).find('<'));
       for (size_t i = 0; i < handlers().size(); ++i) {
         const MoveSelector& selector = handlers()[i].move;
-        if (selects(selector, selector.by_handle ? event.view(handle) : plain_type))
+        if (selector.selects(selector.by_handle ? event.view(handle) : plain_type))
           add_call(batch, i, event, stored_columns, {});
       }
     }

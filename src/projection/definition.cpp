@@ -102,6 +102,12 @@ Handler read_handler(const std::string& file, const std::string& sql, bool on_ap
 
 }  // namespace
 
+bool MoveSelector::selects(std::string_view whole) const {
+  if (!whole.starts_with(address) || !whole.ends_with(name)) return false;
+  whole.remove_suffix(name.size());
+  return whole.ends_with("::") || whole.ends_with('.');
+}
+
 Files embedded_folder(const std::vector<EmbeddedFile>& embedded) {
   Files files;
   for (const auto& [name, content] : embedded) files.emplace(name, with_plain_line_ends(content));

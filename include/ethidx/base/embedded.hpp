@@ -15,6 +15,9 @@ std::vector<EmbeddedFile> migration_files();
 std::vector<EmbeddedFile> library_files();
 std::vector<EmbeddedFile> endpoint_files();
 std::vector<EmbeddedFile> erc20_files();
+std::vector<EmbeddedFile> marketplace_files();
+std::vector<EmbeddedFile> seaport_files();
+std::vector<EmbeddedFile> mapping_files();
 std::vector<EmbeddedFile> openapi_files();
 std::vector<EmbeddedFile> web_files();
 

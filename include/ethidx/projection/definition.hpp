@@ -34,6 +34,9 @@ struct MoveSelector {
   std::string address;  ///< In 64 digits, or empty for any.
   std::string name;     ///< `module::Struct`; for a handle, `field` or `module::Struct.field`.
   std::vector<Field> fields;
+
+  /// `whole` is an event's type, or a handle's struct and field, with no type arguments.
+  [[nodiscard]] bool selects(std::string_view whole) const;
 };
 
 /// A file that is run for events.
