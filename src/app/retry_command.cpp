@@ -5,6 +5,7 @@
 #include "ethidx/store/dead_tasks.hpp"
 #include "ethidx/store/streams.hpp"
 #include "panel.hpp"
+#include "projection_crew.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -61,6 +62,7 @@ int retry_command(const Invocation& invocation, const std::stop_token& stop) {
       for (const pipeline::Job& job : jobs) last = std::max(last, job.blocks.span().to);
       status =
           std::max(status.value_or(exit_done), run_backfill(part, chain_run, chain_run.view().tip(last)));
+      settle_projections(storage, chain.id, stop);
     }
   }
   if (!status) fmt::print("There are no dead tasks.\n");

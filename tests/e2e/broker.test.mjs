@@ -13,6 +13,7 @@ import { PASSWORD, rabbitmq } from "../support/rabbitmq.mjs";
 import { madeUpAddress } from "../support/random.mjs";
 import { assertIndexed } from "../support/stored-state.mjs";
 import { assertTransactionsStored } from "../support/transactions-table.mjs";
+import { balancesAfter, storedBalances } from "../support/projections.mjs";
 
 const task = (from_block, to_block, more) => ({
   ...{ task: "events", chain_id: FAST.id, from_block, to_block, stream: "all" },
@@ -114,6 +115,13 @@ describe("roles", FLEETS_AT_ONCE, () => {
     await rig.untilCovered(chain.head);
     await rig.untilCovered(emit(buys, 3));
     await rig.assertStored(buys.selects);
+  });
+
+  test("a run that only plans applies its projection to the rows that a worker stores", async (t) => {
+    const rig = await setUpFleet(t);
+    rig.work();
+    assertStatus(await rig.plan("--from", 1, "--to", 60, "--projection", "erc20", "--partial").finished, 0);
+    assert.deepEqual(await storedBalances(rig.db), balancesAfter(rig.chain.logsBetween(1, 60)));
   });
 
   test("two runs on different chains share the queues", async (t) => {

@@ -145,5 +145,10 @@ describe("a projection's bad input", { concurrency: 2 }, () => {
     assert.match(stderr, /is at block 40: no run has asked for blocks 41-49/);
     assertStatus(await rig.index(41, 49, ...flags), 0);
     assert.equal((await standingOf(rig.db, "erc20")).applied_block, 60);
+
+    // Once the older blocks are stored, a rebuild starts there.
+    assert.match(assertStatus(await rig.run(["retry", "--rpc", (await rig.addNode()).url]), 0).stdout, /erc20: at block 60/);
+    const all = (await rig.db.value("select count(*) from events where event_name = 'Transfer'")).toString();
+    assert.match(assertStatus(await rig.run(["rebuild", "erc20"]), 0).stdout, new RegExp(`after ${all} events`));
   });
 });
