@@ -33,7 +33,9 @@ std::string Tables::visible(const std::string& table) const {
 }
 
 void Tables::as_projection(const std::function<void()>& work) const {
-  db_.script(fmt::format("SET LOCAL search_path = {}, {}", own_schema_, quote_identifier(main_schema_)));
+  // A day must end at the same moment in every process and in a rebuild.
+  db_.script(fmt::format("SET LOCAL search_path = {}, {}; SET LOCAL TimeZone = 'UTC'", own_schema_,
+                         quote_identifier(main_schema_)));
   work();
   db_.script("SET LOCAL search_path = " + quote_identifier(main_schema_));
 }
@@ -47,7 +49,17 @@ void Tables::make_schema(const Files& files, bool with_tables) {
       run_file(db_, files, tables_file);
       require_plain_tables();
     }
+    const auto tables_and_triggers = [&] {
+      return db_
+          .query(R"(SELECT count(*) + count(*) FILTER (WHERE relhastriggers) FROM pg_class
+                          WHERE relnamespace = $1::regnamespace)",
+                 own_schema_)
+          .front()
+          .integer(0);
+    };
+    const int64_t before = tables_and_triggers();
     run_file(db_, files, functions_file);
+    if (tables_and_triggers() != before) throw UsageError("{}: it may create only functions", functions_file);
   });
 }
 
@@ -163,6 +175,16 @@ void Tables::release(const std::vector<Table>& kept) {
   }
 }
 
+// LIKE names keys afresh, and ON CONFLICT may refer to one by its name.
+void Tables::keep_constraint_names(const std::string& original, const std::string& copy) {
+  for (const Row& rename : db_.query(R"(
+      SELECT DISTINCT ON (c.oid) format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', c.conrelid::regclass, c.conname, o.conname)
+      FROM pg_constraint c JOIN pg_constraint o ON pg_get_constraintdef(o.oid) = pg_get_constraintdef(c.oid)
+      WHERE o.conrelid = $1::regclass AND c.conrelid = $2::regclass AND c.conindid <> 0 AND c.conname <> o.conname)",
+                                     original, copy))
+    db_.script(rename.text(0));
+}
+
 void Tables::publish(const Files& files) {
   const std::vector<Table> tables = describe(own_schema_);
   std::vector<Table> kept;
@@ -184,6 +206,7 @@ void Tables::publish(const Files& files) {
           table.relation);
       db_.script(fmt::format("CREATE TABLE {} (LIKE {} INCLUDING ALL){}; {}", target, table.relation,
                              options.front().view(0), grants->second));
+      keep_constraint_names(table.relation, target);
       record_undo_of(target);
     }
     db_.script(

@@ -41,6 +41,7 @@ class Tables {
   /// Whether the table that readers see can take the new one's rows.
   [[nodiscard]] bool can_keep(const Table& table) const;
   void release(const std::vector<Table>& kept);
+  void keep_constraint_names(const std::string& original, const std::string& copy);
   void record_undo_of(const std::string& relation);
   [[nodiscard]] std::string visible(const std::string& table) const;
 
