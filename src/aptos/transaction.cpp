@@ -27,9 +27,10 @@ int64_t timestamp_us_of(Json transaction) {
 /// PostgreSQL takes no NUL in jsonb, so it becomes U+FFFD, as in a parameter of a log.
 std::string storable_json(Json value) {
   constexpr std::string_view nul = "\\u0000";
+  constexpr std::string_view replacement = "\\ufffd";
   std::string text = simdjson::minify(value);
   for (size_t escape = text.find('\\'); escape != std::string::npos; escape = text.find('\\', escape + 2)) {
-    if (text.compare(escape, nul.size(), nul) == 0) text.replace(escape, nul.size(), "\\ufffd");
+    if (text.compare(escape, nul.size(), nul) == 0) std::ranges::copy(replacement, &text[escape]);
   }
   return text;
 }

@@ -43,8 +43,8 @@ class AptosReader final : public EventReader {
             handle_name),
         ids);
     return std::ranges::any_of(carried, [&](const store::Row& row) {
-      return handler.move.by_handle ? selects(handler.move, row.view(0))
-                                    : row.is_null(1) || selects(handler.move, row.view(1));
+      return handler.move.by_handle ? handler.move.selects(row.view(0))
+                                    : row.is_null(1) || handler.move.selects(row.view(1));
     });
   }
 

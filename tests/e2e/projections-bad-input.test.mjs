@@ -38,6 +38,7 @@ describe("a projection's bad input", { concurrency: 2 }, () => {
       [tables("create table streams (id int primary key)"), /streams exists already/],
       [tables("create table public.elsewhere (id int primary key)"), /it writes elsewhere/],
       [{ "functions.sql": "create function" }, /functions.sql: syntax error/],
+      [{ "functions.sql": "create table extra (id int primary key)" }, /functions.sql: it may create only functions/],
       [handler("insert into notes values (event.idd)"), /Noted.sql: .*"event"|Noted.sql: .*idd/],
       [handler("insert into notes values (event.urgent)"), /Noted.sql: column "id" is of type numeric/],
       [handler("insert into notes values (1) on conflict (text) do nothing"), /Noted.sql: there is no unique/],
@@ -98,6 +99,31 @@ describe("a projection's bad input", { concurrency: 2 }, () => {
     for (const [file, sql] of Object.entries(NOTES))
       folder.write(`it's $$ notes/${file}`, `\ufeff${sql}\n\n`.replaceAll("\n", "\r\n"));
     assert.match(assertStatus(await index(1, 9, ...flags), 0).stdout, /after 0 events/);
+  });
+
+  test("the SQL keeps its keys' names, and sees UTC whatever the session's time zone", async (t) => {
+    const { db, folder, run, node } = await setUp(t, fastChain({ logs: new Map([[2, [noted(1, "a"), noted(2, "b")]]]) }));
+    const zones = writeProjection(folder, "zones", {
+      "tables.sql": "create table zones (zone text constraint one_each primary key, seen int)",
+      "Noted.sql": `-- event: ${NOTED}
+        insert into zones values (current_setting('TimeZone'), 1) on conflict on constraint one_each do update set seen = 2`,
+    });
+    assertStatus(await run(["--from", 1, "--to", 9, "--rpc", node.url, "--projection", zones], { env: { PGTZ: "Asia/Tokyo" } }), 0);
+    assert.deepEqual(await db.query("table zones"), [{ zone: "UTC", seen: 2 }]);
+  });
+
+  test("a projection whose stream is edited without it says so", async (t) => {
+    const { db, node, run, writeConfig } = await setUpFollower(t);
+    const index = async (address, projections) => {
+      const streams = { tokens: { chain: FAST.name, from: 1, to: 9, address } };
+      const config = writeConfig({ chains: { [FAST.name]: { rpc: [node.url] } }, streams, projections });
+      assertStatus(await run(["--config", config], FROM_CONFIG), 0);
+    };
+    await index([TOKENS[0]], { holders: { use: "erc20", streams: ["tokens"], partial: true } });
+    await index(TOKENS, {});
+    const { state, reason } = await standingOf(db, "holders");
+    assert.equal(state, "blocked");
+    assert.match(reason, /the stream tokens\S* was edited/);
   });
 
   test("a rejected event stops its projection alone, before its block, until the SQL is mended", async (t) => {
