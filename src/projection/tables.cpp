@@ -52,14 +52,15 @@ void Tables::make_schema(const Files& files, bool with_tables) {
     const auto tables_and_triggers = [&] {
       return db_
           .query(R"(SELECT count(*) + count(*) FILTER (WHERE relhastriggers) FROM pg_class
-                          WHERE relnamespace = $1::regnamespace)",
+                          WHERE relnamespace = $1::regnamespace AND relkind <> 'c')",
                  own_schema_)
           .front()
           .integer(0);
     };
     const int64_t before = tables_and_triggers();
     run_file(db_, files, functions_file);
-    if (tables_and_triggers() != before) throw UsageError("{}: it may create only functions", functions_file);
+    if (tables_and_triggers() != before)
+      throw UsageError("{}: it may create only functions and types", functions_file);
   });
 }
 

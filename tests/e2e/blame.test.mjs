@@ -1,6 +1,7 @@
 // What becomes of an endpoint that lies, and of what it served.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { assertStatus } from "../support/ethidx.mjs";
 import { RpcError } from "../support/honest-answers.mjs";
 import {
@@ -46,7 +47,12 @@ describe("blame", { concurrency: 4 }, () => {
     const run = rig.start(["--from", 1, "--to", 130, ...rpcFlags(liar, honest)]);
     const isRecorded = async () => (await rig.rpcOf(liar)).state === "quarantined";
     await waitUntil("the lie is recorded", async () => /quarantined/.test(run.stderr) && isRecorded());
-    const requests = liar.httpRequests;
+    let requests;
+    await waitUntil("the requests that were under way have arrived", async () => {
+      requests = liar.httpRequests;
+      await sleep(1000);
+      return liar.httpRequests === requests;
+    });
     stall.release();
     const { stderr } = assertStatus(await run.finished, 0);
     await rig.assertStored(1, 130);

@@ -38,7 +38,8 @@ test("many rows of coverage are merged, and a lie withdraws those that the liar 
 
   await db.query("update rpcs set doubted_up_to = 'bloom' where id = $1", [liar]);
   manners.release();
-  assert.match(assertStatus(await run.finished, 0).stderr, /fetching 10,000 blocks again/);
+  // The liar may have served the two stalled blocks too.
+  assert.match(assertStatus(await run.finished, 0).stderr, /fetching 10,00[02] blocks again/);
   assert.deepEqual(await rangesIn(db, "coverage"), [[1, 30_000]]);
   await assertStored(1, 30_000);
 });

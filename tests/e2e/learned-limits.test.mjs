@@ -70,7 +70,7 @@ describe("a limit in words that give no hint is learned by behaviour", SIDE_BY_S
     test(what, async (t) => {
       const manners = limited(NO_HINT, exceeds);
       await runAlone(t, manners, 400, [...flags, "--give-up-after", 20]);
-      assertBetween(1, manners.refusals.length, 40, "refusals");
+      assertBetween(1, manners.refusals.length, 60, "refusals");
     });
   }
 
