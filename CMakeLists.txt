@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(ethidx VERSION 0.1.0 LANGUAGES CXX)
 
 option(ETHIDX_TESTS "Build the unit tests" OFF)
+# Most of a file's time goes to headers and templates that its neighbours share.
+set(ETHIDX_FILES_TOGETHER 12 CACHE STRING "How many of a module's files are compiled as one; 0 for all")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -11,6 +13,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werr
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these falsely inside std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow)
+  # It takes a source file that is compiled with others for a header.
+  add_compile_options(-Wno-subobject-linkage)
 endif()
 
 find_program(CCACHE ccache)

@@ -21,4 +21,5 @@ function(ethidx_embed_web target)
     COMMENT "Bundling the dashboard"
     VERBATIM)
   target_sources(${target} PRIVATE "${source}")
+  set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

@@ -20,7 +20,7 @@ WHERE chain_id = $1 AND version BETWEEN $2 AND $3 AND (version, event_index) {0}
   AND ($6::text IS NULL OR split_part(type, '<', 1) = split_part(aptos_type($6), '<', 1))
 ORDER BY version {1}, event_index {1} LIMIT $9)";
 
-constexpr const char* rows_sql = R"(
+constexpr const char* aptos_rows_sql = R"(
 SELECT coalesce(json_agg(json_build_object(
   'chain_id', chain_id, 'version', version, 'event_index', event_index, 'block_timestamp', block_timestamp,
   'transaction_hash', transaction_hash, 'type', type, 'account_address', account_address,
@@ -89,7 +89,7 @@ net::ServerReply get_aptos_events(const Call& call, ChainId chain_id, BlockRange
       "The search stopped at version {}. Go on from there, or give the event's whole type.", place.first);
   return json_reply(
       fmt::format(R"({{"chain_id":{},"events":{},"next":{},"note":{}}})", chain_id,
-                  call.select(rows_sql, chain_id, found_versions, found_indexes),
+                  call.select(aptos_rows_sql, chain_id, found_versions, found_indexes),
                   is_full || stopped_early ? fmt::format(R"("{}.{}")", place.first, place.second) : "null",
                   stopped_early ? json_string(note) : "null"));
 }

@@ -9,13 +9,13 @@ namespace {
 
 constexpr size_t parameters_shown = 4;
 
-struct Subject {
+struct Example {
   std::string columns;
   std::string relation;
 };
 
 /// The view with most of the stream's last thousand rows, of the user's own ABIs if one has any.
-std::optional<Subject> busiest_view(store::Connection& db, const std::string& schema, const Stream& stream,
+std::optional<Example> busiest_view(store::Connection& db, const std::string& schema, const Stream& stream,
                                     BlockRange blocks) {
   const auto selection = store::stream_selection(db, stream.chain_id, TaskCode::events, stream.name);
   if (!selection) return std::nullopt;
@@ -37,12 +37,12 @@ std::optional<Subject> busiest_view(store::Connection& db, const std::string& sc
     const store::Result rows = db.query(
         fmt::format("SELECT FROM {} WHERE chain_id = $1 AND block_number = $2 LIMIT 1", view.view(0)),
         stream.chain_id, view.integer(1));
-    if (!rows.empty()) return Subject{"contract_address" + view.text(2), view.text(0)};
+    if (!rows.empty()) return Example{"contract_address" + view.text(2), view.text(0)};
   }
   return std::nullopt;
 }
 
-Subject subject_for(store::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
+Example subject_for(store::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
   if (task == TaskCode::transactions)
     return {"transaction_hash, from_address, to_address, value", "transactions"};
   try {
@@ -65,7 +65,7 @@ std::string example_query(store::Session& session, const Stream& stream, TaskCod
         "version desc limit 10",
         stream.id);
   }
-  const Subject subject = subject_for(session, stream, task, blocks);
+  const Example subject = subject_for(session, stream, task, blocks);
   return fmt::format(
       "select block_number, {} from {} where chain_id = {} and block_number between {} and {} "
       "order by block_number desc limit 10",

@@ -7,8 +7,6 @@ namespace {
 
 using Kind = BlockExpression::Kind;
 
-constexpr int64_t seconds_per_day = 86'400;
-
 bool is_relative(const std::optional<BlockExpression>& block) {
   return block && (block->kind == Kind::latest || block->kind == Kind::finalized);
 }

@@ -5,8 +5,6 @@ namespace {
 
 using Kind = BlockExpression::Kind;
 
-constexpr int64_t seconds_per_day = 86'400;
-
 Value required(const Settings& settings, std::string_view name, std::string_view remedy) {
   if (auto value = settings.find(name)) return std::move(*value);
   const auto stream = settings.find("stream");

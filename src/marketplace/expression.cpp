@@ -6,7 +6,7 @@
 namespace ethidx::marketplace {
 namespace {
 
-constexpr size_t most_bytes = 2000;
+constexpr size_t most_expression_bytes = 2000;
 constexpr int most_nesting = 16;
 
 const std::vector<std::string> functions{"address", "utf8", "milliseconds", "microseconds",
@@ -121,7 +121,8 @@ class Parser {
 }  // namespace
 
 Term read_expression(std::string_view text, const abi::Declaration* event, const Entry& place) {
-  if (text.size() > most_bytes) throw place.wrong("an expression may have {} bytes", most_bytes);
+  if (text.size() > most_expression_bytes)
+    throw place.wrong("an expression may have {} bytes", most_expression_bytes);
   return Parser(text, event, place).whole();
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 using projection::Files;
 
-constexpr size_t most_bytes = 1 << 18;
+constexpr size_t most_mapping_bytes = 1 << 18;
 constexpr size_t most_events_of_a_rule = 10;
 /// Its events hold lists of items and report a matched trade twice, which takes SQL and not rules.
 constexpr std::string_view seaport = "seaport";
@@ -127,8 +127,8 @@ Files shipped_mapping(const std::string& name, const Target& target) {
 }
 
 Files read_mapping(const std::filesystem::path& file, const Target& target) {
-  return files_of(parse_mapping(read_text_file(file, most_bytes), file.string()), file.stem().string(),
-                  target);
+  return files_of(parse_mapping(read_text_file(file, most_mapping_bytes), file.string()),
+                  file.stem().string(), target);
 }
 
 }  // namespace ethidx::marketplace

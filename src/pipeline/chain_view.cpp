@@ -15,7 +15,7 @@ using Standing = pool::Health::Standing;
 constexpr auto first_answer_patience = 15s;
 constexpr auto wait_for_higher_heads = 500ms;
 constexpr auto wait_for_needed_block = 5s;
-constexpr auto question_patience = 10s;
+constexpr auto view_patience = 10s;
 constexpr int rounds_of_asking = 6;
 constexpr int64_t believable_lead = 64;
 constexpr auto rate_limit_patience = 15min;
@@ -67,8 +67,7 @@ void ChainView::ask_each(std::string_view subject, const std::function<bool(Endp
   std::string failure = "no endpoint is up";
   for (int round = 0; round < rounds_of_asking; round += sit_out_rate_limit() ? 0 : 1) {
     bool any_failed = false;
-    for (const auto& contact :
-         endpoints_.pool().contacts(0, std::nullopt, question_patience, group_.token())) {
+    for (const auto& contact : endpoints_.pool().contacts(0, std::nullopt, view_patience, group_.token())) {
       if (answered.contains(contact->id())) continue;
       bool is_settled = false;
       const auto refusal = refusal_of(*contact, group_.token(), [&] { is_settled = question(*contact); });
@@ -127,8 +126,7 @@ std::optional<std::vector<BlockRef>> ChainView::blocks(BlockRange heights) {
   std::string failure;
   for (int round = 0; round < rounds_of_asking; ++round) {
     failure.clear();
-    const auto contacts =
-        endpoints_.pool().contacts(heights.to, std::nullopt, question_patience, group_.token());
+    const auto contacts = endpoints_.pool().contacts(heights.to, std::nullopt, view_patience, group_.token());
     for (const auto& contact : contacts) {
       try {
         return source_->blocks(*contact, heights);
@@ -150,8 +148,7 @@ std::optional<std::vector<BlockRef>> ChainView::blocks(BlockRange heights) {
 
 std::optional<std::set<Address>> ChainView::contracts_among(const std::set<Address>& addresses,
                                                             BlockNumber block) {
-  for (const auto& contact :
-       endpoints_.pool().contacts(block, std::nullopt, question_patience, group_.token())) {
+  for (const auto& contact : endpoints_.pool().contacts(block, std::nullopt, view_patience, group_.token())) {
     try {
       return source_->contracts_among(*contact, addresses, block);
     } catch (const Refused&) {

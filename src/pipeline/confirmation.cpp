@@ -9,7 +9,7 @@ namespace {
 
 constexpr auto witness_patience = 2s;
 constexpr size_t most_witnesses = 7;
-constexpr int rounds_of_asking = 2;
+constexpr int rounds_of_confirming = 2;
 
 struct Opinion {
   RpcId id = 0;
@@ -70,7 +70,8 @@ std::optional<Hash32> majority_of(const std::vector<Opinion>& opinions) {
 bool confirm_block(pool::Pool& pool, ChainSource& source, const pool::Lease& lease, const BlockRef& block,
                    bool is_final, const std::stop_token& stop) {
   Poll poll{.worth_repeating = true};
-  for (int round = 0; round < rounds_of_asking && poll.opinions.empty() && poll.worth_repeating; ++round) {
+  for (int round = 0; round < rounds_of_confirming && poll.opinions.empty() && poll.worth_repeating;
+       ++round) {
     poll = ask_witnesses(pool, source, lease.id(), block, stop);
   }
   if (poll.opinions.empty()) {

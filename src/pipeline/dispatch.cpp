@@ -3,28 +3,28 @@
 #include <utility>
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/pipeline/pace.hpp"
 #include "ethidx/store/coverage.hpp"
 
 namespace ethidx::pipeline {
 namespace {
 
-constexpr auto between_reviews = 100ms;
+constexpr auto between_dispatch_reviews = 100ms;
 constexpr auto slow_reading = 1s;
 constexpr auto first_warning = 2s;
-constexpr auto between_warnings = 30s;
+constexpr auto between_dispatch_warnings = 30s;
 
 // The queue is kept short by having out one task for each thread, and these. The capacity is only a guard
 // against what earlier planners have left.
 constexpr size_t spare_tasks = 4;
-constexpr size_t queue_capacity = 4096;
+constexpr size_t most_tasks_queued = 4096;
 
 // Workers cut a task into slices, whose size shows in how coverage grows.
-constexpr int64_t slices_per_task = 16;
 constexpr int64_t least_slice_blocks = 16;
 
 // Workers report what they hold twice a second. Behind others in a queue, a task may go unheard of for long.
 constexpr auto silence_with_empty_queues = 2s;
-constexpr auto longest_silence = 60s;
+constexpr auto longest_silence_of_task = 60s;
 constexpr auto longest_silence_at_head = 15s;
 constexpr int losses_until_stuck = 3;
 
@@ -41,7 +41,7 @@ std::vector<BlockRange> common(const RangeSet& blocks, const RangeSet& others) {
 Dispatch::Dispatch(Run& of, std::vector<Assignment> work, Terms terms, Outstanding& outstanding)
     : Workforce(of, std::move(work)),
       terms_(std::move(terms)),
-      transport_(run.options.broker->transport_for(run.chain().id, queue_capacity)),
+      transport_(run.options.broker->transport_for(run.chain().id, most_tasks_queued)),
       outstanding_(outstanding) {
   outstanding_.entries.remove_if([&](Entry& entry) {
     const auto same =
@@ -60,7 +60,7 @@ int64_t Dispatch::task_blocks(const Assignment& assignment) const {
 }
 
 void Dispatch::publish(const Job& job, BlockRange blocks, const std::stop_token& stop) {
-  for (uint64_t heard = 0; !stop.stop_requested(); retired_.wait(heard, between_reviews, stop)) {
+  for (uint64_t heard = 0; !stop.stop_requested(); retired_.wait(heard, between_dispatch_reviews, stop)) {
     heard = retired_.rings();
     const std::scoped_lock lock(mutex_);
     std::list<Entry>& entries = outstanding_.entries;
@@ -101,9 +101,10 @@ bool Dispatch::lacks_workers() const {
 void Dispatch::warn_if_unattended() {
   const Instant now = Clock::now();
   if (is_attended_ || !is_cut_off() || run.options.broker->trouble()) attended_at_ = now;
-  if (now < next_warning_ || now - attended_at_ < (lacks_workers() ? first_warning : between_warnings))
+  if (now < next_warning_ ||
+      now - attended_at_ < (lacks_workers() ? first_warning : between_dispatch_warnings))
     return;
-  next_warning_ = now + between_warnings;
+  next_warning_ = now + between_dispatch_warnings;
   log::warning(
       "waiting for {}",
       lacks_workers()
@@ -113,7 +114,7 @@ void Dispatch::warn_if_unattended() {
 
 void Dispatch::watch(const std::stop_token& stop) {
   store::Session session(run.database, stop);
-  for (uint64_t heard = 0; !stop.stop_requested(); planned_.wait(heard, between_reviews, stop)) {
+  for (uint64_t heard = 0; !stop.stop_requested(); planned_.wait(heard, between_dispatch_reviews, stop)) {
     heard = planned_.rings();
     std::vector<Entry*> entries;
     for (const std::scoped_lock lock(mutex_); Entry & entry : outstanding_.entries) entries.push_back(&entry);
@@ -200,7 +201,7 @@ void Dispatch::strike_off(Entry& entry, BlockRange blocks) {
 void Dispatch::give_up_if_lost(Entry& entry, const std::function<bool()>& queues_are_empty) {
   const Duration silence = Clock::now() - entry.heard_of_at;
   if (!entry.is_published || entry.left.empty() || silence < silence_with_empty_queues) return;
-  const Duration longest = terms_.lane == Lane::head ? longest_silence_at_head : longest_silence;
+  const Duration longest = terms_.lane == Lane::head ? longest_silence_at_head : longest_silence_of_task;
   if (silence < longest && !queues_are_empty()) return;
 
   const Job& job = job_of(entry);

@@ -3,9 +3,9 @@
 namespace ethidx::pipeline {
 namespace {
 
-constexpr auto tick = 200ms;
+constexpr auto between_checks_of_head = 200ms;
 // Versions come all the time, and each new head costs a request for every stream.
-constexpr Duration pace = 1s;
+constexpr Duration version_pace = 1s;
 
 }  // namespace
 
@@ -13,7 +13,7 @@ void track_final_chain(Run& run, const FollowOptions& options, HeadLane& lane,
                        Guarded<Tracker::Outlook>& outlook, const std::stop_token& stop) {
   HeadWatch watch(run, BlockTag::latest);
   std::map<RpcId, Instant> noted;
-  for (uint64_t heard = 0; !stop.stop_requested(); watch.news.wait(heard, tick, stop)) {
+  for (uint64_t heard = 0; !stop.stop_requested(); watch.news.wait(heard, between_checks_of_head, stop)) {
     heard = watch.news.rings();
     watch.staff();
     const std::vector<Sighting> all = watch.sightings();
@@ -31,7 +31,7 @@ void track_final_chain(Run& run, const FollowOptions& options, HeadLane& lane,
     const BlockNumber head = std::max(before, lead.head.number);
     *run.tip.lock() = {head, head, head - options.lag};
     lane.advance(head - options.lag);
-    watch.follow(lead.endpoint, head, pace);
+    watch.follow(lead.endpoint, head, version_pace);
     if (head == before) continue;
     const auto times = outlook.lock();
     times->head_moved_at = times->target_moved_at = Clock::now();

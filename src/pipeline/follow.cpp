@@ -16,7 +16,7 @@
 namespace ethidx::pipeline {
 namespace {
 
-constexpr auto between_reviews = 100ms;
+constexpr auto between_follow_reviews = 100ms;
 constexpr auto between_saves = 500ms;
 constexpr auto between_log_lines = 1min;
 constexpr Duration least_between_plans = 2s;
@@ -76,7 +76,7 @@ class Follower {
       save(session_);
       check_for_lost_coverage();
     });
-    while (seat_.is_held() && sleep_for(between_reviews, run_.group.token())) review();
+    while (seat_.is_held() && sleep_for(between_follow_reviews, run_.group.token())) review();
     run_.group.stop();
   }
 
@@ -110,7 +110,7 @@ class Follower {
         history.fetch();
         next_revival = Clock::now() + backoff(5s, revivals, 10min);
         // A round that achieves nothing must not spin.
-        sleep_for(between_reviews - (Clock::now() - began), stop);
+        sleep_for(between_follow_reviews - (Clock::now() - began), stop);
         continue;
       }
       is_filling_ = false;

@@ -6,7 +6,7 @@
 namespace ethidx::pipeline {
 namespace {
 
-constexpr auto tick = 100ms;
+constexpr auto lane_tick = 100ms;
 // For each job. Blocks that no endpoint serves yet must leave room for those after them.
 constexpr int64_t most_published_tasks = 16;
 constexpr auto wait_after_fork = 100ms;
@@ -87,7 +87,7 @@ void HeadLane::work(const std::stop_token& stop) {
       offer_new_blocks(*crew);
       collect_dead(*crew);
       for (const Assignment& one : crew->assignments) publish(*crew, one.job, session, stop);
-      news_.wait(heard, tick, stop);
+      news_.wait(heard, lane_tick, stop);
     }
   }
 }

@@ -11,7 +11,7 @@ namespace {
 constexpr auto wait_for_block = 300ms;
 constexpr auto rest_of_stray = 100ms;
 // The node of a foreign publisher may be a little ahead of the endpoints.
-constexpr int64_t believable_lead = 1000;
+constexpr int64_t believable_lead_of_publisher = 1000;
 constexpr int most_waits_for_head = 5;
 constexpr auto wait_for_head = 2s;
 
@@ -104,7 +104,7 @@ bool Intake::admit_foreign(Delivery& delivery, Brief& brief, ChainSource& source
   }
   if (task.blocks.to > chain.head) {
     const bool may_come =
-        task.blocks.to - chain.head <= believable_lead && ++task.attempts <= most_waits_for_head;
+        task.blocks.to - chain.head <= believable_lead_of_publisher && ++task.attempts <= most_waits_for_head;
     may_come ? delivery.retry({task}, wait_for_head)
              : delivery.bury(fmt::format("it ends past the head, which is block {}", chain.head));
     return false;

@@ -5,7 +5,7 @@
 namespace ethidx::pipeline {
 namespace {
 
-constexpr auto question_patience = 3s;
+constexpr auto lookout_patience = 3s;
 
 using Endpoints = std::vector<pool::Endpoint>;
 
@@ -55,7 +55,7 @@ void Lookout::refresh(BlockNumber head, ChainSource& source, const std::stop_tok
 
 std::optional<BlockNumber> Lookout::ask_head(RpcId id, ChainSource& source, const std::stop_token& stop) {
   pool::Pool& pool = run_.endpoints.pool();
-  const std::unique_ptr<pool::Contact> contact = pool.contact(id, question_patience, stop);
+  const std::unique_ptr<pool::Contact> contact = pool.contact(id, lookout_patience, stop);
   if (!contact) return std::nullopt;
   Position position;
   const std::optional<Refusal> refusal = refusal_of(*contact, stop, [&] {

@@ -12,7 +12,6 @@ constexpr int64_t first_slice_blocks = 16;
 constexpr double growth_of_one_search = 16;
 constexpr double growth_of_many_calls = 3;
 constexpr int64_t requests_in_flight = 4;
-constexpr int64_t slices_per_task = 16;
 constexpr double least_slice_calls = 50;
 
 // Of replies, for all the workers together and for each.

@@ -11,7 +11,7 @@ namespace ethidx::pipeline {
 namespace {
 
 constexpr size_t queue_capacity = 2;
-constexpr auto tick = 10ms;
+constexpr auto round_tick = 10ms;
 constexpr auto between_reviews = 100ms;
 constexpr auto first_stall_warning = 10s;
 constexpr auto between_stall_warnings = 30s;
@@ -39,7 +39,7 @@ void plan(Workforce& crew, BlockNumber first_from, const std::stop_token& stop) 
       blocks.remove(part);
       more = true;
     }
-    if (!more && waits && !crew.drained()) more = sleep_for(tick, stop);
+    if (!more && waits && !crew.drained()) more = sleep_for(round_tick, stop);
   }
 }
 
@@ -62,7 +62,7 @@ class Supervisor {
         next_review = Clock::now() + between_reviews;
         if (auto reason = review()) return reason;
       }
-      sleep_for(tick, run_.group.token());
+      sleep_for(round_tick, run_.group.token());
     }
     return std::nullopt;
   }

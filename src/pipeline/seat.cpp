@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto between_renewals = 1s;
 constexpr auto between_tries = 250ms;
-constexpr auto between_warnings = 5min;
+constexpr auto between_seat_warnings = 5min;
 constexpr size_t longest_reason = 2000;
 
 }  // namespace
@@ -64,7 +64,7 @@ void Seat::await(const StopGroup& group) {
 void Seat::report_stall(std::string reason) {
   const bool stalls = !reason.empty();
   if (stalls && Clock::now() >= next_warning_) {
-    next_warning_ = Clock::now() + between_warnings;
+    next_warning_ = Clock::now() + between_seat_warnings;
     log::warning("{} has stalled: {}. It resumes by itself", chain_.name, reason);
   }
   const Report before = std::exchange(*report_.lock(), {stalls ? "stalled" : "following", std::move(reason)});

@@ -12,8 +12,8 @@
 namespace ethidx::pipeline {
 namespace {
 
-constexpr auto upkeep_interval = 1s;
-constexpr auto between_reviews = 1min;
+constexpr auto between_upkeeps = 1s;
+constexpr auto between_work_reports = 1min;
 constexpr auto rest_before_indexing = 5s;
 
 /// For foreign tasks. A partition that a planner is still loading is left to it.
@@ -37,17 +37,19 @@ void serve(Run& run) {
   Bookkeeper books(run, store::Role::works);
   {
     const Workshop workshop(run);
-    const std::jthread decoding = run.group.repeat(upkeep_interval, [&] { run.decoder.catch_up(); });
+    const std::jthread decoding = run.group.repeat(between_upkeeps, [&] { run.decoder.catch_up(); });
     const std::jthread indexing =
         run.group.spawn([&](const std::stop_token& stop) { build_indexes_when_idle(run, stop); });
-    const std::jthread reviewing = run.group.repeat(between_reviews, [&, said = work_done(run)]() mutable {
-      release_if_all_are_quarantined(run.endpoints.pool());
-      if (const std::string done = work_done(run); std::exchange(said, done) != done) log::info("{}", done);
-    });
+    const std::jthread reviewing =
+        run.group.repeat(between_work_reports, [&, said = work_done(run)]() mutable {
+          release_if_all_are_quarantined(run.endpoints.pool());
+          if (const std::string done = work_done(run); std::exchange(said, done) != done)
+            log::info("{}", done);
+        });
     const Pulse pulse("the workers of " + run.chain().name);
     do {
       Pulse::beat(run.options.broker->trouble().value_or(work_done(run)));
-    } while (sleep_for(upkeep_interval, run.group.token()));
+    } while (sleep_for(between_upkeeps, run.group.token()));
   }
   run.group.rethrow_failure();
   books.set_status("completed");

@@ -8,7 +8,7 @@
 namespace ethidx::pipeline {
 namespace {
 
-constexpr auto longest_silence = 8s;
+constexpr auto longest_quiet_survey = 8s;
 constexpr auto longest_survey = 25s;
 
 Survey survey_one(const EndpointConfig& config, const SourceFactory& make_source,
@@ -22,7 +22,7 @@ Survey survey_one(const EndpointConfig& config, const SourceFactory& make_source
   terms.traffic->lock()->rate.configure(config.calls_per_second);
   const Instant deadline = Clock::now() + longest_survey;
   pool::Contact contact(terms, [&](Duration silence) {
-    return stop.stop_requested() || silence > longest_silence || Clock::now() > deadline;
+    return stop.stop_requested() || silence > longest_quiet_survey || Clock::now() > deadline;
   });
   try {
     const Position position = survey.position.emplace(make_source({})->position(contact));
@@ -36,7 +36,7 @@ Survey survey_one(const EndpointConfig& config, const SourceFactory& make_source
     survey.problem = describe(refused.refusal());
   } catch (const Cancelled&) {
     survey.problem = survey.position ? "it was too slow to be examined"
-                                     : "no answer in " + format_duration(longest_silence);
+                                     : "no answer in " + format_duration(longest_quiet_survey);
   }
   survey.limits = terms.traffic->lock()->learned();
   return survey;

@@ -15,7 +15,7 @@
 namespace ethidx::pipeline {
 namespace {
 
-constexpr auto tick = 200ms;
+constexpr auto tracker_tick = 200ms;
 constexpr auto question_patience = 3s;
 constexpr auto wait_for_first_opinions = 2s;
 constexpr auto between_settlings = 1s;
@@ -58,7 +58,7 @@ Tracker::Tracker(Run& run, const FollowOptions& options, HeadLane& lane, const s
 
 void Tracker::track(Guarded<Outlook>& outlook) {
   const Pulse pulse("the head tracker");
-  for (uint64_t heard = 0; !stop_.stop_requested(); watch_.news.wait(heard, tick, stop_)) {
+  for (uint64_t heard = 0; !stop_.stop_requested(); watch_.news.wait(heard, tracker_tick, stop_)) {
     heard = watch_.news.rings();
     beat();
     const bool all_were_asked = watch_.staff();

@@ -7,13 +7,13 @@
 namespace ethidx::pipeline {
 namespace {
 
-constexpr auto tick = 100ms;
+constexpr auto workshop_tick = 100ms;
 constexpr auto between_reports = 500ms;
 constexpr auto between_refreshes = 5s;
 constexpr auto patience_with_endpoints = 3s;
 constexpr auto between_warnings = 1min;
-constexpr size_t most_logged_deaths = 10;
-constexpr auto wait_after_fork = 100ms;
+constexpr size_t most_deaths_in_log = 10;
+constexpr auto pause_after_fork = 100ms;
 constexpr size_t most_refusals = 8;
 
 RunOptions served_by_broker(RunOptions options, ChainId chain_id) {
@@ -29,7 +29,7 @@ void settle(const Job& /*job*/, Delivery& delivery, const store::WriteResult& re
   if (result.outcome == store::WriteResult::Outcome::stored) return delivery.ack();
   Task again = delivery.task();
   again.failed_on.push_back(endpoint.value_or(0));
-  if (again.failed_on.size() < most_refusals) return delivery.retry({again}, wait_after_fork);
+  if (again.failed_on.size() < most_refusals) return delivery.retry({again}, pause_after_fork);
   again.is_foreign ? delivery.bury("they do not fit the stored blocks, which `ethidx retry` checks first")
                    : delivery.ack();
 }
@@ -88,7 +88,7 @@ void Workshop::manage(const std::stop_token& stop) {
       store::report_attendance(db, process_name(), run_.chain().id,
                                {threads, backfill_.crew.is_storing(), run_.options.broker->tasks_in_hand()});
     });
-  } while (sleep_for(tick, stop));
+  } while (sleep_for(workshop_tick, stop));
 }
 
 // With no endpoint it would only keep tasks from processes that have one.
@@ -114,7 +114,7 @@ void Workshop::record_dead(store::Session& session) {
   for (Bench* const bench : {&head_, &backfill_}) {
     for (const DeadTask& dead : bench->crew.take_dead()) {
       const Task& task = dead.task;
-      log::write(++deaths_ <= most_logged_deaths ? log::Level::error : log::Level::debug,
+      log::write(++deaths_ <= most_deaths_in_log ? log::Level::error : log::Level::debug,
                  fmt::format("the task for blocks {} goes to the dead queue: {}", to_string(task.blocks),
                              dead.reason));
       session.transaction([&](store::Connection& db) {

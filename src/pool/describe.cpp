@@ -5,12 +5,11 @@
 namespace ethidx::pool {
 
 EndpointState state_of(const Endpoint& endpoint, Instant now) {
-  using Standing = Health::Standing;
-  if (endpoint.health.standing == Standing::quarantined) return EndpointState::quarantined;
+  if (endpoint.health.standing == Health::Standing::quarantined) return EndpointState::quarantined;
   if (!endpoint.config.active) return EndpointState::off;
   if (endpoint.health.is_heard) return EndpointState::ready;
-  if (endpoint.health.standing == Standing::unprobed) return EndpointState::probing;
-  if (endpoint.health.standing == Standing::set_aside) return EndpointState::set_aside;
+  if (endpoint.health.standing == Health::Standing::unprobed) return EndpointState::probing;
+  if (endpoint.health.standing == Health::Standing::set_aside) return EndpointState::set_aside;
   return endpoint.is_up() && endpoint.health.resting_until <= now ? EndpointState::ready
                                                                   : EndpointState::resting;
 }

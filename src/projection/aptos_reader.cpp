@@ -4,21 +4,23 @@
 namespace ethidx::projection {
 namespace {
 
-enum Place {
-  version,
-  event_index,
-  transaction_hash,
-  type,
-  data,
-  stored_columns = 9,
-  handle = stored_columns
+struct Selected {
+  enum Place {
+    version,
+    event_index,
+    transaction_hash,
+    type,
+    data,
+    stored_columns = 9,
+    handle = stored_columns
+  };
 };
 
 constexpr std::string_view handle_name = "split_part(handle_struct, '<', 1) || '.' || handle_field";
 
 std::string field_value(const MoveSelector::Field& field) {
   const auto step = [&](std::string_view arrow) {
-    return fmt::format("(v{}::jsonb {} {})", data + 1, arrow, store::quote_literal(field.name));
+    return fmt::format("(v{}::jsonb {} {})", Selected::data + 1, arrow, store::quote_literal(field.name));
   };
   const std::string_view name = field.type;
   if ((name.starts_with('u') || name.starts_with('i')) && parse_integer(name.substr(1)))
@@ -48,7 +50,7 @@ class AptosReader final : public EventReader {
     });
   }
 
-  [[nodiscard]] size_t width() const override { return stored_columns; }
+  [[nodiscard]] size_t width() const override { return Selected::stored_columns; }
 
   [[nodiscard]] std::vector<Column> columns(const Handler& handler) const override {
     std::vector<Column> columns{{"version", "v1::bigint"},
@@ -81,20 +83,21 @@ class AptosReader final : public EventReader {
 
   void add_calls(std::span<const store::Row> events, Batch& batch) const override {
     for (const store::Row& event : events) {
-      const std::string_view plain_type = event.view(type).substr(0, event.view(type).find('<'));
+      const std::string_view plain_type =
+          event.view(Selected::type).substr(0, event.view(Selected::type).find('<'));
       for (size_t i = 0; i < handlers().size(); ++i) {
         const MoveSelector& selector = handlers()[i].move;
-        if (selector.selects(selector.by_handle ? event.view(handle) : plain_type))
-          add_call(batch, i, event, stored_columns, {});
+        if (selector.selects(selector.by_handle ? event.view(Selected::handle) : plain_type))
+          add_call(batch, i, event, Selected::stored_columns, {});
       }
     }
   }
 
   [[nodiscard]] std::string describe(const store::Row& event) const override {
-    const std::string_view whole = event.view(type);
+    const std::string_view whole = event.view(Selected::type);
     return fmt::format("the {} at event {} of version {} (transaction {})",
-                       printable(whole.substr(whole.find("::") + 2)), event.view(event_index),
-                       event.view(version), event.view(transaction_hash));
+                       printable(whole.substr(whole.find("::") + 2)), event.view(Selected::event_index),
+                       event.view(Selected::version), event.view(Selected::transaction_hash));
   }
 };
 

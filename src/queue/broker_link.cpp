@@ -11,7 +11,7 @@ namespace ethidx::queue {
 namespace {
 
 constexpr int tick_ms = 50;
-constexpr auto between_warnings = 30s;
+constexpr auto between_link_warnings = 30s;
 // One that ends sooner, as when a full queue refuses each task, is a further failure.
 constexpr auto lasting_session = 10s;
 constexpr auto last_words_patience = 2s;
@@ -115,7 +115,7 @@ void BrokerLink::report(std::optional<std::string> trouble) {
   const bool had_trouble = std::exchange(*trouble_.lock(), trouble).has_value();
   if (had_trouble && !trouble) log::info("RabbitMQ at {} is back", url_.address());
   if (!trouble || (had_trouble && Clock::now() < next_warning_)) return;
-  next_warning_ = Clock::now() + between_warnings;
+  next_warning_ = Clock::now() + between_link_warnings;
   log::warning("{}", *trouble);
 }
 

@@ -7,7 +7,7 @@
 namespace ethidx::store {
 namespace {
 
-constexpr int16_t column_count = 10;
+constexpr int16_t aptos_column_count = 10;
 constexpr const char* copy_target =
     "aptos_events (chain_id, version, event_index, block_timestamp, transaction_hash, type, account_address, "
     "creation_number, sequence_number, data)";
@@ -15,7 +15,7 @@ constexpr const char* copy_target =
 void add_row(CopyBuffer& rows, ChainId chain_id, const MoveEvent& event) {
   constexpr int64_t postgres_epoch_us = 946'684'800'000'000;
   constexpr char jsonb_version = 1;
-  rows.begin_row(column_count);
+  rows.begin_row(aptos_column_count);
   rows.bigint(chain_id);
   rows.bigint(event.version);
   rows.bigint(event.index);

@@ -10,7 +10,7 @@
 namespace ethidx::store {
 namespace {
 
-constexpr std::string_view key = "block_number, transaction_index, log_index";
+constexpr std::string_view event_key = "block_number, transaction_index, log_index";
 
 // A row that is undecoded, or decoded by another declaration of its topic, is only older and not altered.
 void find_faults(Connection& db, const Chunk& chunk, Findings& findings) {
@@ -34,7 +34,7 @@ void find_faults(Connection& db, const Chunk& chunk, Findings& findings) {
                                       AND (d.anonymous OR d.topic = e.event_signature))
                  END
             END)",
-                       key, matches_stream("t", "s"), EventRows::raw_columns("e."),
+                       event_key, matches_stream("t", "s"), EventRows::raw_columns("e."),
                        EventRows::raw_columns("t."), decoded_columns("e."), decoded_columns("t.")),
            chunk.stream->chain_id, chunk.blocks.from, chunk.blocks.to);
   for (const Row& row :
@@ -49,10 +49,10 @@ void find_faults(Connection& db, const Chunk& chunk, Findings& findings) {
 void mend_rows(Connection& db, const Chunk& chunk) {
   db.query(fmt::format(R"(DELETE FROM events WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3
                             AND ({0}) IN (SELECT {0} FROM faults))",
-                       key),
+                       event_key),
            chunk.stream->chain_id, chunk.blocks.from, chunk.blocks.to);
-  db.script(
-      fmt::format("INSERT INTO events SELECT * FROM truth WHERE ({0}) IN (SELECT {0} FROM faults)", key));
+  db.script(fmt::format("INSERT INTO events SELECT * FROM truth WHERE ({0}) IN (SELECT {0} FROM faults)",
+                        event_key));
 }
 
 /// The parts of the chunk that each stream wants.

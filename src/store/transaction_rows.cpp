@@ -4,7 +4,7 @@
 namespace ethidx::store {
 namespace {
 
-constexpr int16_t column_count = 25;
+constexpr int16_t transaction_column_count = 25;
 
 template <class Word>
 void append_big_endian(std::string& out, std::initializer_list<Word> words) {
@@ -61,7 +61,7 @@ std::string transaction_columns(std::string_view prefix) {
 
 void TransactionRows::add(ChainId chain_id, const Transaction& transaction) {
   const TransactionOutcome& outcome = transaction.outcome;
-  buffer_.begin_row(column_count);
+  buffer_.begin_row(transaction_column_count);
   buffer_.bigint(chain_id);
   buffer_.bigint(transaction.block_number);
   buffer_.bigint(transaction.index);

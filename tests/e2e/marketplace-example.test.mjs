@@ -85,8 +85,8 @@ async function assertExampleRuns(t, rig, start) {
   start(["--config", rig.writeConfig(EXAMPLE.replace(/^rpc = .*/gm, () => `rpc = ["${urls.shift()}"]`))]);
   const shows = (expected) =>
     rig.eventually(async () => {
-      const lines = (table) =>
-        marketLines(rig.db, table, `market, price${table === "sales" ? "" : ", status"}`);
+      const lines = async (table) =>
+        (await marketLines(rig.db, table, `market, price${table === "sales" ? "" : ", status"}`)).sort();
       assert.deepEqual([await lines("orders"), await lines("offers"), await lines("sales")], expected);
     });
   await shows([
@@ -105,7 +105,7 @@ async function assertExampleRuns(t, rig, start) {
   await shows([
     ["wapal 3 sold", "wapal 4 sold", "wapal 5 canceled"],
     ["wapal 6 accepted", "wapal 7 canceled"],
-    ["seaport 1", "wapal 3", "seaport 2", "wapal 7", "wapal 4", "wapal 6"],
+    ["seaport 1", "seaport 2", "wapal 3", "wapal 4", "wapal 6", "wapal 7"],
   ]);
 }
 

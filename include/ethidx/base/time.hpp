@@ -12,6 +12,8 @@ using Clock = std::chrono::steady_clock;
 using Instant = Clock::time_point;
 using Duration = Clock::duration;
 
+constexpr int64_t seconds_per_day = 86'400;
+
 inline double to_seconds(Duration duration) {
   return std::chrono::duration<double>(duration).count();
 }

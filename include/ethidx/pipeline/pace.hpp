@@ -7,6 +7,8 @@
 
 namespace ethidx::pipeline {
 
+constexpr int64_t slices_per_task = 16;
+
 /// How much a worker takes at once.
 struct Slice {
   int64_t blocks = 1;
