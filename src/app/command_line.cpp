@@ -13,7 +13,7 @@ namespace options = boost::program_options;
 using enum Flag::Scope;
 using enum Flag::Arity;
 
-constexpr std::array known_flags{
+constexpr std::array flag_table{
     Flag{"from", stream, one},          Flag{"to", stream, one},
     Flag{"chain", stream, one},         Flag{"address", stream, many},
     Flag{"event", stream, many},        Flag{"topic1", stream, many},
@@ -57,8 +57,8 @@ UsageError unknown_flag(std::string_view written) {
   // What follows the name may be a secret.
   written = written.substr(0, written.find_first_of("=: "));
   std::vector<std::string> names;
-  names.reserve(known_flags.size());
-  for (const Flag& flag : known_flags) names.push_back("--" + std::string(flag.name));
+  names.reserve(flag_table.size());
+  for (const Flag& flag : flag_table) names.push_back("--" + std::string(flag.name));
   const auto nearest = nearest_word(written, names);
   return UsageError("there is no flag {}; {}", printable(written),
                     nearest ? fmt::format("did you mean {}?", *nearest) : "see ethidx --help");
@@ -66,7 +66,7 @@ UsageError unknown_flag(std::string_view written) {
 
 std::vector<options::option> split_into_options(const std::vector<std::string>& words) {
   options::options_description described;
-  for (const Flag& flag : known_flags) {
+  for (const Flag& flag : flag_table) {
     const std::string name = flag.name == "help" ? "help,h" : std::string(flag.name);
     described.add_options()(name.c_str(), new options::untyped_value(flag.arity == none), "");
   }
@@ -84,7 +84,7 @@ std::vector<options::option> split_into_options(const std::vector<std::string>& 
 }  // namespace
 
 std::span<const Flag> known_flags() {
-  return known_flags;
+  return flag_table;
 }
 
 CommandLine parse_command_line(const std::vector<std::string>& words) {
@@ -95,7 +95,7 @@ CommandLine parse_command_line(const std::vector<std::string>& words) {
       line.words.push_back(text);
       continue;
     }
-    const Flag& flag = *std::ranges::find(known_flags, option.string_key, &Flag::name);
+    const Flag& flag = *std::ranges::find(flag_table, option.string_key, &Flag::name);
     std::vector<Value>& values = line.flags[option.string_key];
     if (flag.arity != none && (text.empty() || text.starts_with("--"))) {
       throw UsageError("--{} needs a value; see ethidx --help", flag.name);
