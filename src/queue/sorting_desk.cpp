@@ -15,7 +15,8 @@ constexpr auto memory_of_settled = 1s;
 
 void SortingDesk::count_consumer(ChainId chain_id, int step) {
   const std::scoped_lock lock(mutex_);
-  if ((consumers_[chain_id] += step) == 0) consumers_.erase(chain_id);
+  consumers_[chain_id] += step;
+  if (consumers_[chain_id] == 0) consumers_.erase(chain_id);
 }
 
 std::optional<Parcel> SortingDesk::await(Lane lane, ChainId chain_id, const std::stop_token& stop) {
