@@ -169,6 +169,8 @@ assert.equal(await db.value("select count(*) from events"), eventsUpTo[last]);
 // The second run thins the figures, as one that had followed for a year would have.
 await db.query(A_YEAR_OF_FIGURES);
 assertStatus(await start("--from", 1, "--to", last).finished, 0);
+// Otherwise autovacuum would write the new rows out again meanwhile, and the disk would be what is timed.
+await db.query("vacuum analyze");
 await db.query("checkpoint");
 
 const times = await timeRoutes();
