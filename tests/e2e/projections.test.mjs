@@ -1,6 +1,5 @@
 // The projection engine: order, undo, rebuilds and cursors.
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
@@ -9,7 +8,7 @@ import { fastChain, FAST, setUpFollower } from "../support/follow-rig.mjs";
 import { APPROVAL, eventLog, HOLDERS, TOKENS, topicOf, TRANSFER, word } from "../support/logs.mjs";
 import { sparseChain, transfers } from "../support/pool-rig.mjs";
 import {
-  addressIn,
+  assertTrail,
   balancesAfter,
   cursorsOf,
   holdLock,
@@ -23,23 +22,6 @@ import {
 import { gate } from "../support/wait.mjs";
 
 const ERC20 = ["--projection", "erc20", "--partial"];
-const md5 = (text) => createHash("md5").update(text).digest("hex");
-
-async function assertTrail(db, logs) {
-  const [trail, last] = [{}, {}];
-  for (const log of logs) {
-    const [token, value] = [log.address, BigInt(log.data)];
-    if (isTransfer(log)) {
-      const { events, digest } = trail[token] ?? { events: 0, digest: "" };
-      trail[token] = { token, events: events + 1, digest: md5(digest + value), twice: 2 * events + 2 };
-      delete last[addressIn(log.topics[1])];
-      last[addressIn(log.topics[2])] = `${Number(log.blockNumber)}/${Number(log.logIndex)}`;
-    } else if (trail[token]) trail[token].digest = md5(trail[token].digest + -value);
-  }
-  assert.deepEqual(Object.fromEntries((await db.query("table trail")).map((row) => [row.token, row])), trail);
-  const stored = await db.query(`select holder, place from "Last" where note = 'null'`);
-  assert.deepEqual(Object.fromEntries(stored.map(Object.values)), last);
-}
 
 async function setUp(t, options) {
   const rig = await setUpFollower(t, options);

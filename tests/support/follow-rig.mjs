@@ -123,6 +123,8 @@ export async function setUpFollower(t, { chain = fastChain(), manners } = {}) {
     addNode: pool.addNode,
     rowOf: pool.rowOf,
     run: pool.run,
+    /** As `start`, for a process that `eventually` should not watch. */
+    launch: pool.start,
 
     /** Adds --from 1 and the rig's node, unless `flags` has them. */
     follow(...flags) {

@@ -39,11 +39,11 @@ export function database(url) {
   return { url, query, column, value: async (text, values) => (await column(text, values))[0] };
 }
 
-async function startCluster({ fsync = "off" } = {}) {
+async function startCluster({ fsync = "off", env = {} } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "ethidx-postgres-"));
   chmodSync(folder, 0o777);
   const [data, port] = [join(folder, "data"), await freePort()];
-  const options = { cwd: folder, ...(process.getuid() === 0 && account("postgres")) };
+  const options = { cwd: folder, env: { ...process.env, ...env }, ...(process.getuid() === 0 && account("postgres")) };
   const command = (name, ...args) => [postgresProgram(name), ["-D", data, ...args], options];
   const run = (...args) => promisify(execFile)(...command(...args));
 

@@ -1,5 +1,6 @@
 // What tests of projections share: folders, and the state that events must give.
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { dirname } from "node:path";
 import pg from "pg";
 import { topicOf, TRANSFER } from "./logs.mjs";
@@ -71,3 +72,22 @@ export const TRAIL = {
     insert into "Last" values (event."to", event.block_number || '/' || event.log_index, event.block_timestamp, 'null')`,
   "erc20_approval.sql": `update trail set digest = extend(digest, -event.value) where token = event.contract_address -- end`,
 };
+
+const md5 = (text) => createHash("md5").update(text).digest("hex");
+
+/** Asserts that TRAIL has applied just these logs. */
+export async function assertTrail(db, logs) {
+  const [trail, last] = [{}, {}];
+  for (const log of logs) {
+    const [token, value] = [log.address, BigInt(log.data)];
+    if (isTransfer(log)) {
+      const { events, digest } = trail[token] ?? { events: 0, digest: "" };
+      trail[token] = { token, events: events + 1, digest: md5(digest + value), twice: 2 * events + 2 };
+      delete last[addressIn(log.topics[1])];
+      last[addressIn(log.topics[2])] = `${Number(log.blockNumber)}/${Number(log.logIndex)}`;
+    } else if (trail[token]) trail[token].digest = md5(trail[token].digest + -value);
+  }
+  assert.deepEqual(Object.fromEntries((await db.query("table trail")).map((row) => [row.token, row])), trail);
+  const stored = await db.query(`select holder, place from "Last" where note = 'null'`);
+  assert.deepEqual(Object.fromEntries(stored.map(Object.values)), last);
+}
