@@ -42,10 +42,15 @@ class Scanner {
 
  private:
   void advance(size_t count) {
-    while (count < rest_.size() && (rest_[count] == ' ' || (rest_[count] >= '\t' && rest_[count] <= '\r'))) {
-      ++count;
-    }
     rest_.remove_prefix(count);
+    while (const size_t blank = leading_blank()) rest_.remove_prefix(blank);
+  }
+
+  [[nodiscard]] size_t leading_blank() const {
+    // What is copied from a web page has these.
+    constexpr std::string_view no_break_space = "\u00a0";
+    if (rest_.starts_with(no_break_space)) return no_break_space.size();
+    return !rest_.empty() && (rest_[0] == ' ' || (rest_[0] >= '\t' && rest_[0] <= '\r')) ? 1 : 0;
   }
 
   std::string_view rest_;

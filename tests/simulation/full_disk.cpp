@@ -10,7 +10,8 @@ extern "C" ssize_t pwrite(int file, const void* bytes, size_t count, off_t offse
   static const auto real = reinterpret_cast<decltype(&pwrite)>(dlsym(RTLD_NEXT, "pwrite"));
   static const char* const flag = std::getenv("FULL_DISK_FLAG");
   struct stat status {};
-  if (access(flag, F_OK) == 0 && fstat(file, &status) == 0 && offset + static_cast<off_t>(count) > status.st_size) {
+  if (access(flag, F_OK) == 0 && fstat(file, &status) == 0 &&
+      offset + static_cast<off_t>(count) > status.st_size) {
     errno = ENOSPC;
     return -1;
   }

@@ -24,6 +24,7 @@ TEST_CASE("a declaration is read as people write it") {
         "E(int256, bytes1, fixed128x18, ufixed8x1, function f) anonymous");
   CHECK(respelled("E(tuple(uint a, (bool b)[2] c) [ ] [3] indexed d)") ==
         "E((uint256 a, (bool b)[2] c)[][3] indexed d)");
+  CHECK(respelled("event\u00a0E(uint\u00a0indexed\u00a0a,\u00a0 bool b)") == "E(uint256 indexed a, bool b)");
   CHECK(respelled("event(bytes calldata, uint error)") == "event(bytes calldata, uint256 error)");
 }
 
