@@ -1,7 +1,9 @@
 // One seed's story: faults come while the chain grows, then they end, and the truth must follow.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
+import { cursorsOf } from "../support/projections.mjs";
 import { seededRandom } from "../support/random.mjs";
+import { waitUntil } from "../support/wait.mjs";
 import { FAULTS } from "./faults.mjs";
 import { pickScenario } from "./scenario.mjs";
 import { assertTruth } from "./truth.mjs";
@@ -10,6 +12,7 @@ import { setUpWorld } from "./world.mjs";
 // A pause for an endpoint, and a dead task's first retry, can each take a minute.
 const PATIENCE_MS = 180_000;
 const BLOCK_MS = 500;
+const CATCH_UP_MS = 4000;
 
 /** A process may end when it starts amid a fault, and a bounded run when it is done or gives up. */
 async function reviveEnded(world, tell) {
@@ -22,9 +25,17 @@ async function reviveEnded(world, tell) {
   }
 }
 
+/** Otherwise most faults would come while the run starts, and few reorgs would take back what is applied. */
+async function letCatchUp({ rig, chain, scenario }) {
+  const applied = async () => (await cursorsOf(rig.db, "balances").catch(() => ({}))).main;
+  const goal = scenario.follows ? chain.head : scenario.chain.head >> 1;
+  await waitUntil("it has caught up", async () => (await applied()) >= goal, CATCH_UP_MS).catch(() => {});
+}
+
 async function suffer(world, tell) {
   const { random, scenario } = world;
   for (let left = scenario.faults; left > 0; ) {
+    if (random.below(2)) await letCatchUp(world);
     const what = await random.pick(FAULTS)(world);
     if (!what) continue;
     tell(what);

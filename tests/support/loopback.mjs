@@ -1,3 +1,5 @@
+import { randomInt } from "node:crypto";
+import { once } from "node:events";
 import { createServer } from "node:http";
 
 /** An HTTP server on a free loopback port. It never keeps the test process alive. */
@@ -15,8 +17,12 @@ export async function serveHttp(handle) {
 }
 
 export async function freePort() {
-  const { port, close } = await serveHttp();
-  await close();
+  // Below the ports that the kernel hands out, which any connection could take before the server binds it.
+  const port = randomInt(10_000, 32_768);
+  const probe = createServer().listen(port, "127.0.0.1");
+  const isFree = await once(probe, "listening").then(() => true, () => false);
+  if (!isFree) return freePort();
+  await once(probe.close(), "close");
   return port;
 }
 
