@@ -2,4 +2,4 @@
 import { test } from "node:test";
 import { simulate } from "../simulation/simulate.mjs";
 
-for (const seed of (process.env.SEEDS ?? "1 2 3").trim().split(/\s+/)) test(`seed ${seed}`, (t) => simulate(t, seed));
+for (const seed of (process.env.SEEDS ?? "2 3 4").trim().split(/\s+/)) test(`seed ${seed}`, (t) => simulate(t, seed));
