@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 extern "C" ssize_t pwrite(int file, const void* bytes, size_t count, off_t offset) {
   static const auto real = reinterpret_cast<decltype(&pwrite)>(dlsym(RTLD_NEXT, "pwrite"));
   static const char* const flag = std::getenv("FULL_DISK_FLAG");
