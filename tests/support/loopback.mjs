@@ -22,7 +22,7 @@ export async function freePort() {
   const probe = createServer().listen(port, "127.0.0.1");
   const isFree = await once(probe, "listening").then(() => true, () => false);
   if (!isFree) return freePort();
-  await once(probe.close(), "close");
+  await new Promise((closed) => probe.close(closed));
   return port;
 }
 
