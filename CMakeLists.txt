@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(ethidx VERSION 0.1.0 LANGUAGES CXX)
 
 option(ETHIDX_TESTS "Build the unit tests" OFF)
+option(ETHIDX_LIBFUZZER "Link the fuzz targets with libFuzzer, in place of replaying their inputs" OFF)
 # Most of a file's time goes to headers and templates that its neighbours share.
 set(ETHIDX_FILES_TOGETHER 12 CACHE STRING "How many of a module's files are compiled as one; 0 for all")
 
@@ -82,5 +83,6 @@ include(cmake/Package.cmake)
 if(ETHIDX_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/fuzz)
   add_subdirectory(tests/simulation)
 endif()

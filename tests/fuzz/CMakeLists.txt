@@ -1,0 +1,21 @@
+# Each folder of inputs has a target of its name.
+file(GLOB names CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/inputs" inputs/*)
+
+add_library(ethidx_libfuzzer_entry OBJECT libfuzzer_entry.cpp)
+add_library(ethidx_replay_inputs OBJECT replay_inputs.cpp)
+target_link_libraries(ethidx_libfuzzer_entry PRIVATE ethidx_base)
+target_link_libraries(ethidx_replay_inputs PRIVATE ethidx_base)
+
+foreach(name IN LISTS names)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_include_directories(fuzz_${name} PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(fuzz_${name} PRIVATE ethidx_app)
+  target_precompile_headers(fuzz_${name} REUSE_FROM ethidx_headers)
+  if(ETHIDX_LIBFUZZER)
+    target_link_libraries(fuzz_${name} PRIVATE ethidx_libfuzzer_entry)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(fuzz_${name} PRIVATE ethidx_replay_inputs)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} "${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name}")
+  endif()
+endforeach()
