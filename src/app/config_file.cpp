@@ -8,6 +8,7 @@
 #include "ethidx/app/endpoint_entry.hpp"
 #include "ethidx/base/files.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/base/toml_keys.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -188,9 +189,11 @@ class Reader {
 }  // namespace
 
 ConfigFile read_config_file(const std::filesystem::path& path) {
+  const std::string text = read_text_file(path, most_config_bytes);
+  check_toml_keys(text, path.string());
   toml::table file;
   try {
-    file = toml::parse(read_text_file(path, most_config_bytes));
+    file = toml::parse(text);
   } catch (const toml::parse_error& error) {
     throw UsageError("{}:{}: this is not valid TOML: {}", path.string(), error.source().begin.line,
                      printable(error.description()));

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "ethidx/base/text.hpp"
+#include "ethidx/base/toml_keys.hpp"
 
 namespace ethidx::marketplace {
 namespace {
@@ -173,6 +174,7 @@ const Entry* Rule::find(std::string_view key) const {
 }
 
 Mapping parse_mapping(std::string_view toml, const std::string& file) {
+  check_toml_keys(toml, file);
   try {
     return Reader(toml::parse(toml), file).mapping();
   } catch (const toml::parse_error& error) {
