@@ -41,7 +41,7 @@ const PAST_A_LIMIT = {
   "a table's name of many parts": [config(`[${dotted("a")}]`), /toml:1/, /16 parts/],
   "a key of many quoted parts": [config(`${dotted(String.raw`"\"=,#" . '\'`)} = 1`), /toml:1/, /16 parts/],
   "a key of many parts after long strings": [
-    config(`x = { a = """\n"#"""", b = '''\\''', ${dotted("a")} = 1 }`),
+    config(`x = { c = """\n"#"""", b = '''\\''', ${dotted("a")} = 1 }`),
     /toml:2/,
     /16 parts/,
   ],

@@ -48,7 +48,6 @@ export async function setUpScenario(t) {
 
   async function index() {
     const evm = { chain: FAST.name, from: 1, to: chain.head };
-    const aptos = { chain: "aptos", from: 1, to: ledger.head };
     const { account, struct, field } = lists;
     const config = toml({
       chains: { [FAST.name]: { rpc: [node.url] }, aptos: { rpc: [rig.node.url] } },
@@ -57,8 +56,8 @@ export async function setUpScenario(t) {
         tokens: { ...evm, address: TOKENS, index: ["Transfer.to"] },
         pairs: { ...evm, abi: "ping.txt", factory: { address: FACTORY, event: "PairCreated", parameter: "pair" } },
         gallery: { ...evm, address: GALLERY },
-        lists: { ...aptos, handle: { account, struct, field } },
-        scan: { ...aptos, address: MARKET },
+        lists: { chain: "aptos", to: lists.events().length - 1, handle: { account, struct, field } },
+        scan: { chain: "aptos", from: 1, to: ledger.head, address: MARKET },
       },
       projections: {
         erc20: { use: "erc20", streams: ["tokens"], partial: true },
