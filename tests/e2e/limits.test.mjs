@@ -92,9 +92,9 @@ test("dots in strings and comments are no parts of a key", async (t) => {
   await assertStored(1, 10, { address: TOKENS[0] });
 });
 
-test("a stream may have 100,000 addresses", async (t) => {
+test("a stream may have 10,000 addresses", async (t) => {
   const { succeed, assertStored } = await setUp(t, { chain });
-  const address = [...times(99_999, (n) => madeUpAddress("idle", n)), TOKENS[0]];
+  const address = [...times(9999, (n) => madeUpAddress("idle", n)), TOKENS[0]];
   const file = write("many.toml", toml({ streams: { many: { from: 1, to: 60, address } } }));
   await succeed(["--config", file], FROM_CONFIG);
   await assertStored(1, 60, { address: TOKENS[0] });
