@@ -1,4 +1,5 @@
-// An input is a declaration on one line, a digit for the number of topics, those after the first, and the data.
+// An input is a declaration on one line, a digit for the number of topics, those after the first, and the
+// data.
 
 #include "ethidx/abi/decode.hpp"
 #include "ethidx/abi/infer.hpp"

@@ -1,10 +1,10 @@
 // An input is the body of a reply, which every reader of EVM and Aptos replies gets.
 
+#include "evm/replies.hpp"
 #include "aptos/reply.hpp"
 #include "aptos/transaction.hpp"
 #include "evm/envelope.hpp"
 #include "evm/proofs.hpp"
-#include "evm/replies.hpp"
 #include "evm/transaction_proofs.hpp"
 #include "target.hpp"
 

@@ -30,7 +30,8 @@ auto unless_rejected(const auto& read) -> std::optional<decltype(read())> {
     return read();
   } catch (const Rejection& rejection) {
     const std::string_view message = rejection.what();
-    expect(!message.empty() && printable(message, message.size()) == message, "a rejection is one clean line");
+    expect(!message.empty() && printable(message, message.size()) == message,
+           "a rejection is one clean line");
     return std::nullopt;
   }
 }
