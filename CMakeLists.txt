@@ -45,7 +45,8 @@ include(cmake/Embed.cmake)
 include(cmake/Web.cmake)
 
 # USES is the one-way rule between modules: scripts/check-includes reads it from here.
-ethidx_module(base LIBRARIES fmt::fmt spdlog::spdlog PkgConfig::cryptopp ZLIB::ZLIB simdjson::simdjson Threads::Threads)
+ethidx_module(base LIBRARIES fmt::fmt spdlog::spdlog PkgConfig::cryptopp ZLIB::ZLIB simdjson::simdjson Threads::Threads
+  tomlplusplus::tomlplusplus)
 ethidx_module(model USES base)
 ethidx_module(net USES base LIBRARIES CURL::libcurl Boost::headers OpenSSL::SSL)
 ethidx_module(abi USES model LIBRARIES Boost::json)
@@ -57,11 +58,10 @@ ethidx_module(queue USES model LIBRARIES PkgConfig::rabbitmq OpenSSL::SSL)
 ethidx_module(store USES model LIBRARIES PostgreSQL::PostgreSQL Boost::json)
 ethidx_module(derive USES abi store)
 ethidx_module(projection USES derive)
-ethidx_module(marketplace USES projection LIBRARIES tomlplusplus::tomlplusplus)
+ethidx_module(marketplace USES projection)
 ethidx_module(pipeline USES signatures pool store derive)
 ethidx_module(api USES net store LIBRARIES Boost::json)
-ethidx_module(app USES pipeline marketplace api evm aptos queue LIBRARIES Boost::program_options tomlplusplus::tomlplusplus
-  PkgConfig::systemd)
+ethidx_module(app USES pipeline marketplace api evm aptos queue LIBRARIES Boost::program_options PkgConfig::systemd)
 
 ethidx_embed(ethidx_store migration_files "sql/*.sql")
 ethidx_embed(ethidx_signatures library_files "src/signatures/library/*.txt")

@@ -15,9 +15,8 @@ namespace json = boost::json;
 constexpr size_t max_json_depth = 2048;
 
 [[noreturn]] void refuse_json(std::string_view content, size_t position, std::string_view cause) {
-  const std::string_view before = content.substr(0, position);
-  const size_t line_start = before.rfind('\n') + 1;
-  throw SyntaxError("line {}, column {}: broken JSON ({})", 1 + std::ranges::count(before, '\n'),
+  const size_t line_start = content.substr(0, position).rfind('\n') + 1;
+  throw SyntaxError("line {}, column {}: broken JSON ({})", line_number(content, position),
                     1 + position - line_start, cause);
 }
 

@@ -11,10 +11,6 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
   return std::ranges::find(words, word) != words.end();
 }
 
-size_t line_number(std::string_view text, size_t position) {
-  return 1 + std::ranges::count(text.substr(0, position), '\n');
-}
-
 /// Where the comment that starts at `start` ends, which is `start` if none does.
 size_t comment_end(std::string_view text, size_t start) {
   const std::string_view opening = text.substr(start, 2);

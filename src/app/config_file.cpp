@@ -1,14 +1,12 @@
 #include "ethidx/app/config_file.hpp"
 
-#include <toml++/toml.h>
-
 #include <sstream>
 
 #include "ethidx/app/command_line.hpp"
 #include "ethidx/app/endpoint_entry.hpp"
 #include "ethidx/base/files.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/base/toml_keys.hpp"
+#include "ethidx/base/toml.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -189,15 +187,7 @@ class Reader {
 }  // namespace
 
 ConfigFile read_config_file(const std::filesystem::path& path) {
-  const std::string text = read_text_file(path, most_config_bytes);
-  check_toml_keys(text, path.string());
-  toml::table file;
-  try {
-    file = toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    throw UsageError("{}:{}: this is not valid TOML: {}", path.string(), error.source().begin.line,
-                     printable(error.description()));
-  }
+  const toml::table file = parse_toml(read_text_file(path, most_config_bytes), path.string());
   const Reader reader(path);
   return {reader.layer(file, Flag::Scope::process), reader.sections(file, "chains", Flag::Scope::chain),
           reader.sections(file, "streams", Flag::Scope::stream),

@@ -25,8 +25,7 @@ json::value parse_json(std::string_view text) {
   json::error_code problem;
   const size_t read = parser.write(text, problem);
   if (!problem) return parser.release();
-  throw UsageError("line {} is not valid JSON: {}", 1 + std::ranges::count(text.substr(0, read), '\n'),
-                   problem.message());
+  throw UsageError("line {} is not valid JSON: {}", line_number(text, read), problem.message());
 }
 
 /// A member that is null counts as left out.

@@ -68,6 +68,10 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
+size_t line_number(std::string_view text, size_t position) {
+  return 1 + std::ranges::count(text.substr(0, position), '\n');
+}
+
 std::optional<int64_t> parse_integer(std::string_view text) {
   int64_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);

@@ -1,12 +1,10 @@
 #include "rules.hpp"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <array>
 
 #include "ethidx/base/text.hpp"
-#include "ethidx/base/toml_keys.hpp"
+#include "ethidx/base/toml.hpp"
 
 namespace ethidx::marketplace {
 namespace {
@@ -174,13 +172,7 @@ const Entry* Rule::find(std::string_view key) const {
 }
 
 Mapping parse_mapping(std::string_view toml, const std::string& file) {
-  check_toml_keys(toml, file);
-  try {
-    return Reader(toml::parse(toml), file).mapping();
-  } catch (const toml::parse_error& error) {
-    throw UsageError("{}:{}: this is not valid TOML: {}", file, error.source().begin.line,
-                     printable(error.description()));
-  }
+  return Reader(parse_toml(toml, file), file).mapping();
 }
 
 }  // namespace ethidx::marketplace

@@ -1,6 +1,5 @@
 // A database that any release made opens whole, and a run goes on from it.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
@@ -9,7 +8,7 @@ import { assertEventsEqual } from "../support/events-table.mjs";
 import { TOKENS } from "../support/logs.mjs";
 import { fetchesBlock } from "../support/manners.mjs";
 import { marketLines } from "../support/marketplace.mjs";
-import { postgresProgram } from "../support/postgres.mjs";
+import { runScript } from "../support/postgres.mjs";
 import { assertTrail, balancesAfter, storedBalances } from "../support/projections.mjs";
 import { assertTransactionsStored } from "../support/transactions-table.mjs";
 
@@ -18,10 +17,7 @@ const DUMPS = readdirSync(FOLDER).filter((name) => name.endsWith(".sql.gz"));
 const USERS_READ = `chains streams coverage events transactions aptos_events cursors erc20_balances orders sales trail
   decoded.erc20_transfer`.split(/\s+/);
 
-function restore(db, name) {
-  const input = gunzipSync(readFileSync(new URL(name, FOLDER)));
-  execFileSync(postgresProgram("psql"), ["-Xq1", "-v", "ON_ERROR_STOP=1", "-f", "-", db.url], { input });
-}
+const restore = (db, name) => runScript(db, ["-f", "-"], gunzipSync(readFileSync(new URL(name, FOLDER))));
 
 /** Returns a function that reads the columns that the relation has now, whatever is added later. */
 async function readerOf(db, relation) {

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { REPOSITORY } from "./ethidx.mjs";
-import { postgresProgram } from "./postgres.mjs";
+import { postgresProgram, runScript } from "./postgres.mjs";
 
 const FOLDER = join(REPOSITORY, "sql");
 
@@ -45,7 +45,7 @@ export function addHistoryRow(db, row, schema = "public") {
 export async function applyMigrations(db, schema = "public") {
   for (const migration of MIGRATIONS) {
     const steps = ["-c", `set search_path = ${schema}`, "-f", join(FOLDER, migration.script)];
-    execFileSync(postgresProgram("psql"), ["-Xq1", "-v", "ON_ERROR_STOP=1", ...steps, db.url]);
+    runScript(db, steps);
     await addHistoryRow(db, migration, schema);
   }
 }

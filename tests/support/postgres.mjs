@@ -22,6 +22,11 @@ export function postgresProgram(name) {
   return join(folder, name);
 }
 
+/** Runs psql's steps, such as ["-f", "-"] with `input`, in one transaction that an error ends. */
+export function runScript(db, steps, input) {
+  execFileSync(postgresProgram("psql"), ["-Xq1", "-v", "ON_ERROR_STOP=1", ...steps, db.url], { input });
+}
+
 /** The uid and gid of an account, as options for spawn. */
 export function account(name) {
   const [uid, gid] = ["-u", "-g"].map((flag) => Number(execFileSync("id", [flag, name])));

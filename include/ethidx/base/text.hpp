@@ -16,6 +16,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// Trimmed lines, blank ones too, so that an index gives a line number. LF, CRLF and CR all end one.
 std::vector<std::string_view> lines_of(std::string_view text);
 
+/// The line that `position` is on, counted from 1 by LF.
+size_t line_number(std::string_view text, size_t position);
+
 /// The whole of `text` as a decimal integer.
 std::optional<int64_t> parse_integer(std::string_view text);
 

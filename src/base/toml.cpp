@@ -1,8 +1,9 @@
-#include "ethidx/base/toml_keys.hpp"
+#include "ethidx/base/toml.hpp"
 
 #include <algorithm>
 
 #include "ethidx/base/errors.hpp"
+#include "ethidx/base/text.hpp"
 
 namespace ethidx {
 namespace {
@@ -21,22 +22,31 @@ size_t length_of_free_text(std::string_view text) {
   return text.size();
 }
 
-}  // namespace
-
-void check_toml_keys(std::string_view toml, std::string_view file) {
+/// toml++ limits only the nesting of values, and overflows its stack on a very long dotted key.
+void check_keys(std::string_view text, std::string_view file) {
   size_t parts = 1;
-  for (size_t at = 0; (at = toml.find_first_of("#\"'.=,\n", at)) != std::string_view::npos;) {
-    const char mark = toml[at];
+  for (size_t at = 0; (at = text.find_first_of("#\"'.=,\n", at)) != std::string_view::npos;) {
+    const char mark = text[at];
     if (mark == '#' || mark == '"' || mark == '\'') {
-      at += length_of_free_text(toml.substr(at));
+      at += length_of_free_text(text.substr(at));
       continue;
     }
     parts = mark == '.' ? parts + 1 : 1;
-    if (parts > most_key_parts) {
-      throw UsageError("{}:{}: a key may have {} parts", file,
-                       1 + std::ranges::count(toml.substr(0, at), '\n'), most_key_parts);
-    }
+    if (parts > most_key_parts)
+      throw UsageError("{}:{}: a key may have {} parts", file, line_number(text, at), most_key_parts);
     ++at;
+  }
+}
+
+}  // namespace
+
+toml::table parse_toml(std::string_view text, std::string_view file) {
+  check_keys(text, file);
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    throw UsageError("{}:{}: this is not valid TOML: {}", file, error.source().begin.line,
+                     printable(error.description()));
   }
 }
 
