@@ -124,6 +124,32 @@ struct Catalog::State {
     return found == topics.end() ? nullptr : &found->second;
   }
 
+  /// Also leaves the parameters in `params`.
+  [[nodiscard]] Choice choose(const LogBody& log, Params& params) const {
+    const Topic* const topic = topic_of(log);
+    const Declaration* const signature = topic == nullptr ? nullptr : topic->signature_for(log);
+    Choice choice = signature == nullptr ? Choice{} : declared_fit(*topic, log, params);
+    if (choice.candidate == nullptr) choice = sole_fit(anonymous, Decoding::abi, log, params);
+    if (choice.candidate == nullptr && signature != nullptr)
+      choice = inferred_fit(*topic, *signature, log, params);
+    return choice;
+  }
+
+  [[nodiscard]] const Declaration* signature_for(const LogBody& log) const {
+    const Topic* const topic = topic_of(log);
+    return topic == nullptr ? nullptr : topic->signature_for(log);
+  }
+
+  void give_ids(std::vector<const Candidate*> candidates) const {
+    std::erase_if(candidates, [](const Candidate* one) { return one == nullptr || one->id != 0; });
+    if (candidates.empty()) return;
+    std::vector<DeclarationRecord> records;
+    records.reserve(candidates.size());
+    for (const Candidate* one : candidates)
+      records.push_back(record_of(one->declaration, one->origin, one->source));
+    for (size_t at = 0; const int32_t id : store.declaration_ids(records)) candidates[at++]->id = id;
+  }
+
   SignatureStore& store;
   std::shared_mutex mutex;
   std::unordered_map<Hash32, Topic, BytesHash> topics;
@@ -180,30 +206,34 @@ int64_t Catalog::abi_revision() const {
 
 bool Catalog::names(const LogBody& log) const {
   const std::shared_lock lock(state_->mutex);
-  const Topic* const topic = state_->topic_of(log);
-  return topic != nullptr && topic->signature_for(log) != nullptr;
+  return state_->signature_for(log) != nullptr;
+}
+
+void Catalog::store_declarations_of(std::span<const Log> logs) const {
+  // In the order of their topics, so that two processes do not wait for each other.
+  std::map<std::pair<Hash32, uint8_t>, const LogBody*> kinds;
+  for (const Log& log : logs) kinds.try_emplace({log.body.topic_slots[0], log.body.topic_count}, &log.body);
+  const std::shared_lock lock(state_->mutex);
+  std::vector<const Candidate*> chosen;
+  chosen.reserve(kinds.size());
+  Params params;
+  for (const auto& [kind, log] : kinds) chosen.push_back(state_->choose(*log, params).candidate);
+  state_->give_ids(std::move(chosen));
 }
 
 void Catalog::decode(const LogBody& log, DecodedLog& out) const {
   const std::shared_lock lock(state_->mutex);
-  const Topic* const topic = state_->topic_of(log);
-  const Declaration* const signature = topic == nullptr ? nullptr : topic->signature_for(log);
-
-  Choice choice = signature == nullptr ? Choice{} : declared_fit(*topic, log, out.params);
-  if (choice.candidate == nullptr) choice = sole_fit(state_->anonymous, Decoding::abi, log, out.params);
-  if (choice.candidate == nullptr && signature != nullptr)
-    choice = inferred_fit(*topic, *signature, log, out.params);
-
+  const Choice choice = state_->choose(log, out.params);
   out.decoding = choice.decoding;
   if (choice.candidate == nullptr) {
+    const Declaration* const signature = state_->signature_for(log);
     out.event_name = signature == nullptr ? "" : signature->name;
     out.declaration_id = 0;
     out.params.clear();
     return;
   }
   const Candidate& chosen = *choice.candidate;
-  if (chosen.id == 0)
-    chosen.id = state_->store.declaration_id(record_of(chosen.declaration, chosen.origin, chosen.source));
+  if (chosen.id == 0) state_->give_ids({&chosen});
   out.event_name = chosen.declaration.name;
   out.declaration_id = chosen.id;
 }

@@ -25,7 +25,8 @@ int run_backfill(const Invocation& invocation, ChainRun& chain_run, const pipeli
   });
   static std::mutex printing;
   const std::scoped_lock one_summary_at_a_time(printing);
-  const int status = report_backfill(invocation, chain_run.chain(), results, chain_run.ledger());
+  store::Session session(chain_run.database(), chain_run.group().token());
+  const int status = report_backfill(invocation, session, chain_run.chain(), results, chain_run.ledger());
   std::fflush(stdout);
   return status;
 }

@@ -25,12 +25,6 @@ std::optional<BlockNumber> fixed_end(const ChainPlan& plan) {
   return last;
 }
 
-int status_after(const std::exception& failure) {
-  log::error("{}", failure.what());
-  if (dynamic_cast<const pipeline::DeepFork*>(&failure) != nullptr) return exit_incomplete;
-  return dynamic_cast<const UsageError*>(&failure) != nullptr ? exit_usage : exit_failure;
-}
-
 }  // namespace
 
 ChainIndexer::ChainIndexer(std::shared_ptr<const ChainPlan> plan, store::Database database, Broker* broker,
@@ -60,8 +54,13 @@ int ChainIndexer::run(const std::stop_token& stop) {
         first->fetching, [this] { return plan()->fetching.named.lists; }, database_, chain,
         ChainRun::Unnamed::built_in, stop);
     chain_run.use_broker(broker_);
-    if (!first->follows()) return backfill(chain_run);
-    follow(chain_run);
+    try {
+      if (!first->follows()) return backfill(chain_run);
+      follow(chain_run);
+    } catch (const Cancelled&) {
+      chain_run.group().rethrow_failure();
+      throw;
+    }
   }
   throw Cancelled();
 }
@@ -106,11 +105,14 @@ void ChainIndexer::follow(ChainRun& chain_run) {
   const pipeline::FollowOptions options = plan()->following;
   pipeline::Seat seat(database_, chain_run.chain(), chain_run.group());
   try {
-    const pipeline::Tip tip = pipeline::await_tip(chain_run.endpoints(), seat, options, chain_run.group());
+    pipeline::Tip tip = pipeline::await_tip(chain_run.endpoints(), seat, options, chain_run.group());
     JobRegistrar registrar(chain_run, database_);
     ProjectionCrew projections(chain_run, database_);
     const std::jthread posting = post_jobs(chain_run, registrar, projections, tip);
-    seat.await(chain_run.group());
+    if (!seat.is_held()) {
+      seat.await(chain_run.group());
+      tip = pipeline::await_tip(chain_run.endpoints(), seat, options, chain_run.group());
+    }
     chain_run.execute(tip, [&](pipeline::Run& run) {
       describe_jobs(run.board.jobs());
       pipeline::follow(run, seat, options);

@@ -4,11 +4,11 @@
 #include "ethidx/app/stream_request.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/pipeline/prober.hpp"
+#include "ethidx/pipeline/chain_detection.hpp"
 #include "ethidx/pipeline/serve.hpp"
 #include "ethidx/queue/local_transport.hpp"
 #include "ethidx/signatures/fourbyte.hpp"
-#include "ethidx/store/streams.hpp"
+#include "ethidx/store/chains.hpp"
 #include "progress.hpp"
 #include "sources.hpp"
 
@@ -64,8 +64,7 @@ Chain find_chain(const Settings& settings, const NamedEndpoints& named, const st
   if (const auto chosen = chosen_chain(settings, stored)) return *chosen;
   if (named.lists.empty()) return chain_named("ethereum").value();
   std::vector<EndpointConfig> usable = named.all();
-  std::erase_if(usable,
-                [](const EndpointConfig& one) { return !one.active || !pipeline::takes_calls(one.url); });
+  std::erase_if(usable, [](const EndpointConfig& one) { return !one.active || !one.takes_calls(); });
   if (usable.empty()) throw UsageError("no endpoint is both active and http or https; name one with --rpc");
   return chain_with_id(pipeline::detect_chain(usable, evm::make_source, stop));
 }

@@ -35,6 +35,7 @@ class ChainRun {
            const Chain& chain, Unnamed unnamed, const std::stop_token& stop);
 
   [[nodiscard]] const Chain& chain() const { return endpoints_.chain(); }
+  [[nodiscard]] const store::Database& database() const { return database_; }
   pipeline::ChainView& view() { return view_; }
   pipeline::EndpointService& endpoints() { return endpoints_; }
   pipeline::JobBoard& board() { return board_; }

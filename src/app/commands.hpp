@@ -11,6 +11,9 @@ constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 constexpr int exit_incomplete = 3;
 
+/// Logs the failure, and returns the exit status that it means.
+int status_after(const std::exception& failure);
+
 // Each returns the exit status.
 using CommandFunction = int(const Invocation& invocation, const std::stop_token& stop);
 

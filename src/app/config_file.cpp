@@ -104,18 +104,11 @@ class Reader {
         .folder = path_.parent_path()};
   }
 
-  [[nodiscard]] UsageError unknown(const toml::key& key, const std::vector<std::string>& allowed) const {
-    const auto nearest = nearest_word(key.str(), allowed);
-    return UsageError(
-        "{}:{}: there is no key '{}' here; {}", path_.string(), key.source().begin.line, printable(key.str()),
-        nearest ? fmt::format("did you mean '{}'?", *nearest) : "it may be one of " + join(allowed, ", "));
-  }
-
   [[nodiscard]] Layer projection(const toml::table& table) const {
     const std::vector<std::string> keys{"use", "streams", "partial", "mapping"};
     Layer values;
     for (const auto& [key, node] : table) {
-      if (std::ranges::find(keys, key.str()) == keys.end()) throw unknown(key, keys);
+      if (std::ranges::find(keys, key.str()) == keys.end()) throw unknown_key(key, path_.string(), keys);
       values[std::string(key.str())] = list(key, node, key == "streams");
     }
     return values;
@@ -133,7 +126,7 @@ class Reader {
     if (!node.is_table()) throw place(key, node).wrong("write it as {{ {} }}", example);
     values[std::string(key.str())] = {place(key, node)};
     for (const auto& [name, inner] : *node.as_table()) {
-      if (std::ranges::find(keys, name.str()) == keys.end()) throw unknown(name, keys);
+      if (std::ranges::find(keys, name.str()) == keys.end()) throw unknown_key(name, path_.string(), keys);
       values[fmt::format("{}.{}", key.str(), name.str())] =
           list(name, inner, name == "address" || name == "event");
     }
@@ -160,7 +153,7 @@ class Reader {
       allowed.push_back(key_of(flag.name));
     }
     allowed.insert(allowed.end(), {"factory", "handle"});
-    throw unknown(key, allowed);
+    throw unknown_key(key, path_.string(), allowed);
   }
 
   [[nodiscard]] Value value(const toml::key& key, const toml::node& node) const {

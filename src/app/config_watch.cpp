@@ -25,9 +25,9 @@ void warn_of_process_settings(const Settings& before, const Settings& fresh) {
 ConfigWatch::ConfigWatch(const Invocation& invocation) : first_(invocation) {
   watch_files_of(invocation);
   // A pipe can be read only once.
-  is_fixed_ = !std::ranges::all_of(files_, [](const auto& file) {
+  is_fixed_ = std::ranges::any_of(files_, [](const auto& file) {
     std::error_code ignored;
-    return std::filesystem::is_regular_file(file, ignored);
+    return std::filesystem::is_other(file, ignored);
   });
   watch_projections_of(invocation);
   read_ = seen_ = stamps();

@@ -3,7 +3,7 @@
 #include "ethidx/store/abis.hpp"
 #include "ethidx/store/parameters.hpp"
 #include "ethidx/store/signature_tables.hpp"
-#include "index_request.hpp"
+#include "parameter_indexes.hpp"
 
 namespace ethidx::app {
 namespace {

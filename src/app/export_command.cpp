@@ -47,6 +47,12 @@ void write_rows(store::Connection& db, const ExportPlan& plan, const ExportForma
 int export_command(const Invocation& invocation, const std::stop_token& stop) {
   const ExportFormat::Style style = style_in(invocation.settings);
   const TaskCode task = exported_task(invocation);
+  if (invocation.line.flags.contains("projection")) {
+    log::warning(
+        "export writes {}, and ignores --projection; for its state, run ethidx sql \"copy TABLE to stdout "
+        "csv header\"",
+        to_string(task));
+  }
   Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
   storage.require_migrated();
 

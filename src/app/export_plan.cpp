@@ -4,7 +4,7 @@
 #include "ethidx/app/stream_request.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/streams.hpp"
+#include "ethidx/store/chains.hpp"
 #include "export_range.hpp"
 #include "storage.hpp"
 
@@ -15,18 +15,6 @@ using store::Connection;
 using store::Selection;
 
 constexpr std::array topic_flags{"event", "topic1", "topic2", "topic3"};
-
-std::set<TaskCode> tasks_in(const Settings& settings) {
-  std::set<TaskCode> tasks;
-  for (const Value& value : settings.all("tasks")) {
-    for (const std::string_view name : split(value.text, ',')) {
-      const std::optional<TaskCode> task = parse_task_code(trim(name));
-      if (!task) throw value.wrong("'{}' is not a table; give events or transactions", printable(name));
-      tasks.insert(*task);
-    }
-  }
-  return tasks;
-}
 
 /// Leaves out the file's streams that do not run the task.
 std::vector<Settings> streams_filling(const Invocation& invocation, TaskCode task) {

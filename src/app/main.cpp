@@ -2,7 +2,9 @@
 
 #include "commands.hpp"
 #include "ethidx/base/log.hpp"
+#include "ethidx/base/process.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/pipeline/deep_fork.hpp"
 #include "service_manager.hpp"
 #include "signals.hpp"
 
@@ -89,7 +91,14 @@ int dispatch(const std::vector<std::string>& words, const std::stop_token& stop)
 
 }  // namespace
 
+int status_after(const std::exception& failure) {
+  log::error("{}", failure.what());
+  if (dynamic_cast<const pipeline::DeepFork*>(&failure) != nullptr) return exit_incomplete;
+  return dynamic_cast<const UsageError*>(&failure) != nullptr ? exit_usage : exit_failure;
+}
+
 int main(const std::vector<std::string>& words) {
+  tune_allocator();
   const std::stop_token stop = watch_signals();
   const ServiceReporter reporter(stop);
   try {
@@ -97,12 +106,8 @@ int main(const std::vector<std::string>& words) {
   } catch (const Cancelled&) {
     log::info("stopped; what was stored is kept, and the same command goes on from there");
     return stopping_signal() == 0 ? exit_failure : 128 + stopping_signal();
-  } catch (const UsageError& error) {
-    log::error("{}", error.what());
-    return exit_usage;
-  } catch (const std::exception& error) {
-    log::error("{}", error.what());
-    return exit_failure;
+  } catch (const std::exception& failure) {
+    return status_after(failure);
   }
 }
 

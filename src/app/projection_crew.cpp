@@ -12,15 +12,21 @@ void ProjectionCrew::carry_out(const ChainPlan& plan, const std::vector<pipeline
   for (const ProjectionRequest& request : plan.projections) {
     projection::Definition definition{request.name, run_.chain().id, request.source, request.files};
     BlockNumber last_block = 0;
+    std::optional<BlockNumber> earlier_start;
     for (const pipeline::Job& job : jobs) {
       if (job.task != TaskCode::events || !request.streams.contains(job.stream->name)) continue;
       definition.first_blocks[job.stream->id] = session_.run([&](store::Connection& db) {
         return projection::first_block(db, job.stream->id, job.blocks.span().from);
       });
+      if (const BlockNumber first = definition.first_blocks[job.stream->id]; first < job.blocks.span().from)
+        earlier_start = first;
       last_block = std::max(last_block, job.blocks.span().to);
     }
     if (request.needs_whole_history && admitted_[request.name] != definition)
       require_whole_history(session_, view_, definition);
+    if (earlier_start && admitted_[request.name] != definition)
+      log::info("the projection {} starts at {} {}, where an earlier run did", request.name,
+                unit_of(definition.chain_id), *earlier_start);
     admitted_[request.name] = definition;
     last_blocks[projection::register_projection(session_, definition, request.if_taken)] = last_block;
   }
@@ -42,7 +48,12 @@ int ProjectionCrew::finish() {
   for (auto& [name, member] : members_) {
     member.thread.join();
     run_.group().check();
-    statuses.insert(report_projection(name, member.outcome.value(), member.last_block));
+    const int status = report_projection(name, member.outcome.value(), member.last_block);
+    statuses.insert(status);
+    if (status != exit_done) continue;
+    const auto tables =
+        session_.run([&, &own = name](store::Connection& db) { return projection::table_names(db, own); });
+    fmt::print("  Its state is in {}.\n", join(tables, ", "));
   }
   return statuses.contains(exit_failure) ? exit_failure : *statuses.rbegin();
 }
@@ -51,6 +62,8 @@ int report_projection(const std::string& name, const projection::Outcome& outcom
   const std::string place = fmt::format("{} {}", outcome.unit, outcome.applied);
   if (!outcome.failed && !outcome.rebuilding && outcome.applied >= std::min(last_block, outcome.goal)) {
     fmt::print("Projection {}: at {}, after {}.\n", name, place, counted(outcome.events, "event"));
+    if (last_block >= 0 && outcome.applied > last_block)
+      fmt::print("  That is past this run's end, {}, since an earlier run went further.\n", last_block);
     std::fflush(stdout);
     return exit_done;
   }

@@ -1,7 +1,7 @@
 #include "projection_request.hpp"
 
 #include "ethidx/base/text.hpp"
-#include "index_request.hpp"
+#include "known_events.hpp"
 #include "mapping_request.hpp"
 #include "storage.hpp"
 
@@ -119,6 +119,8 @@ std::string projection_source(const Value& use) {
   std::error_code failure;
   const std::filesystem::path folder = std::filesystem::canonical(use.path(), failure);
   if (!failure && std::filesystem::is_directory(folder, failure)) return folder.string();
+  if (std::ranges::count(marketplace::shipped_mappings(), use.text) > 0)
+    throw use.wrong("{0} is a mapping; give --projection marketplace --mapping {0}", use.text);
   const auto nearest = nearest_word(use.text, built_ins);
   throw use.wrong("'{}' is neither a folder nor a built-in projection; {}", printable(use.text),
                   nearest ? fmt::format("did you mean {}?", *nearest) : "those are " + join(built_ins, ", "));

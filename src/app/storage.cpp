@@ -2,9 +2,9 @@
 
 #include "ethidx/base/hex.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/store/chains.hpp"
 #include "ethidx/store/migrations.hpp"
 #include "ethidx/store/startup.hpp"
-#include "ethidx/store/streams.hpp"
 
 namespace ethidx::app {
 namespace {

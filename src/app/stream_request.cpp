@@ -6,8 +6,8 @@
 #include "ethidx/base/keccak.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/signatures/library.hpp"
 #include "factory_request.hpp"
+#include "known_events.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -57,24 +57,6 @@ abi::Abi read_abi(const Value& file, const std::set<Address>& addresses) {
   }
 }
 
-/// The events of that name in the ABIs, or else in the library.
-std::vector<abi::Declaration> events_named(const Value& value, const StreamRequest& request,
-                                           bool use_library) {
-  std::vector<abi::Declaration> found;
-  std::vector<std::string> other_names;
-  const auto consider = [&](const abi::Declaration& event) {
-    event.name == trim(value.text) ? found.push_back(event) : other_names.push_back(event.name);
-  };
-  for (const abi::Abi& abi : request.abis) std::ranges::for_each(abi.events, consider);
-  if (found.empty() && use_library)
-    std::ranges::for_each(signatures::library(), consider, &signatures::LibraryEntry::declaration);
-  if (!found.empty()) return found;
-  const auto nearest = nearest_word(trim(value.text), other_names);
-  throw value.wrong("no event in --abi or the library is named '{}'; {}", printable(value.text, 80),
-                    nearest ? fmt::format("did you mean {}?", *nearest)
-                            : "give its signature, such as 'Sync(uint112,uint112)'");
-}
-
 /// An event that is written out also tells how to decode it.
 abi::Declaration written_event(const Value& value, StreamRequest& request,
                                const std::set<Address>& addresses) {
@@ -105,20 +87,6 @@ void add_event(const Value& value, StreamRequest& request, bool use_library) {
     request.filter.topics[0].insert(abi::topic_of(event));
 }
 
-std::set<TaskCode> read_tasks(const Settings& settings) {
-  std::set<TaskCode> tasks;
-  for (const Value& value : settings.all("tasks")) {
-    for (const std::string_view name : split(value.text, ',')) {
-      const std::optional<TaskCode> task = parse_task_code(to_lower(trim(name)));
-      if (!task)
-        throw value.wrong("'{}' is not a task that ethidx runs; give events, transactions or both",
-                          printable(name));
-      tasks.insert(*task);
-    }
-  }
-  return tasks.empty() ? std::set{TaskCode::events} : tasks;
-}
-
 std::optional<Verification> read_verify(const Settings& settings) {
   const auto value = settings.find("verify");
   if (!value || value->text == "auto") return std::nullopt;
@@ -144,9 +112,13 @@ std::string read_name(const Settings& settings, const StreamRequest& request) {
 
 std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& request,
                                           const std::set<Address>& addresses, bool use_library) {
-  std::vector<abi::Declaration> events = value.text.find('(') == std::string::npos
-                                             ? events_named(value, request, use_library)
-                                             : std::vector{written_event(value, request, addresses)};
+  std::vector<abi::Declaration> events;
+  if (value.text.find('(') != std::string::npos) {
+    events.push_back(written_event(value, request, addresses));
+  } else {
+    for (const KnownEvent& event : events_called(trim(value.text), value, request.abis, use_library))
+      events.push_back(*event.declaration);
+  }
   const auto anonymous = std::ranges::find_if(events, &abi::Declaration::anonymous);
   if (anonymous == events.end()) return events;
   throw value.wrong("{} is anonymous and has no topic to select; give its contract with --address and --abi",
@@ -156,8 +128,10 @@ std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& req
 Address parse_address(const Value& value) {
   const std::string text = with_prefix(trim(value.text));
   const auto address = parse_hex_as<Address>(text);
-  if (!address)
-    throw value.wrong("'{}' is not an address; give 0x and 40 hex digits", printable(value.text, 80));
+  if (!address) {
+    throw value.wrong("'{}' is not an address; give 0x and 40 hex digits{}", printable(value.text, 80),
+                      text.find(',') == std::string::npos ? "" : ", and repeat the flag for each");
+  }
   const bool is_mixed =
       text.find_first_of("abcdef") != std::string::npos && text.find_first_of("ABCDEF") != std::string::npos;
   if (is_mixed && text != with_checksum(*address)) {
@@ -165,6 +139,20 @@ Address parse_address(const Value& value) {
         "{} has a wrong checksum, so it may be mistyped; copy it again, or write it in lower case", text);
   }
   return *address;
+}
+
+std::set<TaskCode> tasks_in(const Settings& settings) {
+  std::set<TaskCode> tasks;
+  for (const Value& value : settings.all("tasks")) {
+    for (const std::string_view name : split(value.text, ',')) {
+      const std::optional<TaskCode> task = parse_task_code(to_lower(trim(name)));
+      if (!task)
+        throw value.wrong("'{}' is not a task that ethidx runs; give events, transactions or both",
+                          printable(name));
+      tasks.insert(*task);
+    }
+  }
+  return tasks;
 }
 
 bool uses_library(const Settings& settings) {
@@ -181,7 +169,8 @@ StreamRequest read_stream_request(const Settings& settings) {
   }
   if (const auto handle = settings.find("handle"))
     throw handle->wrong("only Aptos has handles; give the stream chain = \"aptos\"");
-  StreamRequest request{.verify = read_verify(settings), .tasks = read_tasks(settings)};
+  StreamRequest request{.verify = read_verify(settings), .tasks = tasks_in(settings)};
+  if (request.tasks.empty()) request.tasks = {TaskCode::events};
   for (const Value& address : settings.all("address"))
     request.filter.addresses.insert(parse_address(address));
   for (size_t position = 1; position < max_topics; ++position) {

@@ -4,7 +4,6 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "example_query.hpp"
-#include "storage.hpp"
 #include "table.hpp"
 
 namespace ethidx::app {
@@ -39,16 +38,15 @@ void print_commonest(pipeline::EventCounts counts) {
   print_table(rows);
 }
 
-void print_query(const Invocation& invocation, const pipeline::Job& job) {
+void print_query(const Invocation& invocation, store::Session& session, const pipeline::Job& job) {
   std::string flags;
   for (const char* name : {"config", "data-dir", "schema"}) {
     if (invocation.line.flags.contains(name))
       flags += fmt::format(" --{} {}", name, shell_word(invocation.settings.find(name).value().text));
   }
-  Storage storage(invocation.settings, Storage::IfAbsent::fail, {});
   fmt::print("\nTry{}:\n  ethidx sql{} {}\n",
              invocation.line.flags.contains("db") ? ", with the same --db" : "", flags,
-             shell_word(example_query(storage.session(), *job.stream, job.task, job.blocks.span())));
+             shell_word(example_query(session, *job.stream, job.task, job.blocks.span())));
 }
 
 std::string blocks_of(const pipeline::Job& job) {
@@ -74,7 +72,7 @@ void print_totals(const Chain& chain, const std::vector<pipeline::StreamResult>&
 
 }  // namespace
 
-int report_backfill(const Invocation& invocation, const Chain& chain,
+int report_backfill(const Invocation& invocation, store::Session& session, const Chain& chain,
                     const std::vector<pipeline::StreamResult>& results, const pipeline::Ledger& ledger) {
   const pipeline::Progress progress = ledger.progress();
   const bool whole = std::ranges::all_of(results, [](const auto& result) { return result.missing.empty(); });
@@ -95,11 +93,17 @@ int report_backfill(const Invocation& invocation, const Chain& chain,
                result.missing.empty() ? "complete" : "missing " + to_string(result.missing),
                level_shares(result.blocks_at));
   }
+  const bool names_contracts = !results.front().job.stream->filter.addresses.empty();
+  if (names_contracts && progress.totals.blocks > 0 && progress.totals.events + progress.transactions == 0)
+    fmt::print(
+        "No log matched. An address must be that of the contract that emits the event: a pool, not its "
+        "factory or router.\n");
   print_commonest(ledger.event_counts());
   // A factory's children are of more interest than its announcements.
   const auto of_children =
       std::ranges::find_if(results, [](const auto& one) { return one.job.factory != nullptr; });
-  if (whole) print_query(invocation, (of_children == results.end() ? results.front() : *of_children).job);
+  if (whole)
+    print_query(invocation, session, (of_children == results.end() ? results.front() : *of_children).job);
 
   for (const pipeline::StreamResult& result : results) {
     if (result.missing.empty()) continue;

@@ -6,7 +6,7 @@
 namespace ethidx::app {
 
 /// Prints what a backfill did, names what is missing, and returns the exit status.
-int report_backfill(const Invocation& invocation, const Chain& chain,
+int report_backfill(const Invocation& invocation, store::Session& session, const Chain& chain,
                     const std::vector<pipeline::StreamResult>& results, const pipeline::Ledger& ledger);
 
 }  // namespace ethidx::app

@@ -26,11 +26,6 @@ std::string url_of(std::string_view base, std::string_view path) {
   return url.append(path.find('?') == std::string_view::npos ? "?" : "&").append(base.substr(query_at + 1));
 }
 
-bool is_long_pause(Duration wait, const EndpointAccess& endpoint) {
-  const std::optional<double> rate = endpoint.limits().calls_per_second;
-  return wait > longest_rate_wait + (rate ? from_seconds(1 / *rate) : 0s);
-}
-
 }  // namespace
 
 void RestClient::get_all(EndpointAccess& endpoint, const std::vector<std::string>& paths,
@@ -63,7 +58,7 @@ void RestClient::exchange(EndpointAccess& endpoint, const std::vector<std::strin
                                     .kept_headers = "x-aptos-"});
     }
     // What is in flight has been paid for, and a window may allow little more than that.
-    if (http_.in_flight() == 0 && is_long_pause(wait, endpoint)) {
+    if (http_.in_flight() == 0 && endpoint.is_long_pause(wait, 1, longest_rate_wait)) {
       limited.wait = wait;
       throw Refused(limited);
     }

@@ -42,7 +42,7 @@ class Source final : public ChainSource {
     const Reply reply =
         client_.get(endpoint, fmt::format("/transactions?start={}&limit={}", asked.from, asked.size()));
     const auto served = static_cast<int64_t>(list_in(reply.json()).size());
-    if (served < asked.size())
+    if (served > 0 && served < asked.size())
       endpoint.met_limit({.kind = RefusalKind::range, .limit = served}, asked.size());
   }
 

@@ -52,6 +52,7 @@ std::vector<MoveEvent> events_of(Json transaction, BlockNumber version, const Mo
   if (!must_have_events && transaction["events"].error() == simdjson::NO_SUCH_FIELD) return events;
   for (const Json listed : list_in(member(transaction, "events"))) {
     event.type = long_type(text_at(listed, "type"));
+    if (event.type.find('\0') != std::string::npos) refuse_malformed("type");
     event.handle = handle_of(listed);
     event.sequence_number = number_at(listed, "sequence_number");
     if (filter.matches(event)) events.emplace_back(event).data = storable_json(member(listed, "data"));

@@ -2,14 +2,17 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "ethidx/base/errors.hpp"
 
@@ -71,6 +74,14 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), HOST_NAME_MAX);
   return name.data();
+}
+
+// By default glibc gives each thread a heap and moves ever larger buffers into it, so every heap grows to its
+// own worst moment and stays there.
+void tune_allocator() {
+  constexpr int least_mapped_bytes = 512 << 10;
+  mallopt(M_MMAP_THRESHOLD, least_mapped_bytes);
+  mallopt(M_ARENA_MAX, std::max(1, static_cast<int>(std::thread::hardware_concurrency() / 2)));
 }
 
 int run_command(const Command& command) {

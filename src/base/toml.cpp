@@ -50,4 +50,11 @@ toml::table parse_toml(std::string_view text, std::string_view file) {
   }
 }
 
+UsageError unknown_key(const toml::key& key, std::string_view file, const std::vector<std::string>& allowed) {
+  const auto nearest = nearest_word(key.str(), allowed);
+  return UsageError(
+      "{}:{}: there is no key '{}' here; {}", file, key.source().begin.line, printable(key.str()),
+      nearest ? fmt::format("did you mean '{}'?", *nearest) : "it may be one of " + join(allowed, ", "));
+}
+
 }  // namespace ethidx

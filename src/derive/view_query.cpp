@@ -60,7 +60,7 @@ std::string view_query(const abi::Declaration& event, const std::string& shape, 
                         FROM events, (SELECT ARRAY(SELECT id FROM declarations WHERE shape = {}) AS ids) alike
                         WHERE {} AND coalesce({}, false) AND ({}))",
                      join(columns, ", "), store::quote_literal(shape),
-                     store::event_rows(topic, event.name, event.anonymous), has_shape, condition);
+                     store::may_be_event(topic, event.name, event.anonymous), has_shape, condition);
 }
 
 }  // namespace ethidx::derive

@@ -66,13 +66,15 @@ std::optional<Header> block_after(const Node& node, const Headers& known, BlockN
 /// Whether the parent of `next` lies below `height`.
 bool skips(const Node& node, const Headers& known, const Header& next, BlockNumber height) {
   const auto is_credible = [&](const Header& header) {
-    return header.hash_matches || height < node.chain.standard_from;
+    return header.hash_matches || !node.chain.is_standard_at(height);
   };
   const Hash32& parent_hash = next.ref.parent_hash;
   if (!is_credible(next)) return false;
   if (const auto after = known.lower_bound(height); after != known.begin())
     return std::prev(after)->second.ref.hash == parent_hash;
-  return parent_hash == Hash32{} || node.ask(header_call(parent_hash), [&](Json json) {
+  // A private chain may begin at any height. One that is known does not.
+  if (parent_hash == Hash32{}) return !node.chain.is_standard_at(height);
+  return node.ask(header_call(parent_hash), [&](Json json) {
     if (json.is_null()) return false;
     const Header parent = parse_header(json);
     return is_credible(parent) && parent.ref.hash == parent_hash && parent.ref.number < height;

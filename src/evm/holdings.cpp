@@ -56,7 +56,7 @@ const Header* find_witness(const Node& node, BlockRange zone, BlockNumber edge, 
 /// On some chains a bloom has bits of logs that were reverted. Logs just before then speak for the block.
 bool has_false_bloom(const Node& node, BlockNumber block) {
   constexpr int64_t reach = 8;
-  if (block >= node.chain.standard_from || block == 0 || block > node.finalized) return false;
+  if (node.chain.is_standard_at(block) || block == 0 || block > node.finalized) return false;
   const auto has_logs = [&](BlockRange blocks) {
     const auto logs = try_logs(node, blocks, {});
     return !logs || !logs->empty();

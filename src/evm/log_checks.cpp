@@ -67,6 +67,7 @@ void keep_matching(std::vector<Log>& logs, const Filter& filter) {
 }
 
 void move_into(std::vector<Log>& all, std::vector<Log> more) {
+  if (all.empty()) return all.swap(more);
   all.insert(all.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
 }
 

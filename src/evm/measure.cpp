@@ -25,7 +25,7 @@ std::optional<int64_t> measure_range(const Node& node, BlockRange blocks) {
     if (refused == 0) return std::nullopt;
     width = served == 0 ? refused / 8 + (refused > 1 ? 1 : 0) : (served + refused) / 2;
   }
-  return refused == 0 ? std::nullopt : std::optional(served);
+  return refused == 0 || served == 0 ? std::nullopt : std::optional(served);
 }
 
 /// The client splits a batch that is refused, which shows as a lower limit afterwards.

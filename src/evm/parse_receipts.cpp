@@ -112,12 +112,7 @@ Receipts parse_receipts(element json, const std::optional<Hash32>& outside_root,
     ends.push_back(encoded.size());
   }
 
-  std::vector<ByteView> values;
-  for (size_t start = 0; const size_t end : ends) {
-    values.push_back(ByteView(encoded).subspan(start, end - start));
-    start = end;
-  }
-  receipts.root = ordered_trie_root(values);
+  receipts.root = ordered_trie_root(cut_at(encoded, ends));
   return receipts;
 }
 

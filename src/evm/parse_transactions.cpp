@@ -77,7 +77,7 @@ Header parse_full_block(element json, const Chain& chain) {
     const Transaction& transaction =
         body.transactions.emplace_back(parse_transaction(fields, header.ref, index));
     if (transaction.hash == state_sync) continue;
-    const bool is_sure = encode_transaction(fields, transaction.type, follows_known_rules(chain, header),
+    const bool is_sure = encode_transaction(fields, transaction.type, chain.is_standard_at(header.ref.number),
                                             encodings.emplace_back());
     if (keccak256(encodings.back()) == transaction.hash) continue;
     if (is_sure) body.false_hash = index;

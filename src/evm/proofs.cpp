@@ -9,10 +9,12 @@
 namespace ethidx::evm {
 namespace {
 
+// Some nodes underflow, to indexes just below 2^32.
+constexpr int64_t highest_sound_index = int64_t{1} << 31;
+
 /// No root covers `logIndex`, but it follows from the order.
 bool is_numbered_in_order(std::span<const Log> logs, bool must_count_from_zero) {
-  // Some nodes underflow, to indexes just below 2^32. Those are stored as they come, if they ascend.
-  int64_t last_underflowed = int64_t{1} << 31;
+  int64_t last_underflowed = highest_sound_index;
   for (size_t i = 0; i < logs.size(); ++i) {
     const int64_t index = logs[i].key.log_index;
     if (index > last_underflowed) {
@@ -30,6 +32,13 @@ bool is_numbered_in_order(std::span<const Log> logs, bool must_count_from_zero) 
     }
   }
   return true;
+}
+
+/// Underflowed indexes are stored as they come, if they ascend. Where the true ones are known, they are not
+/// proved.
+void require_sound_indexes(const Header& header, std::span<const Log> logs, Verification level) {
+  if (std::ranges::any_of(logs, [](const Log& log) { return log.key.log_index > highest_sound_index; }))
+    fail_proof(false, header, level, "a log's index has underflowed");
 }
 
 std::span<const Log> without_state_sync(const Chain& chain, const Header& header, std::span<const Log> logs) {
@@ -59,10 +68,6 @@ bool are_in_place(const Receipts& receipts, const Header& header) {
 
 }  // namespace
 
-bool follows_known_rules(const Chain& chain, const Header& header) {
-  return header.ref.number >= chain.standard_from;
-}
-
 void fail_proof(bool is_wrong, const Header& header, Verification level, std::string_view fault) {
   throw Refused({.kind = is_wrong ? RefusalKind::wrong : RefusalKind::unverifiable,
                  .message = fmt::format("in block {}, {}", header.ref.number, fault),
@@ -72,7 +77,7 @@ void fail_proof(bool is_wrong, const Header& header, Verification level, std::st
 
 void prove_header(const Chain& chain, const Header& header) {
   if (header.hash_matches) return;
-  fail_proof(follows_known_rules(chain, header) && !header.unknown_fields, header, Verification::bloom,
+  fail_proof(chain.is_standard_at(header.ref.number) && !header.unknown_fields, header, Verification::bloom,
              "the header does not hash to its hash");
 }
 
@@ -81,7 +86,7 @@ void prove_by_bloom(const Chain& chain, const Header& header, std::span<const Lo
   Bloom bloom{};
   for (const Log& log : logs) add_to_bloom(bloom, log.body);
 
-  const bool strict = follows_known_rules(chain, header);
+  const bool strict = chain.is_standard_at(header.ref.number);
   const auto require = [&](bool holds, std::string_view fault) {
     if (!holds) fail_proof(strict, header, Verification::bloom, fault);
   };
@@ -89,10 +94,11 @@ void prove_by_bloom(const Chain& chain, const Header& header, std::span<const Lo
   require(is_numbered_in_order(logs, true), "the log indexes have a gap");
   require(std::ranges::all_of(logs, [&](const Log& log) { return is_in_place(log, header); }),
           "a log is not in the transaction that the header lists");
+  if (strict) require_sound_indexes(header, logs, Verification::bloom);
 }
 
 void prove_by_receipts(const Chain& chain, const Header& header, const Receipts& receipts) {
-  const bool strict = follows_known_rules(chain, header);
+  const bool strict = chain.is_standard_at(header.ref.number);
   if (receipts.root != header.receipts_root) {
     fail_proof(strict && !receipts.unknown_types, header, Verification::receipts,
                "the receipts do not reproduce the receipts root");
@@ -102,6 +108,7 @@ void prove_by_receipts(const Chain& chain, const Header& header, const Receipts&
     fail_proof(strict, header, Verification::receipts,
                "a log is not labelled with its place in the receipts");
   }
+  if (strict) require_sound_indexes(header, logs, Verification::receipts);
 }
 
 std::optional<Hash32> state_sync_transaction(const Chain& chain, const BlockRef& block) {
@@ -116,7 +123,7 @@ std::optional<Hash32> state_sync_transaction(const Chain& chain, const BlockRef&
 bool rules_out(const Chain& chain, const Header& header, const BloomQuery& query) {
   if (state_sync_transaction(chain, header.ref)) return false;
   // Other chains may leave the bloom empty although there are logs.
-  if (is_empty(header.bloom) && !follows_known_rules(chain, header)) {
+  if (is_empty(header.bloom) && !chain.is_standard_at(header.ref.number)) {
     return header.transactions.empty() && header.receipts_root == ordered_trie_root({});
   }
   return !query.allowed_by(header.bloom);

@@ -5,7 +5,6 @@
 
 namespace ethidx::evm {
 
-bool follows_known_rules(const Chain& chain, const Header& header);
 /// `level` is the weakest that the fault rules out.
 [[noreturn]] void fail_proof(bool is_wrong, const Header& header, Verification level, std::string_view fault);
 

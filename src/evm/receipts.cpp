@@ -74,7 +74,7 @@ std::vector<Log> logs_from_receipts(const Node& node, const Header& header) {
   if (node.abilities.receipts) {
     read_receipts(node, {&header}, 1, [&](const Header& /*block*/, Receipts receipts) {
       const bool is_short = receipts.transactions.size() < header.transactions.size();
-      if (is_short && header.ref.number >= node.chain.standard_from) throw lacks_receipts(node, header);
+      if (is_short && node.chain.is_standard_at(header.ref.number)) throw lacks_receipts(node, header);
       logs = std::move(receipts.logs);
     });
   } else {

@@ -16,6 +16,7 @@ constexpr auto poll_interval = 25ms;
 constexpr size_t usual_reply_bytes = 16 << 20;
 // One block may need this much. Only one such request is made at a time, so endless replies stay cheap.
 constexpr size_t outsize_reply_bytes = 128 << 20;
+constexpr size_t most_kept_parser_bytes = 1 << 20;
 // Past this, another endpoint had better do the work.
 constexpr auto longest_rate_wait = 5s;
 // Behind a load balancer, the next node may know the block.
@@ -98,6 +99,9 @@ class RpcClient::Exchange {
           guarded ? 1 : std::min({room, per_request_, static_cast<int64_t>(waiting_.size())});
       const Duration wait = endpoint_.take_turn(guarded ? 2 : count);
       if (wait > longest_rate_wait && rate_refusal_) throw Refused(*rate_refusal_);
+      // The pause may be one that another worker or process was asked for.
+      if (in_flight_.empty() && endpoint_.is_long_pause(wait, count + 1, longest_rate_wait))
+        throw Refused({.kind = RefusalKind::rate, .message = "it has asked for a pause", .wait = wait});
       if (wait > 0s) return wait;
       start(count, guarded);
     }
@@ -217,7 +221,7 @@ void RpcClient::send(EndpointAccess& endpoint, const std::vector<Call>& calls, i
                      const Handlers& handlers) {
   Exchange(*this, endpoint, calls, handlers).run(per_request);
   // The parser keeps the room of its largest reply.
-  if (parser_.capacity() > usual_reply_bytes) parser_ = simdjson::dom::parser();
+  if (parser_.capacity() > most_kept_parser_bytes) parser_ = simdjson::dom::parser();
 }
 
 }  // namespace ethidx::evm

@@ -9,7 +9,7 @@ namespace ethidx::evm {
 void prove_body(const Chain& chain, const Header& header) {
   const Body& body = header.body;
   // A chain that hashes its headers as Ethereum does is taken to do the same with Ethereum's transactions.
-  const bool strict = follows_known_rules(chain, header) || header.hash_matches;
+  const bool strict = chain.is_standard_at(header.ref.number) || header.hash_matches;
   if (body.false_hash) {
     fail_proof(strict, header, Verification::bloom,
                fmt::format("transaction {} does not hash to its hash", *body.false_hash));
@@ -24,7 +24,7 @@ void prove_body(const Chain& chain, const Header& header) {
 void prove_outcomes(const Chain& chain, const Header& header, const Receipts& receipts) {
   prove_by_receipts(chain, header, receipts);
   const auto require = [&](bool holds, std::string_view fault) {
-    if (!holds) fail_proof(follows_known_rules(chain, header), header, Verification::receipts, fault);
+    if (!holds) fail_proof(chain.is_standard_at(header.ref.number), header, Verification::receipts, fault);
   };
   const std::optional<Hash32> state_sync = state_sync_transaction(chain, header.ref);
   const auto is_in_root = [&](const Hash32& transaction) { return transaction != state_sync; };

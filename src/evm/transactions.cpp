@@ -58,7 +58,7 @@ class Joiner {
   void prove(Verification needed_from, const Header& block, Proof proof) const {
     if (request_.level >= needed_from) return proof();
     try {
-      if (follows_known_rules(node_.chain, block)) proof();
+      if (node_.chain.is_standard_at(block.ref.number)) proof();
     } catch (const Refused& refused) {
       if (refused.refusal().kind == RefusalKind::wrong) throw;
     }
@@ -108,8 +108,8 @@ class Joiner {
     const ReceiptFacts& facts = facts_.at({block, transaction.hash});
     if (facts.block_hash != transaction.block_hash)
       throw node_.contradiction(block, fmt::format("it gave a receipt of another block for block {}", block));
-    const bool senders_differ = block >= node_.chain.standard_from && facts.from &&
-                                *facts.from != Address{} && facts.from != transaction.from;
+    const bool senders_differ = node_.chain.is_standard_at(block) && facts.from && *facts.from != Address{} &&
+                                facts.from != transaction.from;
     if (facts.transaction != transaction.hash || senders_differ) {
       throw node_.contradiction(block, fmt::format("in block {}, transaction {} and its receipt disagree",
                                                    block, transaction.index));
@@ -137,7 +137,7 @@ void keep_emitters(const Node& node, Header& block, std::span<const Log> logs) {
   // own.
   if (const std::optional<Hash32> state_sync = state_sync_transaction(node.chain, block.ref))
     emitters.erase(*state_sync);
-  if (!emitters.empty() && follows_known_rules(node.chain, block)) {
+  if (!emitters.empty() && node.chain.is_standard_at(block.ref.number)) {
     const BlockNumber number = block.ref.number;
     throw node.contradiction(number,
                              fmt::format("it gave a log of a transaction that block {} lacks", number));

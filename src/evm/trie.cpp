@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "ethidx/base/keccak.hpp"
 #include "ethidx/evm/rlp.hpp"
@@ -23,19 +24,17 @@ Key key_of(uint64_t index) {
   return {.bits = (0x80 + length) << 56 | index << (56 - 8 * length), .nibbles = 2 + 2 * length};
 }
 
-/// Walks the values in key order, so no tree is built: one buffer holds the nodes from the root to the
-/// current leaf, and each is replaced by its hash as it ends. RLP keys are never prefixes of one another,
-/// so no branch has a value.
+/// Hashes all the leaves together, and then walks them in key order, so no tree is built: one buffer holds
+/// the nodes from the root down, and each is replaced by its hash as it ends. RLP keys are never prefixes of
+/// one another, so no branch has a value.
 class TrieHasher {
  public:
   explicit TrieHasher(std::span<const ByteView> values) : values_(values) {}
 
   Hash32 root() {
-    if (values_.empty()) {
-      rlp_.bytes({});
-    } else {
-      write_node(0, values_.size(), 0);
-    }
+    hash_leaves();
+    if (values_.size() == 1) return leaf_hashes_.front();
+    values_.empty() ? rlp_.bytes({}) : write_node(0, values_.size(), 0);
     return keccak256(buffer_);
   }
 
@@ -49,16 +48,34 @@ class TrieHasher {
 
   [[nodiscard]] Key key_at(size_t rank) const { return key_of(index_at(rank)); }
 
-  /// The node for ranks [begin, end), whose keys agree in their first `depth` nibbles.
+  [[nodiscard]] size_t shared_nibbles(size_t rank, size_t other) const {
+    return static_cast<size_t>(std::countl_zero(key_at(rank).bits ^ key_at(other).bits)) / 4;
+  }
+
+  /// A leaf hangs from the branch at which its key parts from the nearer of its neighbours.
+  void hash_leaves() {
+    std::vector<size_t> ends;
+    ends.reserve(values_.size());
+    for (size_t rank = 0; rank < values_.size(); ++rank) {
+      const size_t depth = std::max(rank == 0 ? 0 : shared_nibbles(rank, rank - 1) + 1,
+                                    rank + 1 == values_.size() ? 0 : shared_nibbles(rank, rank + 1) + 1);
+      const size_t mark = rlp_.begin_list();
+      write_path(key_at(rank), depth, key_at(rank).nibbles);
+      rlp_.bytes(values_[index_at(rank)]);
+      rlp_.end_list(mark);
+      ends.push_back(buffer_.size());
+    }
+    leaf_bytes_ = std::exchange(buffer_, {});
+    leaves_ = cut_at(leaf_bytes_, ends);
+    leaf_hashes_ = keccak256_each(leaves_);
+  }
+
+  /// The node for the several ranks [begin, end), whose keys agree in their first `depth` nibbles.
   void write_node(size_t begin, size_t end, size_t depth) {
-    const Key first = key_at(begin);
-    const size_t shared = static_cast<size_t>(std::countl_zero(first.bits ^ key_at(end - 1).bits)) / 4;
+    const size_t shared = shared_nibbles(begin, end - 1);
     const size_t mark = rlp_.begin_list();
-    if (end - begin == 1) {
-      write_path(first, depth, first.nibbles);
-      rlp_.bytes(values_[index_at(begin)]);
-    } else if (shared > depth) {
-      write_path(first, depth, shared);
+    if (shared > depth) {
+      write_path(key_at(begin), depth, shared);
       write_child(begin, end, shared);
     } else {
       write_branches(begin, end, depth);
@@ -79,6 +96,9 @@ class TrieHasher {
   /// A node shorter than a hash is embedded in its parent.
   void write_child(size_t begin, size_t end, size_t depth) {
     if (begin == end) return rlp_.bytes({});
+    if (end - begin == 1)
+      return leaves_[begin].size() < sizeof(Hash32) ? rlp_.raw(leaves_[begin])
+                                                    : rlp_.bytes(leaf_hashes_[begin]);
     const size_t start = buffer_.size();
     write_node(begin, end, depth);
     const ByteView node = ByteView(buffer_).subspan(start);
@@ -99,11 +119,24 @@ class TrieHasher {
   }
 
   std::span<const ByteView> values_;
+  Bytes leaf_bytes_;
+  std::vector<ByteView> leaves_;
+  std::vector<Hash32> leaf_hashes_;
   Bytes buffer_;
   RlpWriter rlp_{buffer_};
 };
 
 }  // namespace
+
+std::vector<ByteView> cut_at(ByteView bytes, std::span<const size_t> ends) {
+  std::vector<ByteView> parts;
+  parts.reserve(ends.size());
+  for (size_t start = 0; const size_t end : ends) {
+    parts.push_back(bytes.subspan(start, end - start));
+    start = end;
+  }
+  return parts;
+}
 
 Hash32 ordered_trie_root(std::span<const ByteView> values) {
   return TrieHasher(values).root();

@@ -66,11 +66,7 @@ class Reader {
 
   void require_keys(const toml::table& table, const std::vector<std::string>& allowed) const {
     for (const auto& [key, node] : table) {
-      if (std::ranges::find(allowed, key.str()) != allowed.end()) continue;
-      const auto nearest = nearest_word(key.str(), allowed);
-      throw UsageError(
-          "{}:{}: there is no key '{}' here; {}", file_, key.source().begin.line, printable(key.str()),
-          nearest ? fmt::format("did you mean '{}'?", *nearest) : "it may be one of " + join(allowed, ", "));
+      if (std::ranges::find(allowed, key.str()) == allowed.end()) throw unknown_key(key, file_, allowed);
     }
   }
 

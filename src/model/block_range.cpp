@@ -8,63 +8,64 @@ std::string to_string(BlockRange range) {
   return range.size() == 1 ? std::to_string(range.from) : fmt::format("{}-{}", range.from, range.to);
 }
 
-RangeSet::RangeSet(std::initializer_list<BlockRange> ranges) {
+RangeSet::RangeSet(std::vector<BlockRange> ranges) {
+  if (!std::ranges::is_sorted(ranges, {}, &BlockRange::from))
+    std::ranges::sort(ranges, {}, &BlockRange::from);
   for (const BlockRange range : ranges) add(range);
 }
 
 void RangeSet::add(BlockRange range) {
   if (range.empty()) return;
-  auto next = ends_.upper_bound(range.to + 1);
-  while (next != ends_.begin() && std::prev(next)->second >= range.from - 1) {
-    const auto touching = std::prev(next);
-    range = {std::min(range.from, touching->first), std::max(range.to, touching->second)};
-    ends_.erase(touching);
-  }
-  ends_.emplace_hint(next, range.from, range.to);
+  const auto first = std::ranges::lower_bound(ranges_, range.from - 1, {}, &BlockRange::to);
+  auto last = first;
+  for (; last != ranges_.end() && last->from - 1 <= range.to; ++last)
+    range = {std::min(range.from, last->from), std::max(range.to, last->to)};
+  ranges_.insert(ranges_.erase(first, last), range);
 }
 
 void RangeSet::add(const RangeSet& other) {
-  for (const auto& [from, to] : other.ends_) add(BlockRange{from, to});
+  std::vector<BlockRange> both;
+  std::ranges::merge(ranges_, other.ranges_, std::back_inserter(both), {}, &BlockRange::from,
+                     &BlockRange::from);
+  *this = RangeSet(std::move(both));
 }
 
 void RangeSet::remove(BlockRange range) {
-  while (const auto overlap = first_within(range)) {
-    const auto holder = std::prev(ends_.upper_bound(overlap->from));
-    const BlockRange whole{holder->first, holder->second};
-    ends_.erase(holder);
-    if (whole.from < range.from) ends_.emplace(whole.from, range.from - 1);
-    if (whole.to > range.to) ends_.emplace(range.to + 1, whole.to);
-  }
+  if (!overlaps(range)) return;
+  const auto first = std::ranges::lower_bound(ranges_, range.from, {}, &BlockRange::to);
+  const auto last = std::ranges::upper_bound(ranges_, range.to, {}, &BlockRange::from);
+  const BlockRange whole{first->from, std::prev(last)->to};
+  auto next = ranges_.erase(first, last);
+  if (whole.to > range.to) next = ranges_.insert(next, {range.to + 1, whole.to});
+  if (whole.from < range.from) ranges_.insert(next, {whole.from, range.from - 1});
 }
 
 void RangeSet::remove(const RangeSet& other) {
-  for (const auto& [from, to] : other.ends_) remove(BlockRange{from, to});
+  std::vector<BlockRange> kept;
+  for (BlockRange rest : ranges_) {
+    while (const auto taken = other.first_within(rest)) {
+      if (taken->from > rest.from) kept.push_back({rest.from, taken->from - 1});
+      rest.from = taken->to + 1;
+    }
+    if (!rest.empty()) kept.push_back(rest);
+  }
+  ranges_ = std::move(kept);
 }
 
 int64_t RangeSet::block_count() const {
   int64_t count = 0;
-  for (const auto& [from, to] : ends_) count += to - from + 1;
+  for (const BlockRange range : ranges_) count += range.size();
   return count;
 }
 
 std::optional<BlockRange> RangeSet::first_within(BlockRange range) const {
-  auto next = ends_.upper_bound(range.from);
-  if (next != ends_.begin() && std::prev(next)->second >= range.from) --next;
-  if (next == ends_.end()) return std::nullopt;
-  const BlockRange overlap = range.within({next->first, next->second});
-  if (overlap.empty()) return std::nullopt;
-  return overlap;
-}
-
-std::vector<BlockRange> RangeSet::ranges() const {
-  std::vector<BlockRange> ranges;
-  ranges.reserve(ends_.size());
-  for (const auto& [from, to] : ends_) ranges.push_back({from, to});
-  return ranges;
+  const auto next = std::ranges::lower_bound(ranges_, range.from, {}, &BlockRange::to);
+  if (next == ranges_.end() || !range.overlaps(*next)) return std::nullopt;
+  return range.within(*next);
 }
 
 BlockRange RangeSet::span() const {
-  return empty() ? BlockRange{} : BlockRange{ends_.begin()->first, ends_.rbegin()->second};
+  return empty() ? BlockRange{} : BlockRange{ranges_.front().from, ranges_.back().to};
 }
 
 std::string to_string(const RangeSet& blocks, size_t most) {

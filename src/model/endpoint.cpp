@@ -1,6 +1,12 @@
 #include "ethidx/model/endpoint.hpp"
 
+#include "ethidx/base/text.hpp"
+
 namespace ethidx {
+
+bool EndpointConfig::takes_calls() const {
+  return to_lower(url).starts_with("http");
+}
 
 std::string_view to_string(EndpointState state) {
   switch (state) {

@@ -19,7 +19,7 @@ void for_each_position(First& first, const Filter& second, Visit visit) {
 }  // namespace
 
 bool contains(const Filter& outer, const Filter& inner) {
-  bool holds = true;
+  bool holds = contains(outer.move, inner.move);
   for_each_position(outer, inner, [&](auto& wide, auto& narrow) { holds &= allows_all_of(wide, narrow); });
   return holds;
 }

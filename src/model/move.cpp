@@ -1,7 +1,5 @@
 #include "ethidx/model/move.hpp"
 
-#include "ethidx/model/filter_difference.hpp"
-
 namespace ethidx {
 namespace {
 

@@ -15,7 +15,6 @@ constexpr auto between_thinnings = 5min;
 
 Bookkeeper::Bookkeeper(Run& run, store::Role role) : run_(run), session_(run.database, abandon_.get_token()) {
   const std::stop_callback if_stopped(run.group.token(), [this] { abandon_.request_stop(); });
-  tidy();
   id_ = session_.transaction(
       [&](store::Connection& db) { return store::begin_run(db, run.endpoints.chain().id, role); });
   held_in_generation_ = session_.generation();
@@ -33,6 +32,8 @@ Bookkeeper::~Bookkeeper() {
     thread_ = {};
     run_.endpoints.save_reports(session_);
     save(status_);
+    // A run may be over before its first turn.
+    if (!run_.group.token().stop_requested()) tidy();
   } catch (const std::exception& failure) {
     log::debug("the run's last figures were not stored: {}", failure.what());
   }

@@ -33,7 +33,7 @@ EventCounts Decoder::encode(const std::vector<Log>& logs, store::Chunk& chunk, c
                             bool urgent) {
   cache_.prepare(logs, stop, urgent);
   chunk.abi_revision = catalog_.abi_revision();
-  chunk.rows.reserve(logs.size());
+  catalog_.store_declarations_of(logs);
   EventCounts counts;
   std::set<Hash32> unknown;
   DecodedLog decoded;

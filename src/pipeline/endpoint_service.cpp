@@ -108,7 +108,7 @@ void EndpointService::save_reports(store::Session& session) {
 }
 
 bool may_serve(const pool::Endpoint& endpoint) {
-  return endpoint.config.active && takes_calls(endpoint.config.url) && !endpoint.health.on_other_chain;
+  return endpoint.config.active && endpoint.config.takes_calls() && !endpoint.health.on_other_chain;
 }
 
 void release_if_all_are_quarantined(pool::Pool& pool) {

@@ -6,6 +6,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/pipeline/prober.hpp"
+#include "ethidx/store/chains.hpp"
 #include "ethidx/store/following.hpp"
 #include "ethidx/store/streams.hpp"
 #include "final_tracker.hpp"
@@ -48,10 +49,9 @@ BlockNumber oldest_missing(Run& run) {
   BlockNumber oldest = run.tip.copy().head;
   store::Session session(run.database, run.group.token());
   for (const Job& job : run.board.jobs()) {
-    RangeSet missing = job.blocks;
-    missing.remove(session.run([&](store::Connection& db) {
-      return store::covered_blocks(db, job.stream->id, job.task, job.blocks.span(), job.levels.least);
-    }));
+    const RangeSet missing = session.run([&](store::Connection& db) {
+      return store::uncovered_blocks(db, job.stream->id, job.task, job.blocks, job.levels.least);
+    });
     if (!missing.empty()) oldest = std::min(oldest, missing.span().from);
   }
   return oldest;

@@ -182,7 +182,7 @@ void HeadLane::settle(const Job& job, Delivery& delivery, const store::WriteResu
     // The tracker is likely to find a reorg. If it does not, the orphans are among older blocks, which a new
     // plan of the backfill removes.
     Task again = delivery.task();
-    again.failed_on.push_back(endpoint.value_or(0));
+    again.avoid(endpoint.value_or(0));
     if (again.failed_on.size() >= forks_until_replanning) run_.board.replan.ring();
     return delivery.retry({again}, wait_after_fork);
   }

@@ -46,7 +46,7 @@ bool HeadWatch::staff() {
     all_were_asked &= !may_answer || state_.lock()->sightings.contains(endpoint.id);
     if (threads_.contains(endpoint.id)) continue;
     threads_[endpoint.id] = run_.group.spawn([this, endpoint](const std::stop_token& stop) {
-      takes_calls(endpoint.config.url) ? poll(endpoint.id, stop) : listen(endpoint, stop);
+      endpoint.config.takes_calls() ? poll(endpoint.id, stop) : listen(endpoint, stop);
     });
   }
   return all_were_asked;

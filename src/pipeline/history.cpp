@@ -21,12 +21,15 @@ History::History(Run& run, std::optional<Head> head)
       view_(run.endpoints, run.group),
       indexes_(run.database, run.chain(), run.group.token()) {}
 
-RangeSet History::uncovered(const Job& job, RangeSet blocks, Verification level) {
-  if (blocks.empty()) return blocks;
-  blocks.remove(session_.run([&](store::Connection& db) {
-    return store::covered_blocks(db, job.stream->id, job.task, blocks.span(), level);
-  }));
-  return blocks;
+// The upkeep may be busy for hours, and would hold back the failure that ends this.
+History::~History() {
+  if (std::uncaught_exceptions() > 0) run_.group.stop();
+}
+
+RangeSet History::uncovered(const Job& job, const RangeSet& blocks, Verification level) {
+  return session_.run([&](store::Connection& db) {
+    return store::uncovered_blocks(db, job.stream->id, job.task, blocks, level);
+  });
 }
 
 bool History::plan() {
@@ -39,12 +42,17 @@ bool History::plan() {
   const bool all_were_checked = remove_orphans(session_, run_.chain(), view_, tip, head_.has_value());
   recheck_at_ = all_were_checked ? Instant::max() : Clock::now() + between_rechecks;
   adopt_doubted_coverage();
+  const auto streams =
+      session_.run([&](store::Connection& db) { return store::load_streams(db, run_.chain().id); });
+  // An edit of its filter retires a stream and gives its name, by which tasks go, to another.
+  std::erase_if(doubted_, [&](const Job& job) {
+    const auto stored = std::ranges::find(streams, job.stream->id, &Stream::id);
+    return stored == streams.end() || stored->name != job.stream->name;
+  });
   std::vector<Job> jobs = run_.board.jobs();
   for (const Job& job : doubted_) add_job(jobs, job);
   *jobs_.lock() = jobs;
 
-  const auto streams =
-      session_.run([&](store::Connection& db) { return store::load_streams(db, run_.chain().id); });
   std::map<JobKey, RangeSet> remaining;
   for (const Job& job : jobs) {
     if (job.factory && job.factory->refresh(session_, run_.chain())) run_.board.replan.ring();

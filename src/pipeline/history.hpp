@@ -17,6 +17,9 @@ class History {
   };
 
   explicit History(Run& run, std::optional<Head> head = std::nullopt);
+  ~History();
+  History(const History&) = delete;
+  History& operator=(const History&) = delete;
 
   /// Removes orphans and a liar's coverage, and returns whether there is anything to fetch.
   bool plan();
@@ -28,7 +31,7 @@ class History {
   /// Those of the last plan, with the streams that had to be fetched again because an endpoint lied.
   [[nodiscard]] std::vector<Job> jobs() const { return jobs_.copy(); }
   [[nodiscard]] uint64_t planned_at() const { return round_.planned_at; }
-  RangeSet uncovered(const Job& job, RangeSet blocks, Verification level);
+  RangeSet uncovered(const Job& job, const RangeSet& blocks, Verification level);
 
  private:
   void adopt_doubted_coverage();

@@ -1,6 +1,7 @@
 #include "intake.hpp"
 
 #include "ethidx/base/text.hpp"
+#include "ethidx/store/chains.hpp"
 #include "ethidx/store/coverage.hpp"
 #include "ethidx/store/streams.hpp"
 #include "reorg.hpp"
@@ -61,12 +62,10 @@ std::optional<Intake::Brief> Intake::read_brief(store::Connection& db, const Tas
   if (!want && task.stream == "all") want = {store::register_stream(db, {0, task.chain_id, task.stream})};
   if (!want) return std::nullopt;
 
-  Brief brief{assignment_for(db, want->stream_id, task),
-              want->blocks,
-              store::chain_record(db, task.chain_id),
-              {task.blocks}};
+  Brief brief{assignment_for(db, want->stream_id, task), want->blocks,
+              store::chain_record(db, task.chain_id)};
   const Job& job = brief.assignment.job;
-  brief.missing.remove(store::covered_blocks(db, want->stream_id, task.code, task.blocks, job.levels.least));
+  brief.missing = store::uncovered_blocks(db, want->stream_id, task.code, {task.blocks}, job.levels.least);
   brief.assignment.loans = find_loans(db, job, task.blocks, streams_);
   brief.assignment.others_may_serve = brief.chain.has_endpoints_elsewhere;
   return brief;

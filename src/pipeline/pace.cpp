@@ -16,7 +16,8 @@ constexpr double least_slice_calls = 50;
 
 // Of replies, for all the workers together and for each.
 constexpr double bytes_for_all = 48 << 20;
-constexpr double most_slice_bytes = 4 << 20;
+constexpr double most_slice_bytes = 3 << 20;
+constexpr double most_rationed_slice_bytes = 4 << 20;
 constexpr double least_slice_bytes = 1 << 20;
 
 // Bounds the calls of a slice, however fast the endpoint seemed.
@@ -44,7 +45,9 @@ Slice Pace::next_slice(const Conditions& conditions) const {
   const Density density = known == state->densities.end() ? Density{} : known->second;
 
   int64_t blocks = timely == state->timely_blocks.end() ? first_slice_blocks : timely->second;
-  const double bytes = std::clamp(bytes_for_all / conditions.workers, least_slice_bytes, most_slice_bytes);
+  // Slices from a fast endpoint pile up before the writer. From a rationed one, they cost calls instead.
+  const double most_bytes = conditions.limits.calls_per_second ? most_rationed_slice_bytes : most_slice_bytes;
+  const double bytes = std::clamp(bytes_for_all / conditions.workers, least_slice_bytes, most_bytes);
   if (density.bytes_per_block > 0) blocks = std::min(blocks, to_blocks(bytes / density.bytes_per_block));
   if (conditions.level != Verification::checked || conditions.above_finality)
     blocks = std::min(blocks, most_headers);

@@ -7,7 +7,6 @@ namespace {
 using enum RefusalKind;
 
 constexpr int most_attempts = 6;
-constexpr size_t most_remembered_endpoints = 16;
 
 /// Whether the fault is the endpoint's for now, and says nothing of the task.
 bool spares_the_task(const Refusal& refusal) {
@@ -60,8 +59,7 @@ std::optional<Refusal> refusal_of(const pool::Contact& contact, const std::stop_
 
 Retry plan_retry(Task task, RpcId endpoint, const Refusal& refusal) {
   if (spares_the_task(refusal)) return {{task}};
-  if (task.failed_on.size() == most_remembered_endpoints) task.failed_on.erase(task.failed_on.begin());
-  task.failed_on.push_back(endpoint);
+  task.avoid(endpoint);
   const Duration stated = refusal.wait.value_or(0s);
 
   // The blocks will come. Until then, the half that is there need not wait.

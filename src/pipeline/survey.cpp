@@ -14,7 +14,7 @@ constexpr auto longest_survey = 25s;
 Survey survey_one(const EndpointConfig& config, const SourceFactory& make_source,
                   const std::stop_token& stop) {
   Survey survey{config};
-  if (!config.active || !takes_calls(config.url)) {
+  if (!config.active || !config.takes_calls()) {
     survey.problem = config.active ? websocket_role : "switched off";
     return survey;
   }

@@ -135,7 +135,7 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
     pace.shrink(conditions);
     run_.ledger.count_retry(execution_);
     Task again = delivery.task();
-    again.failed_on.push_back(lease.id());
+    again.avoid(lease.id());
     delivery.retry({again}, 0s);
   }
   return std::nullopt;
@@ -151,6 +151,7 @@ void Worker::fail(Delivery& delivery, const pool::Lease& lease, const Refusal& r
 
   Retry retry = plan_retry(delivery.task(), lease.id(), refusal);
   if (retry.tasks.empty()) {
+    delivery.count_attempt();
     delivery.bury(cause);
   } else {
     run_.ledger.count_retry(execution_);

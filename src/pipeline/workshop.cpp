@@ -28,7 +28,7 @@ void settle(const Job& /*job*/, Delivery& delivery, const store::WriteResult& re
             std::optional<RpcId> endpoint) {
   if (result.outcome == store::WriteResult::Outcome::stored) return delivery.ack();
   Task again = delivery.task();
-  again.failed_on.push_back(endpoint.value_or(0));
+  again.avoid(endpoint.value_or(0));
   if (again.failed_on.size() < most_refusals) return delivery.retry({again}, pause_after_fork);
   again.is_foreign ? delivery.bury("they do not fit the stored blocks, which `ethidx retry` checks first")
                    : delivery.ack();

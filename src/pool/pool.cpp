@@ -69,7 +69,7 @@ Lease::~Lease() {
 void Pool::configure(const std::vector<StoredEndpoint>& endpoints) {
   // An earlier run's verdict gives way if it would leave nothing to work with.
   const bool has_others = std::ranges::any_of(endpoints, [](auto& one) {
-    return one.config.active && !one.quarantined_for && !to_lower(one.config.url).starts_with("ws");
+    return one.config.active && !one.quarantined_for && one.config.takes_calls();
   });
   const std::scoped_lock lock(mutex_);
   for (Endpoint& endpoint : endpoints_) {
@@ -291,7 +291,6 @@ std::vector<EndpointReport> Pool::take_reports() {
     Health& health = endpoint.health;
     EndpointReport& report = reports.emplace_back();
     report = {.id = endpoint.id,
-              .label = endpoint.label,
               .state = state_of(endpoint, Clock::now()),
               .reason = health.reason,
               .last_error = health.last_error,

@@ -78,6 +78,22 @@ void check_and_restart(Connection& db, const std::string& schema, const Definiti
   store::lock_bookkeeping(db, definition.chain_id);
 }
 
+/// The usual cause is the same command with one more address, which makes another stream.
+void warn_of_twins(Connection& db, const std::string& name) {
+  for (const Row& twin : db.query(R"(
+      SELECT DISTINCT other.name FROM projections own
+      JOIN projections other ON other.files = own.files AND other.chain_id = own.chain_id AND other.name <> own.name
+      JOIN streams a ON a.id = ANY (own.stream_ids) JOIN streams b ON b.id = ANY (other.stream_ids)
+      WHERE own.name = $1 AND own.chain_id > 0 AND coalesce(a.addresses && b.addresses, true)
+        AND a.factory_id IS NOT DISTINCT FROM b.factory_id)",
+                                  name)) {
+    log::warning(
+        "the projections {0} and {1} read some of the same contracts, so their tables hold those rows twice; "
+        "choose by the column projection, or run `ethidx drop --projection {1}`",
+        name, twin.view(0));
+  }
+}
+
 }  // namespace
 
 // Blocks that were once wanted and never stored do not count, or no later start could get past pruned
@@ -108,6 +124,7 @@ std::string register_projection(store::Session& session, const Definition& defin
       log::info("the {} of the projection {} changed, so it is rebuilt; readers see the old state meanwhile",
                 stored->files == named.files ? "streams" : "SQL", named.name);
     }
+    warn_of_twins(db, named.name);
     return named.name;
   });
 }
@@ -155,6 +172,14 @@ std::vector<std::string> stored_names(Connection& db, std::optional<ChainId> cha
        db.query("SELECT name FROM projections WHERE chain_id = coalesce($1, chain_id) ORDER BY 1", chain_id))
     names.push_back(row.text(0));
   return names;
+}
+
+std::vector<std::string> table_names(Connection& db, const std::string& name) {
+  return db
+      .query("SELECT string_agg(name, E'\\n' ORDER BY name) FROM projection_tables WHERE projection = $1",
+             name)
+      .front()
+      .lines(0);
 }
 
 void give_up_blocks(Connection& db, ChainId chain_id, BlockNumber from) {

@@ -53,7 +53,7 @@ std::optional<Standing> read_standing(store::Connection& db) {
 }
 
 void lock_tables(store::Connection& db) {
-  db.script(fmt::format("SELECT pg_advisory_xact_lock({})", store::advisory_key("'projections'")));
+  store::lock_named(db, "projections");
 }
 
 bool lock_projection(store::Connection& db, const std::string& name, const Standing& seen) {

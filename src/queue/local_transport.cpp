@@ -89,6 +89,8 @@ class LocalDelivery final : public Delivery {
     });
   }
 
+  void count_attempt() override { ++message_.task.attempts; }
+
   void bury(std::string reason) override {
     settle([&](Queues& queues) { queues.dead.push_back({message_.task, std::move(reason)}); });
   }

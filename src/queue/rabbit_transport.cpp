@@ -70,6 +70,8 @@ class RabbitDelivery final : public Delivery {
     replace_with(std::move(messages));
   }
 
+  void count_attempt() override { ++parcel_.task.attempts; }
+
   void bury(std::string reason) override {
     if (is_settled_) return;
     shared_->dead.lock()->push_back({parcel_.task, reason});

@@ -1,6 +1,6 @@
 #include "ethidx/signatures/cache.hpp"
 
-#include <map>
+#include <unordered_set>
 
 #include "ethidx/base/hex.hpp"
 #include "ethidx/base/log.hpp"
@@ -16,8 +16,13 @@ constexpr size_t most_in_flight = 4;
 constexpr auto public_spacing = 50ms;
 
 constexpr auto poll_interval = 20ms;
+// Answers that come together share a commit.
+constexpr auto wait_for_next_answer = 3ms;
 constexpr auto patience_with_others = lookup_time / 2;
 constexpr auto batch_patience = 500ms;
+// A mirror that answers this fast is soon through, whereas decoding the rows later rewrites them.
+constexpr auto quick_answer = 40ms;
+constexpr auto most_patience_while_quick = 5s;
 constexpr auto closing_patience = lookup_time + 1s;
 constexpr int closing_failures = 4;
 constexpr size_t most_pending = 100'000;
@@ -46,25 +51,30 @@ SignatureCache::SignatureCache(abi::Catalog& catalog, SignatureStore& store,
 }
 
 void SignatureCache::prepare(std::span<const Log> logs, const std::stop_token& stop, bool urgent) {
-  std::set<Hash32> distinct;
+  std::unordered_set<Hash32, BytesHash> unnamed;
   for (const Log& log : logs) {
-    if (log.body.topic_count > 0) distinct.insert(log.body.topic_slots[0]);
+    if (log.body.topic_count > 0) unnamed.insert(log.body.topic_slots[0]);
   }
-  load({distinct.begin(), distinct.end()});
-
-  std::set<Hash32> unnamed;
+  load({unnamed.begin(), unnamed.end()});
+  unnamed.clear();
   for (const Log& log : logs) {
     if (log.body.topic_count > 0 && !catalog_.names(log.body)) unnamed.insert(log.body.topic_slots[0]);
   }
+
   std::unique_lock lock(mutex_);
   if (store_failure_) std::rethrow_exception(store_failure_);
-  // Only the batch that brings a topic waits for it, so a slow service costs little.
-  std::erase_if(unnamed, [this](const Hash32& topic) { return states_[topic] != State::not_stored; });
   for (const Hash32& topic : unnamed) enqueue(topic);
-  changed_.wait_for(lock, stop, batch_patience, [&] {
-    return urgent || failures_ > 0 ||
-           std::ranges::none_of(unnamed, [this](auto& topic) { return states_[topic] == State::pending; });
-  });
+  // Each topic is waited for only while it is new, so a slow service costs little.
+  for (const Hash32& topic : unnamed) {
+    const auto pending = pending_.find(topic);
+    if (urgent || pending == pending_.end()) continue;
+    const auto is_over = [&] { return failures_ > 0 || !pending_.contains(topic); };
+    const Instant usual_end = pending->second;
+    for (Instant end = usual_end; !changed_.wait_until(lock, stop, end, is_over) && !stop.stop_requested();) {
+      end = std::min(settled_at_ + quick_answer, usual_end + most_patience_while_quick);
+      if (end <= Clock::now()) break;
+    }
+  }
 }
 
 void SignatureCache::request(const std::vector<Hash32>& topics) {
@@ -78,17 +88,18 @@ size_t SignatureCache::finish(const std::stop_token& stop) {
   failures_ = std::min(failures_, 1);
   next_lookup_ = Clock::now();
   changed_.notify_all();
-  if (url_ == public_fourbyte_url && pending_ * public_spacing > closing_patience) {
+  if (url_ == public_fourbyte_url && pending_.size() * public_spacing > closing_patience) {
     log::info("looking up {}; after Ctrl-C the next run does that",
-              counted(static_cast<int64_t>(pending_), "signature"));
+              counted(static_cast<int64_t>(pending_.size()), "signature"));
   }
-  for (size_t before = SIZE_MAX; pending_ > 0 && pending_ < before;) {
-    before = pending_;
-    changed_.wait_for(lock, stop, closing_patience,
-                      [&] { return pending_ < before || failures_ >= closing_failures || store_failure_; });
+  for (size_t before = SIZE_MAX; !pending_.empty() && pending_.size() < before;) {
+    before = pending_.size();
+    changed_.wait_for(lock, stop, closing_patience, [&] {
+      return pending_.size() < before || failures_ >= closing_failures || store_failure_;
+    });
   }
   if (store_failure_) std::rethrow_exception(store_failure_);
-  return pending_;
+  return pending_.size();
 }
 
 void SignatureCache::load(const std::vector<Hash32>& topics) {
@@ -110,11 +121,12 @@ void SignatureCache::load(const std::vector<Hash32>& topics) {
 }
 
 void SignatureCache::enqueue(const Hash32& topic) {
-  if (!url_ || states_[topic] != State::not_stored || !may_be_signature(topic) || pending_ >= most_pending)
+  if (!url_ || states_[topic] != State::not_stored || !may_be_signature(topic) ||
+      pending_.size() >= most_pending)
     return;
   states_[topic] = State::pending;
   queue_.push_back(topic);
-  ++pending_;
+  pending_[topic] = Clock::now() + batch_patience;
   changed_.notify_all();
 }
 
@@ -131,21 +143,23 @@ std::optional<Hash32> SignatureCache::take_due(bool wait, const std::stop_token&
   return topic;
 }
 
-bool SignatureCache::is_ours_to_ask(const Hash32& topic, Awaited& awaited) {
-  const bool is_ours = store_.begin_lookup(topic);
-  if (const std::vector<StoredSignature> stored = store_.find({topic}); !stored.empty()) {
-    catalog_.add_signature(stored.front());
-    if (is_ours) store_.end_lookup(topic);
-    awaited.erase(topic);
-    settle(topic);
-    return false;
+std::vector<Hash32> SignatureCache::ours_to_ask(std::vector<Hash32> topics, Awaited& awaited) {
+  if (topics.empty()) return topics;
+  const std::vector<Hash32> ours = store_.begin_lookups(topics);
+  for (const StoredSignature& stored : store_.find(topics)) {
+    catalog_.add_signature(stored);
+    if (std::ranges::count(ours, stored.topic) > 0) store_.end_lookups({stored.topic});
+    std::erase(topics, stored.topic);
+    awaited.erase(stored.topic);
+    settle(stored.topic);
   }
   // The other process may be frozen.
-  if (!is_ours &&
-      Clock::now() - awaited.try_emplace(topic, Clock::now()).first->second < patience_with_others)
-    return false;
-  awaited.erase(topic);
-  return true;
+  std::erase_if(topics, [&](const Hash32& topic) {
+    return std::ranges::count(ours, topic) == 0 &&
+           Clock::now() - awaited.try_emplace(topic, Clock::now()).first->second < patience_with_others;
+  });
+  for (const Hash32& topic : topics) awaited.erase(topic);
+  return topics;
 }
 
 void SignatureCache::look_up(const std::stop_token& stop) {
@@ -153,37 +167,45 @@ void SignatureCache::look_up(const std::stop_token& stop) {
   std::map<size_t, Hash32> asked;
   Awaited awaited;
   size_t tickets = 0;
-  const auto ask = [&](const Hash32& topic) {
-    if (!is_ours_to_ask(topic, awaited)) return;
-    asked[++tickets] = topic;
-    http.start(tickets, lookup_request(*url_, topic));
-  };
   while (!stop.stop_requested()) {
-    for (const auto& [topic, since] : Awaited(awaited)) ask(topic);
-    while (asked.size() + awaited.size() < most_in_flight) {
-      const std::optional<Hash32> topic = take_due(asked.empty() && awaited.empty(), stop);
+    std::vector<Hash32> due;
+    for (const auto& [topic, since] : awaited) due.push_back(topic);
+    while (asked.size() + due.size() < most_in_flight) {
+      const std::optional<Hash32> topic = take_due(asked.empty() && due.empty(), stop);
       if (!topic) break;
-      ask(*topic);
+      due.push_back(*topic);
     }
-    for (auto reply = http.next(poll_interval); reply; reply = http.next(0ms)) {
+    for (const Hash32& topic : ours_to_ask(std::move(due), awaited)) {
+      asked[++tickets] = topic;
+      http.start(tickets, lookup_request(*url_, topic));
+    }
+    std::map<Hash32, Lookup> lookups;
+    for (auto reply = http.next(poll_interval); reply;
+         reply = http.next(asked.empty() ? 0ms : wait_for_next_answer)) {
       const Hash32 topic = asked.extract(reply->ticket).mapped();
-      take_answer(topic, read_lookup(*reply, topic));
-      store_.end_lookup(topic);
+      lookups.emplace(topic, read_lookup(*reply, topic));
     }
+    if (!lookups.empty()) take_answers(lookups);
   }
 }
 
-void SignatureCache::take_answer(const Hash32& topic, const Lookup& lookup) {
-  if (lookup.outcome == Lookup::Outcome::outage) return note_outage(topic, lookup.text);
-  if (lookup.outcome == Lookup::Outcome::wrong) {
-    log::warning("4byte gave a wrong signature for {}; ignoring it", to_hex(topic));
-  } else {
-    const bool is_found = lookup.outcome == Lookup::Outcome::found;
-    const StoredSignature answer{topic, is_found ? std::optional(lookup.text) : std::nullopt};
-    store_.remember_lookup(answer);
-    catalog_.add_signature(answer);
+void SignatureCache::take_answers(const std::map<Hash32, Lookup>& lookups) {
+  using enum Lookup::Outcome;
+  std::vector<Hash32> topics;
+  std::vector<StoredSignature> answers;
+  for (const auto& [topic, lookup] : lookups) {
+    topics.push_back(topic);
+    if (lookup.outcome == wrong) {
+      log::warning("4byte gave a wrong signature for {}; ignoring it", to_hex(topic));
+    } else if (lookup.outcome != outage) {
+      answers.push_back({topic, lookup.outcome == found ? std::optional(lookup.text) : std::nullopt});
+    }
   }
-  settle(topic);
+  if (!answers.empty()) store_.remember_lookups(answers);
+  for (const StoredSignature& answer : answers) catalog_.add_signature(answer);
+  for (const auto& [topic, lookup] : lookups)
+    lookup.outcome == outage ? note_outage(topic, lookup.text) : settle(topic);
+  store_.end_lookups(topics);
 }
 
 void SignatureCache::note_outage(const Hash32& topic, const std::string& cause) {
@@ -202,7 +224,8 @@ void SignatureCache::note_outage(const Hash32& topic, const std::string& cause) 
 void SignatureCache::settle(const Hash32& topic) {
   const std::scoped_lock lock(mutex_);
   states_[topic] = State::settled;
-  --pending_;
+  pending_.erase(topic);
+  settled_at_ = Clock::now();
   failures_ = 0;
   changed_.notify_all();
 }

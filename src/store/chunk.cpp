@@ -29,9 +29,7 @@ struct Plan {
 
 Plan clear_way(Connection& db, const Chunk& chunk) {
   const auto lacked_by = [&](StreamId stream_id) {
-    RangeSet blocks{chunk.blocks};
-    blocks.remove(covered_blocks(db, stream_id, chunk.task, chunk.blocks, chunk.provenance.level));
-    return blocks;
+    return uncovered_blocks(db, stream_id, chunk.task, {chunk.blocks}, chunk.provenance.level);
   };
   const std::optional<RpcId> endpoint = chunk.provenance.rpc_id;
   if ((endpoint && count_lies(db, *endpoint) > chunk.known_lies) ||

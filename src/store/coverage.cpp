@@ -15,14 +15,26 @@ CoveredRange range_in(const Row& row, BlockRange within) {
 
 RangeSet covered_blocks(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
                         Verification least) {
-  RangeSet covered;
-  for (const Row& row : db.query(R"(SELECT lower(blocks), upper(blocks) - 1 FROM stream_coverage
-                                    WHERE stream_id = $1 AND task = $2 AND blocks && int8range($3, $4, '[]')
-                                      AND verification >= $5)",
-                                 stream_id, to_string(task), blocks.from, blocks.to, to_string(least))) {
-    covered.add(blocks.within({row.integer(0), row.integer(1)}));
-  }
-  return covered;
+  // A stream's rows do not overlap, so its key finds them, and in a third of the time that `stream_coverage`
+  // takes.
+  const Result rows = db.query(R"(
+      SELECT from_block, to_block FROM stream_containment, LATERAL (
+        SELECT from_block, to_block FROM coverage
+        WHERE stream_id = outer_id AND task = $2 AND to_block >= $3 AND verification >= $5
+          AND from_block BETWEEN coalesce((SELECT max(from_block) FROM coverage
+                                           WHERE stream_id = outer_id AND task = $2 AND from_block <= $3), $3) AND $4
+        ORDER BY from_block) AS own
+      WHERE inner_id = $1)",
+                               stream_id, to_string(task), blocks.from, blocks.to, to_string(least));
+  std::vector<BlockRange> covered;
+  for (const Row& row : rows) covered.push_back(blocks.within({row.integer(0), row.integer(1)}));
+  return RangeSet(std::move(covered));
+}
+
+RangeSet uncovered_blocks(Connection& db, StreamId stream_id, TaskCode task, RangeSet blocks,
+                          Verification least) {
+  if (!blocks.empty()) blocks.remove(covered_blocks(db, stream_id, task, blocks.span(), least));
+  return blocks;
 }
 
 std::vector<CoveredRange> coverage_within(Connection& db, ChainId chain_id, TaskCode task,

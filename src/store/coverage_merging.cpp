@@ -12,8 +12,16 @@ constexpr int windows_per_partition = 25;
 }  // namespace
 
 void merge_coverage(Connection& db, ChainId chain_id) {
-  const Result rows = db.query("SELECT count(*) FROM coverage WHERE chain_id = $1", chain_id);
-  if (rows.front().integer(0) <= most_unmerged_rows) return;
+  // The writers wait for a merge, so it is not begun for rows that gaps or levels keep apart.
+  const Result is_due = db.query(R"(
+      SELECT (SELECT count(*) FROM coverage WHERE chain_id = $1) > $3 AND EXISTS (
+        SELECT FROM coverage c JOIN chains USING (chain_id)
+        JOIN coverage next USING (stream_id, task, verification, confirmed),
+        LATERAL (VALUES (greatest(1, partition_blocks / $2))) AS windows (size)
+        WHERE c.chain_id = $1 AND next.from_block = c.to_block + 1 AND next.to_block <= finalized_block
+          AND next.from_block / size = c.from_block / size))",
+                                 chain_id, windows_per_partition, most_unmerged_rows);
+  if (!is_due.front().boolean(0)) return;
   lock_blocks(db, chain_id, {});
   lock_bookkeeping(db, chain_id);
   // Rows that adjoin have the same number of uncovered blocks before them.

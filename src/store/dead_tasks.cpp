@@ -10,8 +10,8 @@ std::string cut_tasks(std::string_view cuts) {
   return fmt::format(R"(
       WITH old AS (DELETE FROM dead_tasks d USING ({}) AS cut WHERE d.id = cut.id RETURNING d.*, cut.blocks)
       INSERT INTO dead_tasks
-        (chain_id, stream_id, task, from_block, to_block, verification, attempts, error, created_at)
-      SELECT chain_id, stream_id, task, lower(rest), upper(rest) - 1, verification, attempts, error, created_at
+        (chain_id, stream_id, task, from_block, to_block, verification, attempts, error, requeued, created_at)
+      SELECT chain_id, stream_id, task, lower(rest), upper(rest) - 1, verification, attempts, error, requeued, created_at
       FROM old, unnest(int8multirange(int8range(from_block, to_block, '[]')) - blocks) AS rest)",
                      cuts);
 }

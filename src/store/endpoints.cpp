@@ -9,7 +9,7 @@ namespace ethidx::store {
 namespace {
 
 void lock_endpoints(Connection& db) {
-  db.script(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("'endpoints'")));
+  lock_named(db, "endpoints");
 }
 
 std::optional<RpcId> find_endpoint(Connection& db, ChainId chain_id, const std::string& url) {

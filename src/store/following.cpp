@@ -6,11 +6,7 @@ namespace ethidx::store {
 
 bool take_seat(Connection& db, ChainId chain_id) {
   db.script("SET idle_session_timeout = '30s'; SET synchronous_commit = off");
-  return db
-      .query(fmt::format("SELECT pg_try_advisory_lock({})", advisory_key("$1")),
-             fmt::format("follower {}", chain_id))
-      .front()
-      .boolean(0);
+  return try_lock(db, fmt::format("follower {}", chain_id));
 }
 
 void save_follow_state(Connection& db, ChainId chain_id, std::string_view state, const std::string& reason) {

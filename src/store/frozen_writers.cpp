@@ -18,7 +18,7 @@ int64_t evict_frozen_writers(Connection& db, ChainId chain_id) {
                       WHERE wait_event_type = 'Lock' AND silent.pid = ANY (pg_blocking_pids(waiter.pid))))
       SELECT count(*) FILTER (WHERE pg_terminate_backend(pid)) FROM in_the_way)",
                                              advisory_key("$1"));
-  return db.query(sql, fmt::format("chain {}", chain_id)).front().integer(0);
+  return db.query(sql, chain_lock_name(chain_id)).front().integer(0);
 }
 
 }  // namespace ethidx::store

@@ -16,21 +16,23 @@ PlannedIndex parameter_index(int64_t id, const ParameterIndex& index) {
           fmt::format("{} WHERE {}",
                       index.kind == ValueKind::text ? fmt::format("USING spgist (({}))", value)
                                                     : fmt::format("(({}), block_number)", value),
-                      event_rows(index.topic, index.event, index.anonymous)),
+                      may_be_event(index.topic, index.event, index.anonymous)),
           value};
 }
 
-/// Each is named by what follows its partition's name.
+/// Each is named by what follows its partition's name. Those that take longest come first.
 std::vector<PlannedIndex> wanted_indexes(Connection& db, const Chain& chain, TaskCode task) {
-  std::vector<PlannedIndex> indexes{{"_transaction", "(transaction_hash)"},
-                                    {"_time", "USING brin (block_timestamp)"}};
-  if (task == TaskCode::transactions) {
-    indexes.push_back({"_from", "(from_address, block_number)"});
-    indexes.push_back({"_to", "(to_address, block_number)"});
-    return indexes;
-  }
-  indexes.push_back({"_contract", "(contract_address, block_number)"});
-  indexes.push_back({"_signature", "(event_signature, block_number)"});
+  const PlannedIndex by_transaction{"_transaction", "(transaction_hash)"};
+  const PlannedIndex by_time{"_time", "USING brin (block_timestamp)"};
+  if (task == TaskCode::transactions)
+    return {{"_to", "(to_address, block_number)"},
+            {"_from", "(from_address, block_number)"},
+            by_transaction,
+            by_time};
+  std::vector<PlannedIndex> indexes{{"_signature", "(event_signature, block_number)"},
+                                    {"_contract", "(contract_address, block_number)"},
+                                    by_transaction,
+                                    by_time};
   for (const auto& [id, index] : requested_indexes(db, chain.id))
     indexes.push_back(parameter_index(id, index));
   return indexes;

@@ -12,7 +12,6 @@ namespace {
 
 // Below this, the build is over before anyone wonders.
 constexpr int64_t announced_bytes = 500 << 20;
-constexpr size_t most_lanes = 4;
 constexpr auto between_checks = 250ms;
 constexpr auto wait_before_warning = 10s;
 
@@ -43,25 +42,31 @@ Statements preparations(const IndexWork& work) {
   return statements;
 }
 
-/// Dealt out among at most `lanes` connections.
-std::vector<Statements> creations(const IndexWork& work, std::string_view manner, size_t lanes) {
-  std::vector<Statements> dealt(std::min(lanes, work.to_build.size()));
-  for (size_t i = 0; i < work.to_build.size(); ++i) {
-    dealt[i % lanes].push_back(fmt::format("CREATE INDEX {} IF NOT EXISTS {} ON {} {}", manner,
-                                           work.to_build[i].name, work.partition.name,
-                                           work.to_build[i].definition));
+Statements creations(const IndexWork& work, std::string_view manner) {
+  Statements statements;
+  for (const PlannedIndex& index : work.to_build) {
+    statements.push_back(fmt::format("CREATE INDEX {} IF NOT EXISTS {} ON {} {}", manner, index.name,
+                                     work.partition.name, index.definition));
   }
-  return dealt;
+  return statements;
 }
 
-void run_statements(Session session, const Statements& statements, bool alone) {
-  session.run([&](Connection& db) {
-    // The check ends the build soon after its client is killed, so that it does not hold up the next run.
-    db.script("SET maintenance_work_mem = '256MB'; SET client_connection_check_interval = '1s'");
-    // Where builds run side by side already, parallel workers would only add a merge.
-    if (!alone) db.script("SET max_parallel_maintenance_workers = 0");
-    for (const std::string& statement : statements) db.script(statement);
-  });
+/// With more builds than cores, the longest would end alone.
+size_t lanes_for_builds() {
+  return std::clamp(std::thread::hardware_concurrency(), 2U, 4U);
+}
+
+/// Takes the next of the statements until none is left.
+void run_statements(Session session, const Statements& statements, std::atomic<size_t>& next, bool alone) {
+  for (size_t at = next++; at < statements.size(); at = next++) {
+    session.run([&](Connection& db) {
+      // The check ends the build soon after its client is killed, so that it does not hold up the next run.
+      db.script("SET maintenance_work_mem = '256MB'; SET client_connection_check_interval = '1s'");
+      // Where builds run side by side already, parallel workers would only add a merge.
+      if (!alone) db.script("SET max_parallel_maintenance_workers = 0");
+      db.script(statements[at]);
+    });
+  }
 }
 
 /// Returns whether there was one.
@@ -144,25 +149,26 @@ bool IndexKeeper::build(Connection& db, const IndexWork& work, bool concurrently
                          to_string(partition.blocks), bytes >> 20));
 
   const std::string_view manner = concurrently ? "CONCURRENTLY" : "";
-  const Statements first = preparations(work);
-  if (!first.empty() && !run_side_by_side(db, partition, {first}, concurrently)) return false;
+  if (!run_side_by_side(db, partition, preparations(work), 1, concurrently)) return false;
   // A table takes one concurrent build at a time.
-  if (!run_side_by_side(db, partition, creations(work, manner, concurrently ? 1 : most_lanes), concurrently))
+  if (!run_side_by_side(db, partition, creations(work, manner), concurrently ? 1 : lanes_for_builds(),
+                        concurrently))
     return false;
   analyze(db, partition);
   return true;
 }
 
-bool IndexKeeper::run_side_by_side(Connection& db, const Partition& partition,
-                                   const std::vector<Statements>& lanes, bool concurrently) {
+bool IndexKeeper::run_side_by_side(Connection& db, const Partition& partition, const Statements& statements,
+                                   size_t most_lanes, bool concurrently) {
+  const size_t lanes = std::min(most_lanes, statements.size());
+  std::atomic<size_t> next = 0;
   std::stop_source abandon;
   const std::stop_callback if_stopped(stop_, [&] { abandon.request_stop(); });
   std::vector<std::future<void>> builds;
-  builds.reserve(lanes.size());
-  for (const Statements& statements : lanes) {
+  while (builds.size() < lanes) {
     builds.push_back(std::async(std::launch::async, run_statements,
-                                Session(session_.database(), abandon.get_token()), statements,
-                                lanes.size() == 1));
+                                Session(session_.database(), abandon.get_token()), std::cref(statements),
+                                std::ref(next), lanes == 1));
   }
   Instant warning_due = Clock::now() + wait_before_warning;
   for (std::future<void>& each : builds) {

@@ -1,28 +1,35 @@
 #include "ethidx/store/locks.hpp"
 
 namespace ethidx::store {
-namespace {
-
-void lock(Connection& db, std::string_view function, std::string_view subject, ChainId chain_id) {
-  db.query(fmt::format("SELECT {}({})", function, advisory_key("$1")),
-           fmt::format("{} {}", subject, chain_id));
-}
-
-}  // namespace
 
 std::string advisory_key(std::string_view name) {
   return fmt::format("hashtextextended(current_schema || ' ethidx ' || {}, 0)", name);
 }
 
+bool try_lock(Connection& db, std::string_view name) {
+  return db.query(fmt::format("SELECT pg_try_advisory_lock({})", advisory_key("$1")), name)
+      .front()
+      .boolean(0);
+}
+
+void lock_named(Connection& db, std::string_view name) {
+  db.query(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("$1")), name);
+}
+
+std::string chain_lock_name(ChainId chain_id) {
+  return fmt::format("chain {}", chain_id);
+}
+
 void lock_chain_alone(Connection& db, ChainId chain_id) {
-  lock(db, "pg_advisory_xact_lock", "chain", chain_id);
+  lock_named(db, chain_lock_name(chain_id));
 }
 
 // Ranges are taken in ascending order, so writers cannot wait for each other in a ring. ON CONFLICT settles a
 // tie without a deadlock, and the row that it waited for is always deleted by then. Others see our own row
 // until we commit, although it is deleted too.
 void lock_blocks(Connection& db, ChainId chain_id, const RangeSet& blocks) {
-  lock(db, "pg_advisory_xact_lock_shared", "chain", chain_id);
+  db.query(fmt::format("SELECT pg_advisory_xact_lock_shared({})", advisory_key("$1")),
+           chain_lock_name(chain_id));
   for (const BlockRange range : blocks.ranges()) {
     const Result held =
         db.query(R"(INSERT INTO range_locks VALUES (int8range($1, $1, '[]'), int8range($2, $3, '[]'))
@@ -35,7 +42,7 @@ void lock_blocks(Connection& db, ChainId chain_id, const RangeSet& blocks) {
 }
 
 void lock_bookkeeping(Connection& db, ChainId chain_id) {
-  lock(db, "pg_advisory_xact_lock", "bookkeeping", chain_id);
+  lock_named(db, fmt::format("bookkeeping {}", chain_id));
 }
 
 }  // namespace ethidx::store

@@ -22,11 +22,7 @@ RunId begin_run(Connection& db, ChainId chain_id, Role role) {
 }
 
 bool hold_run(Connection& db, RunId run_id) {
-  return db
-      .query(fmt::format("SELECT pg_try_advisory_lock({})", advisory_key("$1")),
-             fmt::format("run {}", run_id))
-      .front()
-      .boolean(0);
+  return try_lock(db, fmt::format("run {}", run_id));
 }
 
 // Trying the lock would tell as much, but might keep its own run from taking it again.

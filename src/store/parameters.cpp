@@ -30,15 +30,15 @@ std::string parameter_value(size_t position, ValueKind kind) {
   return parameter_text(position) + casts.at(static_cast<size_t>(kind));
 }
 
-std::string event_rows(const Hash32& topic, std::string_view name, bool anonymous) {
+std::string may_be_event(const Hash32& topic, std::string_view name, bool anonymous) {
   return anonymous ? "event_name = " + quote_literal(name)
                    : fmt::format("event_signature = '{}'", to_hex(topic));
 }
 
 std::string indexed_value(const ParameterIndex& index) {
-  return fmt::format("CASE WHEN {} AND {} THEN {} END", event_rows(index.topic, index.event, index.anonymous),
-                     looks_like(index.kind, parameter_text(index.position)),
-                     parameter_value(index.position, index.kind));
+  return fmt::format(
+      "CASE WHEN {} AND {} THEN {} END", may_be_event(index.topic, index.event, index.anonymous),
+      looks_like(index.kind, parameter_text(index.position)), parameter_value(index.position, index.kind));
 }
 
 void request_index(Connection& db, ChainId chain_id, const ParameterIndex& index) {

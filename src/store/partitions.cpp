@@ -38,7 +38,7 @@ std::vector<Partition> existing_partitions(Connection& db, const Chain& chain, T
 void ensure_partition(Session& session, const Chain& chain, const Partition& partition) {
   if (session.run([&](Connection& db) { return exists(db, partition.name); })) return;
   session.transaction([&](Connection& db) {
-    db.script(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("'partitions'")));
+    lock_named(db, "partitions");
     const std::string parent = table_of(chain, partition.task);
     if (!exists(db, parent)) {
       db.script(fmt::format(R"(CREATE TABLE {0} (LIKE {1}) PARTITION BY RANGE (block_number);

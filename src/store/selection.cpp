@@ -32,21 +32,13 @@ std::vector<Source> streams_of(Connection& db, ChainId chain_id, TaskCode task) 
 }
 
 template <class Value>
-bool allows_all(const std::set<Value>& outer, const std::set<Value>& inner) {
-  return outer.empty() || (!inner.empty() && std::ranges::includes(outer, inner));
-}
-
-template <class Value>
 bool allows_some(const std::set<Value>& one, const std::set<Value>& other) {
   return one.empty() || other.empty() ||
          std::ranges::any_of(other, [&](const Value& value) { return one.contains(value); });
 }
 
 bool contains(const Selection& outer, const Selection& inner) {
-  return contains(outer.filter.move, inner.filter.move) &&
-         allows_all(outer.filter.addresses, inner.filter.addresses) &&
-         (!outer.factory_id || outer.factory_id == inner.factory_id) &&
-         std::ranges::equal(outer.filter.topics, inner.filter.topics, allows_all<Hash32>);
+  return contains(outer.filter, inner.filter) && (!outer.factory_id || outer.factory_id == inner.factory_id);
 }
 
 /// A contract that was not found among a factory's children is taken for none of them.

@@ -24,26 +24,33 @@ struct Columns {
 
 }  // namespace
 
-int32_t store_declaration(Connection& db, const DeclarationRecord& record) {
+int32_t store_declaration(Connection& db, const DeclarationRecord& record, bool is_used) {
   const Hash32 fingerprint =
       keccak256(fmt::format("{}\n{}\n{}", record.origin, record.source, record.declaration));
   const std::string key = "\\" + to_hex(fingerprint).substr(1);
   while (true) {
-    const Result found = db.query("SELECT id FROM declarations WHERE fingerprint = $1", key);
-    if (!found.empty()) return static_cast<int32_t>(found.front().integer(0));
-    db.query(R"(INSERT INTO declarations
-                  (origin, source, topic, name, signature, declaration, parameters, anonymous, fingerprint)
-                VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING)",
-             record.origin, record.source, record.topic, record.name, record.signature, record.declaration,
-             record.parameters_json, record.anonymous, key);
+    const Result found = db.query("SELECT id, used FROM declarations WHERE fingerprint = $1", key);
+    if (!found.empty()) {
+      const auto id = static_cast<int32_t>(found.front().integer(0));
+      if (is_used && !found.front().boolean(1))
+        db.query("UPDATE declarations SET used = true WHERE id = $1", id);
+      return id;
+    }
+    const Result added = db.query(R"(INSERT INTO declarations
+                  (origin, source, topic, name, signature, declaration, parameters, anonymous, fingerprint, used)
+                VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING RETURNING id)",
+                                  record.origin, record.source, record.topic, record.name, record.signature,
+                                  record.declaration, record.parameters_json, record.anonymous, key, is_used);
+    if (!added.empty()) return static_cast<int32_t>(added.front().integer(0));
   }
 }
 
-int32_t SignatureTables::declaration_id(const DeclarationRecord& record) {
-  return session_.lock()->run([&](Connection& db) {
-    const int32_t id = store_declaration(db, record);
-    db.query("UPDATE declarations SET used = true WHERE id = $1 AND NOT used", id);
-    return id;
+std::vector<int32_t> SignatureTables::declaration_ids(const std::vector<DeclarationRecord>& records) {
+  return session_.lock()->transaction([&](Connection& db) {
+    std::vector<int32_t> ids;
+    ids.reserve(records.size());
+    for (const DeclarationRecord& record : records) ids.push_back(store_declaration(db, record, true));
+    return ids;
   });
 }
 
@@ -61,26 +68,34 @@ std::vector<StoredSignature> SignatureTables::find(const std::vector<Hash32>& to
   });
 }
 
-void SignatureTables::remember_lookup(const StoredSignature& answer) {
+void SignatureTables::remember_lookups(const std::vector<StoredSignature>& answers) {
+  const Columns columns(answers);
   session_.lock()->run([&](Connection& db) {
-    db.query(R"(INSERT INTO signatures AS old (topic, signature, origin) VALUES ($1, $2, '4byte')
+    db.query(R"(INSERT INTO signatures AS old (topic, signature, origin)
+                SELECT *, '4byte' FROM unnest($1::text[], $2::text[]) ORDER BY 1
                 ON CONFLICT (topic) DO UPDATE SET signature = excluded.signature, checked_at = now()
                 WHERE old.signature IS NULL)",
-             answer.topic, answer.signature);
+             columns.topics, columns.signatures);
   });
 }
 
-bool SignatureTables::begin_lookup(const Hash32& topic) {
+std::vector<Hash32> SignatureTables::begin_lookups(const std::vector<Hash32>& topics) {
   return session_.lock()->run([&](Connection& db) {
-    return db.query(fmt::format("SELECT pg_try_advisory_lock({})", advisory_key("$1")), topic)
-        .front()
-        .boolean(0);
+    std::vector<Hash32> ours;
+    for (const Row& row :
+         db.query(fmt::format("SELECT topic FROM unnest($1::text[]) AS topic WHERE pg_try_advisory_lock({})",
+                              advisory_key("topic")),
+                  topics))
+      ours.push_back(row.hex<Hash32>(0));
+    return ours;
   });
 }
 
-void SignatureTables::end_lookup(const Hash32& topic) {
+void SignatureTables::end_lookups(const std::vector<Hash32>& topics) {
   session_.lock()->run([&](Connection& db) {
-    db.query(fmt::format("SELECT pg_advisory_unlock({})", advisory_key("$1")), topic);
+    db.query(
+        fmt::format("SELECT pg_advisory_unlock({}) FROM unnest($1::text[]) AS topic", advisory_key("topic")),
+        topics);
   });
 }
 

@@ -14,13 +14,6 @@ void read_list(const Row& row, int column, std::set<Value>& values) {
   for (const std::string& text : row.lines(column)) values.insert(Row::parse_stored_hex<Value>(text));
 }
 
-Chain read_chain(const Row& row) {
-  Chain chain = chain_with_id(row.integer(0));
-  chain.name = row.text(1);
-  chain.partition_blocks = row.integer(2);
-  return chain;
-}
-
 constexpr std::string_view select_streams = R"(
     SELECT id, chain_id, name, factory_id, array_to_string(addresses, E'\n'),
            array_to_string(topics_0, E'\n'), array_to_string(topics_1, E'\n'),
@@ -83,32 +76,6 @@ void retire(Connection& db, StreamId stream_id) {
 }
 
 }  // namespace
-
-Chain register_chain(Connection& db, const Chain& chain) {
-  // A name made up from the id never replaces one that the user gave.
-  const bool named = chain.name != chain_with_id(chain.id).name;
-  return read_chain(
-      db.query(R"(INSERT INTO chains (chain_id, name, kind, partition_blocks) VALUES ($1, $2, $5, $3)
-                                ON CONFLICT (chain_id) DO UPDATE SET name = CASE WHEN $4 THEN $2 ELSE chains.name END
-                                RETURNING chain_id, name, partition_blocks)",
-               chain.id, chain.name, chain.partition_blocks, named, is_aptos(chain.id) ? "aptos" : "evm")
-          .front());
-}
-
-std::vector<Chain> stored_chains(Connection& db) {
-  std::vector<Chain> chains;
-  for (const Row& row : db.query("SELECT chain_id, name, partition_blocks FROM chains ORDER BY 1")) {
-    chains.push_back(read_chain(row));
-  }
-  return chains;
-}
-
-void record_head(Connection& db, ChainId chain_id, BlockNumber head, BlockNumber finalized) {
-  db.query(
-      "UPDATE chains SET head_block = $2, finalized_block = nullif(greatest($3::bigint, -1), -1) WHERE "
-      "chain_id = $1",
-      chain_id, head, finalized);
-}
 
 StreamId register_stream(Connection& db, const Stream& stream, IfEdited if_edited) {
   const Stream stored = stored_under_its_name(db, stream);

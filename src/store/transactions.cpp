@@ -57,7 +57,7 @@ RangeSet merge(Connection& db, ChainId chain_id, const Chunk& chunk, BlockRange 
   db.script("CREATE TEMP TABLE IF NOT EXISTS incoming_transactions (LIKE transactions)");
   copy_into(db, "incoming_transactions", rows);
   // Without statistics the planner takes each side for a few rows, and would compare all pairs.
-  db.script("SET LOCAL enable_nestloop = off; SET LOCAL jit = off");
+  db.script("SET LOCAL enable_nestloop = off");
   RangeSet replaced;
   for (const std::string& sql : {release_sql(), correct_sql()}) {
     for (const Row& row : db.query(sql, chain_id, blocks.from, blocks.to, chunk.stream->id,

@@ -3,7 +3,7 @@
 namespace ethidx::store {
 namespace {
 
-constexpr size_t most_waiting_bytes = 8 << 20;
+constexpr size_t most_waiting_bytes = 4 << 20;
 constexpr size_t most_batch_bytes = 4 << 20;
 constexpr size_t most_batch_chunks = 64;
 
@@ -23,9 +23,11 @@ Writer::Writer(const Database& database, unsigned connections, ChunkHandler hand
 }
 
 bool Writer::submit(Chunk chunk, const std::stop_token& stop) {
+  const size_t bytes = chunk.byte_count();
+  const auto has_room = [&] { return waiting_.empty() || waiting_bytes_ + bytes <= most_waiting_bytes; };
   std::unique_lock lock(mutex_);
-  if (!changed_.wait(lock, stop, [this] { return waiting_bytes_ < most_waiting_bytes; })) return false;
-  waiting_bytes_ += chunk.byte_count();
+  if (!changed_.wait(lock, stop, has_room)) return false;
+  waiting_bytes_ += bytes;
   waiting_.push_back(std::move(chunk));
   changed_.notify_all();
   return true;
@@ -48,8 +50,11 @@ std::vector<Chunk> Writer::take_batch(const std::stop_token& stop) {
   if (!changed_.wait(lock, stop, [this] { return !waiting_.empty(); }) || stop.stop_requested()) return batch;
   RangeSet blocks;
   size_t bytes = 0;
-  while (!waiting_.empty() && bytes < most_batch_bytes && batch.size() < most_batch_chunks &&
-         !blocks.overlaps(waiting_.front().blocks)) {
+  const auto fits = [&](const Chunk& chunk) {
+    return bytes + chunk.byte_count() <= most_batch_bytes && batch.size() < most_batch_chunks &&
+           !blocks.overlaps(chunk.blocks);
+  };
+  while (!waiting_.empty() && (batch.empty() || fits(waiting_.front()))) {
     blocks.add(waiting_.front().blocks);
     bytes += waiting_.front().byte_count();
     batch.push_back(std::move(waiting_.front()));

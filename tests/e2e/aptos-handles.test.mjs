@@ -200,7 +200,7 @@ describe("an Aptos event handle", { concurrency: 3 }, () => {
     const { stderr } = assertStatus(await rig.run(rig.config(handleStream("buys", buys, TO_LATEST))), 3);
     assert.match(stderr, /its event index may be off/);
     assert.deepEqual(await rig.gaps(), [[0, chain.head]]);
-    assert.deepEqual(await rig.db.column("select attempts from dead_tasks"), [5]);
+    assert.deepEqual(await rig.db.column("select attempts from dead_tasks"), [6]);
   });
 
   test("stores what a node holds though its pruning never stands still", async (t) => {

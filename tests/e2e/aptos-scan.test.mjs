@@ -172,6 +172,21 @@ describe("a scan of Aptos versions", { concurrency: 3 }, () => {
     assertStatus(await second.finished, 0);
   });
 
+  test("does not follow a node to a version that it cannot show", async (t) => {
+    const chain = busyChain(300);
+    const rig = await setUpAptos(t, chain, {}, {});
+    rig.start(["--chain", "aptos", "--from", 0]);
+    await rig.untilCovered(300);
+    let lies = 0;
+    rig.nodes[1].options.intercept = ({ kind }, honest) =>
+      kind === "index" && ++lies ? { body: { ...honest().body, ledger_version: "9000000000" } } : undefined;
+    await waitUntil("it has lied twice", () => lies > 1);
+    chain.add([moduleEvent(PLACED, {})], { version: 1000 });
+    await rig.untilCovered(1000);
+    await rig.assertStored();
+    await waitUntil("the head is the true one", () => rig.db.value("select head_block = 1000 from chains"));
+  });
+
   test("refuses what does not apply", async (t) => {
     const { run, node } = await setUpAptos(t, busyChain(3));
     for (const [flags, complaint] of [

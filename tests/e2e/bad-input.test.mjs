@@ -28,6 +28,9 @@ const MISTAKES = {
   "an unknown command": [["statsu"], /statsu/, /--help|status/],
   "a wrong mixed-case checksum": [[...RANGE, "--address", WRONG_CHECKSUM], /checksum/, /lower/],
   "a short address": [[...RANGE, "--address", "0x1234"], /0x1234/, /40/],
+  "addresses joined by commas": [[...RANGE, "--address", TOKENS.join()], /repeat the flag/],
+  "a mapping given as a projection": [[...RANGE, "--projection", "seaport"], /marketplace --mapping seaport/],
+  "a format for a query": [["sql", "--format", "csv", "select 1"], /to stdout csv header/],
   "a topic that is not hex": [[...RANGE, "--topic1", "alice"], /alice/],
   "an event name that nothing declares": [[...RANGE, "--event", "TurnipEaten"], /TurnipEaten/, /--abi/],
   "a broken declaration": [[...RANGE, "--event", "Transfer(address,uint257)"], /uint257/],
@@ -45,6 +48,7 @@ const MISTAKES = {
   ],
   "an unknown key in the config": [["--config", write("a.toml", "form = 1")], /a\.toml:1/, /form/],
   "a config that is not TOML": [["--config", write("b.toml", "from = = 1")], /b\.toml:1/, /TOML/],
+  "drop of one task": [["drop", "--chain", 1, "--tasks", "transactions", "--yes"], /does not take --tasks/],
   "drop without a chain": [["drop", "--yes"], /--chain/],
 };
 

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { headerHash } from "../support/commitments.mjs";
 import { assertStatus } from "../support/ethidx.mjs";
 import { RpcError } from "../support/honest-answers.mjs";
 import {
@@ -69,10 +70,10 @@ describe("blame", { concurrency: 4 }, () => {
     const manners = falseDataIn(() => true);
     const rig = await setUpPool(t, { manners });
     const liars = [rig.node, await rig.addNode(manners)];
-    const { stderr } = assertStatus(await rig.attempt(1, 40, ...rpcFlags(...liars)), 3);
+    const { stderr } = assertStatus(await rig.run(["--from", 1, "--to", 40, ...rpcFlags(...liars)]), 3);
     assert.match(stderr, /missing blocks 1-40/);
     assert.deepEqual(await rig.assertCoverageTrue(), []);
-    for (const liar of liars) assert.deepEqual(verdict(await rig.rpcOf(liar)), GUILTY);
+    for (const liar of liars) assert.deepEqual(verdict(await rig.rpcOf(liar)), GUILTY, stderr);
   });
 
   for (const level of ["checked", "bloom"]) {
@@ -171,7 +172,18 @@ describe("blame", { concurrency: 4 }, () => {
     "calling the first block a null round": hiding(5),
     "calling the last block a null round": hiding(15),
     "calling a block in the middle a null round": hiding(10),
+    "calling a later block the chain's first": {
+      respond(call, honest) {
+        const number = call.method === "eth_getBlockByNumber" ? Number(call.params[0]) : NaN;
+        if (number !== 16) return number < 16 ? null : honest();
+        const orphan = { ...honest(), parentHash: word(0) };
+        return { ...orphan, hash: headerHash(orphan) };
+      },
+    },
     "reordering logs by indexes near 2^32": inReceiptsOf(10, swapIndexes),
+    "moving a log to the end by an index near 2^32": inReceiptsOf(10, (receipts) => {
+      receipts.flatMap((receipt) => receipt.logs)[0].logIndex = "0xfffffffd";
+    }),
     "giving a forged receipt an unknown type": inReceiptsOf(10, dropAndRetype),
     "blanking a header's bloom": blankBloom,
   };

@@ -3,8 +3,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { assertStatus } from "../support/ethidx.mjs";
+import { assertStatus, IS_SANITIZED } from "../support/ethidx.mjs";
 import { closedFor, heldUntil, isRangeSearch, limited, refusalSaying } from "../support/limited-node.mjs";
+import { pourSpaces } from "../support/loopback.mjs";
 import { fetchesBlock } from "../support/manners.mjs";
 import { assertBetween, BY_ADDRESS, rpcFlags, setUpPool, SIDE_BY_SIDE } from "../support/pool-rig.mjs";
 import { rangesIn } from "../support/stored-state.mjs";
@@ -20,15 +21,6 @@ function gzipBomb() {
   return Buffer.concat([start, ...Array(2047).fill(start.subarray(10))]);
 }
 
-function pour({ response }, _, poured) {
-  function more() {
-    do poured.bytes += MIB;
-    while (response.write(SPACES));
-  }
-  response.on("drain", more).write('{"jsonrpc":"2.0","result":[');
-  more();
-}
-
 const eachItem = (reply, change) => (Array.isArray(reply) ? reply.map(change) : change(reply));
 
 const BREAKAGES = {
@@ -37,7 +29,7 @@ const BREAKAGES = {
   "half of the JSON": ({ response, reply }) => response.end(JSON.stringify(reply).slice(0, 700)),
   "a connection cut in the body": ({ response, reply }) =>
     response.writeHead(200, { "content-length": MIB }).write(JSON.stringify(reply), () => response.destroy()),
-  "an endless reply": pour,
+  "an endless reply": ({ response }, _, poured) => pourSpaces(response, poured),
   "a gzip bomb": ({ response }) => response.writeHead(200, { "content-encoding": "gzip" }).end(gzipBomb()),
   "gzip that is none": ({ response }) => response.writeHead(200, { "content-encoding": "gzip" }).end(HTML),
   "JSON nested without end": ({ response }) => response.end("[".repeat(MIB)),
@@ -88,7 +80,7 @@ describe("a broken reply", SIDE_BY_SIDE, () => {
       t.diagnostic(`${Math.round(peak / MIB)} MiB at the peak, after ${broken} broken replies`);
       open();
       assertStatus(await running.finished, 0);
-      assertBetween(1, peak, 600 * MIB, "bytes of memory");
+      if (!IS_SANITIZED) assertBetween(1, peak, 600 * MIB, "bytes of memory");
       await assertStored(1, 60);
       assertBetween(1, broken, 60, "broken replies");
     });

@@ -8,6 +8,7 @@ import { decodedEvents } from "../support/events-table.mjs";
 import { decode } from "../support/oracle.mjs";
 import { madeUpAddress, madeUpHash, seededRandom } from "../support/random.mjs";
 import { setUp } from "../support/rig.mjs";
+import { times } from "../support/lists.mjs";
 
 const LOGS_PER_BLOCK = 100;
 const ANONYMOUS_CONTRACTS = 8;
@@ -90,7 +91,6 @@ for (const suite of ["contract-interface", "contract-interface-abi2"]) {
   });
 }
 
-const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 const LETTERS = [...'aZ0 ,[]"\\/\0\b\t\n\f\r\x1f\x7f\u00e9\u2028\u20ac\u{1f600}'];
 
 function randomType(random, depth) {

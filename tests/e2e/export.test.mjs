@@ -149,7 +149,7 @@ test("an export is narrowed like a run, and names its gaps", async (t) => {
       [["--stream", "first", "--address", second], /takes nothing that --address names/],
       [["--chain", 777, "--from", 9, "--to", 8], /holds no block/],
       [["--format", "xlsx"], /give csv or jsonl/],
-      [["--tasks", "events,transactions"], /one table/],
+      [["--tasks", "Events,transactions"], /one table/],
     ]) {
       assertComplaint(await run(["export", ...flags]), 2, complaint);
     }

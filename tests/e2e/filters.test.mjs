@@ -22,6 +22,7 @@ const CASES = {
   "an event's signature": [["--event", signatureOf(APPROVAL)], approvals],
   "an event's topic": [["--event", topicOf(APPROVAL)], approvals],
   "an event's name in the library": [["--event", "Approval"], approvals],
+  "the name of an event's view": [["--event", "erc20_approval"], approvals],
   "a topic given as an address": [["--topic1", alice], { topics: [null, word(alice)] }],
   "either of two topics": [
     ["--topic2", word(alice), "--topic2", bob],

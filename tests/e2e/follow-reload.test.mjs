@@ -50,6 +50,13 @@ describe("an edit of the config file", FOLLOWERS_AT_ONCE, () => {
     });
   }
 
+  test("is taken beside a shipped mapping, whose name is no file", async (t) => {
+    const main = { ...watching(FIRST), projection: "marketplace", mapping: "seaport" };
+    const { edit, caughtUp } = await following(t, { main });
+    edit({ main, added: watching(SECOND) });
+    await caughtUp({ filter: { address: [FIRST, SECOND] } });
+  });
+
   test("a stream that another already covers fetches nothing", async (t) => {
     const { db, node, edit, eventually, caughtUp } = await following(t);
     edit({ main: watching(FIRST), narrow: { ...watching(FIRST), event: [topicOf(TRANSFER)] } });

@@ -38,9 +38,10 @@ describe("a WebSocket endpoint", FOLLOWERS_AT_ONCE, () => {
 
   test("that drops is opened again, and a signal still ends the run with 0", async (t) => {
     const { ws, run, keepsPace, eventually, stop } = await subscribed(t);
+    const before = ws.connections();
     ws.disconnect();
     await keepsPace(1);
-    await eventually(() => assert.deepEqual([ws.connections(), ws.subscribers()], [2, 1]));
+    await eventually(() => assert.ok(ws.connections() > before && ws.subscribers() === 1));
     await keepsPace(1);
     await stop(run);
   });

@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Chain } from "../support/chain.mjs";
 import { noSuchMethod } from "../support/honest-answers.mjs";
 import {
   closedFor,
   firstFew,
+  heldUntil,
   isRangeSearch,
   isSearch,
   limited,
@@ -23,6 +25,7 @@ import {
   transfers,
 } from "../support/pool-rig.mjs";
 import { madeUpAddress } from "../support/random.mjs";
+import { gate } from "../support/wait.mjs";
 
 const NO_HINT = refusalSaying("Policy QX-7 was applied to this call.", { code: -31999 });
 const THROTTLED = refusalSaying("Too Many Requests", { http_status: 429 });
@@ -147,6 +150,24 @@ describe("rate limits", SIDE_BY_SIDE, () => {
       assertBetween(2000, later[3].at - refused.at, Infinity, "milliseconds waited");
     });
   }
+
+  test("a worker does not sit out an hour's pause that another was asked for", async (t) => {
+    const rig = await setUpPool(t);
+    const paused = gate();
+    let batches = 0;
+    const rationed = await rig.addNode({
+      async deliver({ calls, response }, honest) {
+        if (calls.length < 8 || calls[0].method !== "eth_getBlockByNumber") return honest();
+        // The first of two workers is answered only after the second has been refused.
+        if (++batches !== 2) return paused.opened.then(() => sleep(300)).then(() => honest());
+        response.writeHead(429, { "retry-after": "3600" }).end("Too Many Requests");
+        paused.open();
+      },
+    });
+    const other = await rig.addNode(heldUntil(paused.opened));
+    await rig.index(1, 400, ...rpcFlags(rationed, other), "--workers", 8);
+    await rig.assertStored(1, 400);
+  });
 
   test("a rate limit that outlasts a task's attempts uses up none", async (t) => {
     // A call by hash may ride in the same request, and would count twice.

@@ -1,10 +1,12 @@
-// The limits of docs/limits.md on files. A run that is slow or greedy to refuse one is killed by its caps.
+// The limits of docs/limits.md. A run that is slow or greedy to refuse one is killed by its caps.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { assertComplaint, BINARY } from "../support/ethidx.mjs";
-import { FROM_CONFIG, toml } from "../support/follow-rig.mjs";
+import { assertComplaint, assertStatus, BINARY, IS_SANITIZED } from "../support/ethidx.mjs";
+import { FROM_CONFIG, setUpFollower, toml } from "../support/follow-rig.mjs";
 import { TOKENS, TRANSFER } from "../support/logs.mjs";
+import { pourSpaces, serveHttp } from "../support/loopback.mjs";
+import { times } from "../support/lists.mjs";
 import { writeProjection } from "../support/projections.mjs";
 import { madeUpAddress } from "../support/random.mjs";
 import { setUp, tokenChain } from "../support/rig.mjs";
@@ -13,13 +15,12 @@ import { tempFolder } from "../support/temp-folder.mjs";
 
 const MIB = 1 << 20;
 const DEEP = 100_000;
-const CAPS = [`--data=${1024 * MIB}`, "--cpu=10"];
+const CAPS = IS_SANITIZED ? ["--cpu=100"] : [`--data=${1024 * MIB}`, "--cpu=10"];
 const RANGE = ["--from", 1, "--to", 10];
 const chain = tokenChain();
 const folder = tempFolder();
 const { write } = folder;
 
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const nested = (open, core, close, depth = DEEP) => open.repeat(depth) + core + close.repeat(depth);
 const dotted = (part) => times(DEEP / 2, () => part).join(".");
 
@@ -82,6 +83,40 @@ describe("input past a limit is refused within the caps", () => {
       assert.equal(await hasRows(db), false);
     });
   }
+});
+
+describe("a reply past a limit is dropped within the caps", { concurrency: 4 }, () => {
+  const capped = (...args) => [[...CAPS, BINARY, ...args], { binary: "prlimit" }];
+  async function endlessServer(t) {
+    const { url, close } = await serveHttp((_, response) => pourSpaces(response));
+    t.after(close);
+    return url;
+  }
+
+  for (const [name, says] of Object.entries({ ethereum: /over 16 MB/, aptos: /over 64 MB/ })) {
+    test(`from a node of ${name}`, async (t) => {
+      const { run } = await setUp(t, { chain });
+      const { stdout } = await run(...capped("doctor", "--chain", name, "--rpc", await endlessServer(t)));
+      assert.match(stdout, says);
+    });
+  }
+
+  test("from 4byte", async (t) => {
+    const { run, assertStored } = await setUp(t, { chain });
+    const result = await run(...capped(...RANGE, "--library", "off", "--fourbyte", await endlessServer(t)));
+    assert.match(assertStatus(result, 0).stderr, /4byte is not answering.*over 1 MB/);
+    await assertStored(1, 10);
+  });
+
+  test("from a WebSocket", async (t) => {
+    const { node, start, eventually, keepsPace, stop } = await setUpFollower(t);
+    const run = start(...capped("--from", 1, "--rpc", node.url, "--rpc", node.wsUrl));
+    await eventually(() => assert.equal(node.ws.subscribers(), 1));
+    node.ws.send(" ".repeat(5 * MIB));
+    await eventually(() => assert.match(run.stderr, /announces no heads.*over 4/));
+    await keepsPace(1);
+    await stop(run);
+  });
 });
 
 test("dots in strings and comments are no parts of a key", async (t) => {

@@ -4,11 +4,11 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, test } from "node:test";
-import { assertComplaint, assertStatus, REPOSITORY, runEthidx } from "../support/ethidx.mjs";
+import { assertComplaint, assertStatus, BINARY, REPOSITORY, runEthidx } from "../support/ethidx.mjs";
 import { setUp } from "../support/rig.mjs";
 import { tempFolder } from "../support/temp-folder.mjs";
 
-const BUILD = join(REPOSITORY, "build/release");
+const BUILD = dirname(BINARY);
 const UNITS = ["ethidx.service", "ethidx-worker.service"];
 
 const output = (program, args, options) =>

@@ -99,6 +99,22 @@ describe("projections", { concurrency: 2 }, () => {
     });
   });
 
+  test("a run says where the state is, and what in it goes beyond what was asked", async (t) => {
+    const { index } = await setUp(t);
+    const token = ["--address", TOKENS[0], ...ERC20];
+    const first = await index(1, 40, ...token);
+    assert.match(first.stdout, /Its state is in erc20_balances/);
+    assert.doesNotMatch(first.stdout + first.stderr, /earlier run|twice|No log matched/);
+    const narrower = await index(11, 30, ...token);
+    assert.match(narrower.stderr, /erc20 starts at block 1, where an earlier run did/);
+    assert.match(narrower.stdout, /past this run's end, 30/);
+    const apart = await index(1, 40, "--address", "0x" + "12".repeat(20), ...ERC20);
+    assert.match(apart.stdout, /No log matched/);
+    assert.doesNotMatch(apart.stderr, /twice/);
+    const wider = await index(1, 40, "--address", TOKENS[1], ...token);
+    assert.match(wider.stderr, /hold those rows twice.*drop --projection erc20`/);
+  });
+
   test("no event is applied before all streams have its block", async (t) => {
     const held = gate();
     const isHeld = (call) => call.blocks && JSON.stringify(call.params).includes(topicOf(APPROVAL));

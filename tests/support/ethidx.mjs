@@ -9,6 +9,10 @@ import { tempFolder } from "./temp-folder.mjs";
 export const REPOSITORY = fileURLToPath(new URL("../../", import.meta.url));
 export const BINARY = resolve(process.env.ETHIDX_BIN ?? join(REPOSITORY, "build/release/ethidx"));
 
+const sanitizerOptions = Object.fromEntries(Object.entries(process.env).filter(([name]) => name.endsWith("SAN_OPTIONS")));
+/** A sanitizer takes memory and time of its own, so that caps on those mean nothing. */
+export const IS_SANITIZED = Object.keys(sanitizerOptions).length > 0;
+
 const TIME_LIMIT_MS = 120_000;
 const home = tempFolder().path;
 
@@ -27,7 +31,7 @@ function isolatingFlags(args, env, listens) {
 
 function cleanEnvironment(env) {
   const proxy = { all_proxy: deadEnd.url, no_proxy: "127.0.0.1" };
-  return { PATH: process.env.PATH, HOME: home, LANG: "C.UTF-8", ...proxy, ...env };
+  return { PATH: process.env.PATH, HOME: home, LANG: "C.UTF-8", ...proxy, ...sanitizerOptions, ...env };
 }
 
 /**

@@ -1,6 +1,5 @@
 // A rig for runs that do not end: its checks wait for the tables to catch up with the chain.
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { assertStatus } from "./ethidx.mjs";
 import { assertEventsEqual } from "./events-table.mjs";
@@ -8,9 +7,9 @@ import { matches } from "./honest-answers.mjs";
 import { setUpPool } from "./pool-rig.mjs";
 import { tokenChain } from "./rig.mjs";
 import { rangesIn } from "./stored-state.mjs";
+import { restAfterLook } from "./wait.mjs";
 
 const PATIENCE_MS = Number(process.env.FOLLOW_PATIENCE_MS ?? 60_000);
-const POLL_MS = 50;
 
 /** Options for a suite of followers. More at once would use up PostgreSQL's connections. */
 export const FOLLOWERS_AT_ONCE = { concurrency: 4 };
@@ -68,8 +67,10 @@ export async function setUpFollower(t, { chain = fastChain(), manners } = {}) {
 
   /** Repeats `check` until it stops throwing. It fails with the last error and the newest runs' logs. */
   async function eventually(check) {
-    for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(POLL_MS)) {
-      const isLastTry = Date.now() > deadline || !runs.some((run) => run.running);
+    const deadline = Date.now() + PATIENCE_MS;
+    for (let lookedAt; ; await restAfterLook(lookedAt)) {
+      lookedAt = Date.now();
+      const isLastTry = lookedAt > deadline || !runs.some((run) => run.running);
       try {
         return await check();
       } catch (error) {

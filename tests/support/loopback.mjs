@@ -31,3 +31,14 @@ export function sendJson(response, value, status = 200) {
   const headers = { "content-type": "application/json", "content-length": Buffer.byteLength(text) };
   response.writeHead(status, headers).end(text);
 }
+
+/** Begins a JSON reply that never ends, and counts its bytes in `poured`. */
+export function pourSpaces(response, poured = { bytes: 0 }) {
+  const spaces = Buffer.alloc(1 << 20, " ");
+  function more() {
+    do poured.bytes += spaces.length;
+    while (response.write(spaces));
+  }
+  response.on("drain", more).write('{"jsonrpc":"2.0","result":[');
+  more();
+}

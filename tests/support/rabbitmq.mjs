@@ -45,7 +45,7 @@ async function startBroker() {
     ERL_EPMD_ADDRESS: "127.0.0.1",
     ERL_EPMD_PORT: epmdPort,
     ERL_AFLAGS: "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd false",
-    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: "+S 1:1 +SDio 2 +Q 4096",
+    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: "+S 1:1 +SDio 2 +Q 4096 +sbwt none +sbwtdcpu none +sbwtdio none",
     RABBITMQ_NODENAME: "test@localhost",
     RABBITMQ_DIST_PORT: nodePort,
     RABBITMQ_CONF_ENV_FILE: folder.write("rabbitmq-env.conf", ""),
@@ -59,7 +59,8 @@ async function startBroker() {
   };
   const output = join(folder.path, "output");
   const stdio = ["ignore", openSync(output, "a"), openSync(output, "a")];
-  const launch = (program) => spawn(program, { env, cwd: folder.path, stdio });
+  // Erlang yields its turns, and would starve in one scheduling group with busy tests.
+  const launch = (program) => spawn(program, { env, cwd: folder.path, stdio, detached: true });
   const epmd = launch("epmd");
   epmd.unref();
   let server;

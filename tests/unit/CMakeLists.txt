@@ -7,7 +7,7 @@ ethidx_precompile(ethidx_test_headers ${ETHIDX_COMMON_HEADERS} <catch2/catch.hpp
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(ethidx_test_support STATIC ${support_sources})
 target_include_directories(ethidx_test_support PUBLIC .)
-target_link_libraries(ethidx_test_support PUBLIC Catch2::Catch2 ethidx_base)
+target_link_libraries(ethidx_test_support PUBLIC Catch2::Catch2 Boost::json ethidx_base)
 target_compile_definitions(ethidx_test_support PUBLIC ETHIDX_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 set(queue_launcher node "${PROJECT_SOURCE_DIR}/tests/support/with-rabbitmq.mjs")

@@ -37,6 +37,8 @@ class Catalog {
   /// Whether it has a signature for the log's topic that applies to the log's contract.
   [[nodiscard]] bool names(const LogBody& log) const;
 
+  /// Stores, in one commit, most of the declarations that `decode` would store one by one.
+  void store_declarations_of(std::span<const Log> logs) const;
   /// Tries the ABIs, the library, imported declarations, anonymous events and then each layout of the
   /// signature.
   void decode(const LogBody& log, DecodedLog& out) const;

@@ -40,6 +40,9 @@ std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& req
 /// In any letter case, but one in mixed case must carry its checksum.
 Address parse_address(const Value& value);
 
+/// Empty if none is named.
+std::set<TaskCode> tasks_in(const Settings& settings);
+
 bool uses_library(const Settings& settings);
 
 }  // namespace ethidx::app

@@ -27,6 +27,9 @@ class FileDescriptor {
 
 std::string host_name();
 
+/// Keeps freed memory from piling up in a long run. Call it before any thread is started.
+void tune_allocator();
+
 struct Account {
   uid_t user = 0;
   gid_t group = 0;

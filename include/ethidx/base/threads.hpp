@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <future>
 #include <thread>
 
 #include "ethidx/base/guarded.hpp"
@@ -47,5 +48,10 @@ class Deadline {
   std::stop_source source_;
   std::jthread timer_;
 };
+
+template <class Future>
+bool is_ready(const Future& future) {
+  return future.wait_for(0s) == std::future_status::ready;
+}
 
 }  // namespace ethidx

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,25 +38,27 @@ std::string to_string(BlockRange range);
 class RangeSet {
  public:
   RangeSet() = default;
-  RangeSet(std::initializer_list<BlockRange> ranges);
+  RangeSet(std::initializer_list<BlockRange> ranges) : RangeSet(std::vector(ranges)) {}
+  /// In any order, and they may overlap.
+  explicit RangeSet(std::vector<BlockRange> ranges);
 
   void add(BlockRange range);
   void add(const RangeSet& other);
   void remove(BlockRange range);
   void remove(const RangeSet& other);
 
-  [[nodiscard]] bool empty() const { return ends_.empty(); }
+  [[nodiscard]] bool empty() const { return ranges_.empty(); }
   [[nodiscard]] int64_t block_count() const;
   [[nodiscard]] std::optional<BlockRange> first_within(BlockRange range) const;
   [[nodiscard]] bool overlaps(BlockRange range) const { return first_within(range).has_value(); }
   [[nodiscard]] bool contains(BlockNumber block) const { return overlaps({block, block}); }
-  [[nodiscard]] std::vector<BlockRange> ranges() const;
+  [[nodiscard]] std::vector<BlockRange> ranges() const { return ranges_; }
   /// From the lowest block to the highest.
   [[nodiscard]] BlockRange span() const;
   bool operator==(const RangeSet&) const = default;
 
  private:
-  std::map<BlockNumber, BlockNumber> ends_;  // by first block
+  std::vector<BlockRange> ranges_;  // ascending
 };
 
 /// The first `most` ranges, and how many more there are.

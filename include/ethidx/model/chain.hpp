@@ -34,6 +34,8 @@ struct Chain {
   BlockNumber standard_from = max_block;
   /// Below this block, Polygon's state-sync logs lie outside the bloom and the receipts root.
   BlockNumber loose_state_sync_below = 0;
+
+  [[nodiscard]] bool is_standard_at(BlockNumber block) const { return block >= standard_from; }
 };
 
 const std::vector<Chain>& known_chains();

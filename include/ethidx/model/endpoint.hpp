@@ -26,6 +26,8 @@ struct EndpointConfig {
   /// Added through the API. Its URL may be that of any server, so no message may quote its replies.
   bool added = false;
 
+  /// False for a WebSocket, which only announces heads.
+  [[nodiscard]] bool takes_calls() const;
   bool operator==(const EndpointConfig&) const = default;
 };
 
@@ -54,7 +56,6 @@ std::string_view to_string(EndpointState state);
 /// What has happened to an endpoint since the last report, and how it stands.
 struct EndpointReport {
   RpcId id = 0;
-  std::string label;
   EndpointState state = EndpointState::probing;
   std::string reason;
   Limits limits;

@@ -29,6 +29,11 @@ class EndpointAccess {
 
   /// Zero if that many calls may go out now, which counts them; otherwise how long to wait.
   virtual Duration take_turn(int64_t calls) = 0;
+  /// Whether a wait for a turn is longer, by more than `patience`, than the endpoint's rate explains.
+  [[nodiscard]] bool is_long_pause(Duration wait, int64_t calls, Duration patience) const {
+    const std::optional<double> rate = limits().calls_per_second;
+    return wait > patience + (rate ? from_seconds(static_cast<double>(calls) / *rate) : 0s);
+  }
   /// True once the work should be dropped.
   [[nodiscard]] virtual bool cancelled() const = 0;
 

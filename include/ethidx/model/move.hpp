@@ -53,4 +53,10 @@ struct MoveFilter {
   bool operator==(const MoveFilter&) const = default;
 };
 
+/// Whether `outer` selects every event that `inner` does.
+bool contains(const MoveFilter& outer, const MoveFilter& inner);
+
+/// False only if no event can match both.
+bool may_overlap(const MoveFilter& one, const MoveFilter& other);
+
 }  // namespace ethidx

@@ -32,14 +32,14 @@ class SignatureStore {
  public:
   virtual ~SignatureStore() = default;
 
-  /// Stores the declaration if it is new.
-  virtual int32_t declaration_id(const DeclarationRecord& record) = 0;
+  /// Stores those that are new.
+  virtual std::vector<int32_t> declaration_ids(const std::vector<DeclarationRecord>& records) = 0;
   /// Leaves out the topics that are worth a look-up.
   virtual std::vector<StoredSignature> find(const std::vector<Hash32>& topics) = 0;
-  virtual void remember_lookup(const StoredSignature& answer) = 0;
-  /// False while another process is looking the topic up.
-  virtual bool begin_lookup(const Hash32& topic) = 0;
-  virtual void end_lookup(const Hash32& topic) = 0;
+  virtual void remember_lookups(const std::vector<StoredSignature>& answers) = 0;
+  /// Returns those that no other process is looking up.
+  virtual std::vector<Hash32> begin_lookups(const std::vector<Hash32>& topics) = 0;
+  virtual void end_lookups(const std::vector<Hash32>& topics) = 0;
 };
 
 }  // namespace ethidx

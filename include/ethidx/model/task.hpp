@@ -36,6 +36,12 @@ struct Task {
   std::optional<LevelBounds> levels;  ///< For a worker in another process, which does not know the job.
   bool is_foreign = false;            ///< Another program published it, so no planner will do so again.
 
+  void avoid(RpcId endpoint) {
+    constexpr size_t most_remembered = 16;
+    if (failed_on.size() >= most_remembered) failed_on.erase(failed_on.begin());
+    failed_on.push_back(endpoint);
+  }
+
   [[nodiscard]] Task narrowed_to(BlockRange part) const {
     Task task = *this;
     task.blocks = part;

@@ -22,6 +22,8 @@ class Delivery {
   virtual void ack() = 0;
   /// Queues `tasks` in this one's place after `delay`. They never wait for room, so that no worker can block.
   virtual void retry(std::vector<Task> tasks, Duration delay) = 0;
+  /// Notes one more failed attempt, for the record of its death.
+  virtual void count_attempt() = 0;
   /// Moves it to the dead tasks.
   virtual void bury(std::string reason) = 0;
 };

@@ -26,7 +26,7 @@ class Decoder {
   /// Fills the chunk's rows, and what the writer must know of their decoding. Urgent logs wait for no
   /// look-up.
   EventCounts encode(const std::vector<Log>& logs, store::Chunk& chunk, const std::stop_token& stop,
-                     bool urgent = false);
+                     bool urgent);
 
   // These two serve one thread at a time, and return the number of rows that changed.
 

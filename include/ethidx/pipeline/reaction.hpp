@@ -7,7 +7,7 @@
 
 namespace ethidx::pipeline {
 
-// The one place that decides what follows from a refusal.
+// What follows from a refused fetch or poll.
 
 void judge_endpoint(pool::Health& health, const Refusal& refusal, Instant now);
 

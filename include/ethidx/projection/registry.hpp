@@ -33,6 +33,7 @@ void remove_projection(store::Session& session, const std::string& name);
 
 std::optional<Definition> stored_definition(store::Connection& db, const std::string& name);
 std::vector<std::string> stored_names(store::Connection& db, std::optional<ChainId> chain_id);
+std::vector<std::string> table_names(store::Connection& db, const std::string& name);
 
 /// After a drop, the new state need not reach as far as the old before readers get it.
 void give_up_blocks(store::Connection& db, ChainId chain_id, BlockNumber from);

@@ -2,11 +2,11 @@
 
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <unordered_map>
 
-#include <map>
 #include "ethidx/abi/catalog.hpp"
 #include "ethidx/base/time.hpp"
 
@@ -39,8 +39,8 @@ class SignatureCache {
 
   void load(const std::vector<Hash32>& topics);
   void enqueue(const Hash32& topic);
-  bool is_ours_to_ask(const Hash32& topic, Awaited& awaited);
-  void take_answer(const Hash32& topic, const Lookup& lookup);
+  std::vector<Hash32> ours_to_ask(std::vector<Hash32> topics, Awaited& awaited);
+  void take_answers(const std::map<Hash32, Lookup>& lookups);
   void look_up(const std::stop_token& stop);
   std::optional<Hash32> take_due(bool wait, const std::stop_token& stop);
   void note_outage(const Hash32& topic, const std::string& cause);
@@ -54,9 +54,10 @@ class SignatureCache {
   std::condition_variable_any changed_;
   std::unordered_map<Hash32, State, BytesHash> states_;
   std::deque<Hash32> queue_;
-  size_t pending_ = 0;
-  int failures_ = 0;  ///< In a row.
+  std::unordered_map<Hash32, Instant, BytesHash> pending_;  ///< With the time until which rows wait for each.
+  int failures_ = 0;                                        ///< In a row.
   Instant next_lookup_;
+  Instant settled_at_;
   std::exception_ptr store_failure_;
   std::jthread thread_;
 };

@@ -19,6 +19,9 @@ struct Provenance {
 /// The part of `blocks` that is stored at `least` or higher, by the stream or one that contains it.
 RangeSet covered_blocks(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
                         Verification least);
+/// The rest of `blocks`.
+RangeSet uncovered_blocks(Connection& db, StreamId stream_id, TaskCode task, RangeSet blocks,
+                          Verification least);
 
 struct CoveredRange {
   StreamId stream_id = 0;

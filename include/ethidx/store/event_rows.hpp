@@ -14,7 +14,6 @@ class EventRows {
   /// Sees a row's block, and its body without the data.
   using Selector = std::function<bool(BlockNumber, const LogBody&)>;
 
-  void reserve(size_t rows);
   void add(ChainId chain_id, const Log& log, const DecodedLog& decoded);
 
   /// Appends the rows that `selector` takes to `pieces`, and returns how many they are.
@@ -22,7 +21,7 @@ class EventRows {
 
   /// The blocks that have rows, ascending.
   [[nodiscard]] std::vector<BlockNumber> blocks() const;
-  [[nodiscard]] size_t byte_count() const { return buffer_.view().size(); }
+  [[nodiscard]] size_t byte_count() const;
 
   /// The columns in the order of the rows, joined by commas, each after `prefix`.
   static std::string columns(std::string_view prefix = "");
@@ -36,8 +35,15 @@ class EventRows {
     LogBody body;
   };
 
-  CopyBuffer buffer_;
-  std::vector<Mark> marks_;
+  /// Buffers of one size can take each other's place. Those of many sizes would leave the heap half empty.
+  struct Page {
+    CopyBuffer buffer;
+    std::vector<Mark> marks;
+  };
+
+  Page& page_with_room();
+
+  std::vector<Page> pages_;
 };
 
 }  // namespace ethidx::store

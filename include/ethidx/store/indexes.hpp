@@ -27,7 +27,7 @@ class IndexKeeper {
   // These two return false if they made way for a follower that has just started.
   bool build(Connection& db, const IndexWork& work, bool concurrently);
   bool run_side_by_side(Connection& db, const Partition& partition,
-                        const std::vector<std::vector<std::string>>& lanes, bool concurrently);
+                        const std::vector<std::string>& statements, size_t most_lanes, bool concurrently);
   bool is_followed(Connection& db) const;
 
   Session session_;

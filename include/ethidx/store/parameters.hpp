@@ -15,7 +15,7 @@ std::string parameter_text(size_t position);
 /// The same in its type. It may fail on a row of another event.
 std::string parameter_value(size_t position, ValueKind kind);
 /// True for the rows that may be of the event.
-std::string event_rows(const Hash32& topic, std::string_view name, bool anonymous);
+std::string may_be_event(const Hash32& topic, std::string_view name, bool anonymous);
 /// What an index holds. It fails on no row, since that would fail the row's write.
 std::string indexed_value(const ParameterIndex& index);
 

@@ -12,17 +12,17 @@ class SignatureTables final : public SignatureStore {
   SignatureTables(const Database& database, std::stop_token stop)
       : session_(Session(database, std::move(stop))) {}
 
-  int32_t declaration_id(const DeclarationRecord& record) override;
+  std::vector<int32_t> declaration_ids(const std::vector<DeclarationRecord>& records) override;
   std::vector<StoredSignature> find(const std::vector<Hash32>& topics) override;
-  void remember_lookup(const StoredSignature& answer) override;
-  bool begin_lookup(const Hash32& topic) override;
-  void end_lookup(const Hash32& topic) override;
+  void remember_lookups(const std::vector<StoredSignature>& answers) override;
+  std::vector<Hash32> begin_lookups(const std::vector<Hash32>& topics) override;
+  void end_lookups(const std::vector<Hash32>& topics) override;
 
  private:
   Guarded<Session> session_;
 };
 
-int32_t store_declaration(Connection& db, const DeclarationRecord& record);
+int32_t store_declaration(Connection& db, const DeclarationRecord& record, bool is_used = false);
 
 /// Adds the signatures and their declarations. Returns for how many topics that was news.
 int64_t import_signatures(Connection& db, std::span<const StoredSignature> signatures);

@@ -6,11 +6,6 @@
 
 namespace ethidx::store {
 
-/// Stores the chain if it is new, and returns it with the partition size that it was first stored with.
-Chain register_chain(Connection& db, const Chain& chain);
-std::vector<Chain> stored_chains(Connection& db);
-void record_head(Connection& db, ChainId chain_id, BlockNumber head, BlockNumber finalized);
-
 /// What to do when a stream's name is stored with another filter.
 enum class IfEdited {
   refuse,  ///< Throw UsageError.

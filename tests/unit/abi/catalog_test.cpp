@@ -8,14 +8,18 @@ using namespace ethidx::abi;
 namespace {
 
 struct Shelf : SignatureStore {
-  int32_t declaration_id(const DeclarationRecord& record) override {
-    stored.push_back(record);
-    return static_cast<int32_t>(stored.size());
+  std::vector<int32_t> declaration_ids(const std::vector<DeclarationRecord>& records) override {
+    std::vector<int32_t> ids;
+    for (const DeclarationRecord& record : records) {
+      stored.push_back(record);
+      ids.push_back(static_cast<int32_t>(stored.size()));
+    }
+    return ids;
   }
   std::vector<StoredSignature> find(const std::vector<Hash32>& /*topics*/) override { return {}; }
-  void remember_lookup(const StoredSignature& /*answer*/) override {}
-  bool begin_lookup(const Hash32& /*topic*/) override { return true; }
-  void end_lookup(const Hash32& /*topic*/) override {}
+  void remember_lookups(const std::vector<StoredSignature>& /*answers*/) override {}
+  std::vector<Hash32> begin_lookups(const std::vector<Hash32>& topics) override { return topics; }
+  void end_lookups(const std::vector<Hash32>& /*topics*/) override {}
 
   /// "decoding origin declaration"
   std::string decode(const LogBody& log) {

@@ -13,6 +13,18 @@ TEST_CASE("keccak256 uses the original padding") {
   CHECK(to_hex(keccak256("")) == "0xc5d2460186f7233c927e7db2dcc703c0e500b653ca82273b7bfad8045d85a470");
 }
 
+TEST_CASE("inputs that are hashed together get their own hashes, at every length and count") {
+  Bytes bytes(700);
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<uint8_t>(i * i + 7);
+  std::vector<ByteView> inputs;
+  std::vector<Hash32> expected;
+  for (size_t i = 0; i <= 600; ++i) {
+    if (i < 20 || i == 600) REQUIRE(keccak256_each(inputs) == expected);
+    inputs.push_back(ByteView(bytes).subspan(i % 100, i * 137 % 600));
+    expected.push_back(keccak256(inputs.back()));
+  }
+}
+
 TEST_CASE("hex is read in either case, and only if every digit is one") {
   CHECK(parse_hex("0x00aBFf") == Bytes{0x00, 0xab, 0xff});
   CHECK(parse_hex("0x") == Bytes{});

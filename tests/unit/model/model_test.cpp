@@ -28,6 +28,33 @@ TEST_CASE("a range set agrees with a plain set of blocks") {
   }
 }
 
+TEST_CASE("whole sets are added and removed as their ranges are, one by one") {
+  std::mt19937 random(7);
+  const auto some_ranges = [&] {
+    std::vector<BlockRange> ranges(random() % 8);
+    for (BlockRange& range : ranges) {
+      range.from = static_cast<BlockNumber>(random() % 60);
+      range.to = range.from + static_cast<BlockNumber>(random() % 9) - 1;
+    }
+    return ranges;
+  };
+  for (int round = 0; round < 2000; ++round) {
+    const std::vector<BlockRange> others = some_ranges();
+    RangeSet sum(some_ranges());
+    RangeSet rest = sum;
+    RangeSet expected_sum = sum;
+    RangeSet expected_rest = sum;
+    for (const BlockRange range : others) {
+      expected_sum.add(range);
+      expected_rest.remove(range);
+    }
+    sum.add(RangeSet(others));
+    rest.remove(RangeSet(others));
+    REQUIRE(sum == expected_sum);
+    REQUIRE(rest == expected_rest);
+  }
+}
+
 TEST_CASE("a long list of ranges is cut short, and says so") {
   CHECK(to_string(RangeSet{{1, 1}, {3, 5}, {7, 9}, {11, 11}}, 2) == "1, 3-5 and 2 more ranges");
 }

@@ -19,3 +19,15 @@ TEST_CASE("waiting for a shared ration does not shrink slices until their checks
   CHECK(slice.blocks_per_request == 5);
   CHECK(slice.blocks / slice.blocks_per_request > 4 * checking_calls);
 }
+
+TEST_CASE("dense blocks bound a slice by its bytes, more loosely where calls are rationed") {
+  const auto slice_megabytes = [](const Limits& limits) {
+    constexpr int64_t blocks_per_megabyte = 16;
+    const Pace::Conditions conditions{.limits = limits, .workers = 4, .blocks_left = 1'000'000};
+    Pace pace;
+    pace.observe(conditions, blocks_per_megabyte, {.reply_bytes = 1 << 20}, 10ms);
+    return pace.next_slice(conditions).blocks / blocks_per_megabyte;
+  };
+  CHECK(slice_megabytes({}) == 3);
+  CHECK(slice_megabytes({.calls_per_second = 20}) == 4);
+}

@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <future>
 
+#include "ethidx/store/chains.hpp"
 #include "ethidx/store/changes.hpp"
 #include "ethidx/store/locks.hpp"
 #include "ethidx/store/migrations.hpp"

@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "ethidx/store/chains.hpp"
 #include "ethidx/store/chunk.hpp"
 #include "ethidx/store/migrations.hpp"
 #include "ethidx/store/streams.hpp"

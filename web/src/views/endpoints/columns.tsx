@@ -12,7 +12,7 @@ function reasonOf(endpoint: Endpoint): string | null {
   if (isSocket(endpoint) && state === "ready") return "Announces new heads";
   if (isSocket(endpoint) && state === "set aside") return last_error ?? state_reason;
   if (state === "unused") return "No live run has it";
-  if (state === "ready") return state_reason ?? (workers ? `In use by ${counted(workers, "worker")}` : null);
+  if (state === "ready") return state_reason ?? (workers ? `Last used by ${counted(workers, "worker")}` : null);
   return state === "off" ? state_reason : (state_reason ?? last_error);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "ethidx/app/stream_request.hpp"
+#include "ethidx/abi/catalog.hpp"
+#include "ethidx/app/settings.hpp"
 
 namespace ethidx::app {
 
@@ -12,8 +13,5 @@ struct KnownEvent {
 /// The events that `name` means, by their own name or their view's. An error is about `value`.
 std::vector<KnownEvent> events_called(std::string_view name, const Value& value,
                                       const std::vector<abi::Abi>& abis, bool use_library);
-
-/// Reads the values of `index`, such as `Transfer.from`, against the request's ABIs or else the library.
-std::vector<ParameterIndex> read_indexes(const Settings& settings, const StreamRequest& request);
 
 }  // namespace ethidx::app
