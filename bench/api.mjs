@@ -17,6 +17,7 @@ import { postgres } from "../tests/support/postgres.mjs";
 import { seededRandom } from "../tests/support/random.mjs";
 import { waitUntil } from "../tests/support/wait.mjs";
 import { ReplayedChain, startReplayNode } from "./mainnet-replay.mjs";
+import { percentile } from "./statistics.mjs";
 
 /** @typedef {{open: boolean, rate: number, seconds: number, serverTicks: number, machineTicks: number}} Window */
 
@@ -34,8 +35,6 @@ const mean = (values) => sum(values) / values.length;
 /** @param {number[]} values */
 const varianceOfMean = (values) =>
   mean(values.map((value) => (value - mean(values)) ** 2)) / (values.length - 1);
-/** @param {number[]} values @param {number} share */
-const percentile = (values, share) => [...values].sort((a, b) => a - b)[Math.ceil(share * values.length) - 1];
 
 const chain = new ReplayedChain({ chainId: 1, head: 0, blockSeconds: 12 });
 const eventsUpTo = [0];

@@ -13,6 +13,7 @@ import { assertStatus, startEthidx } from "../tests/support/ethidx.mjs";
 import { postgres } from "../tests/support/postgres.mjs";
 import { seededRandom } from "../tests/support/random.mjs";
 import { ReplayedChain, startReplayNode } from "./mainnet-replay.mjs";
+import { percentile } from "./statistics.mjs";
 
 /** @typedef {{ms: number, rows: number}} Sample */
 /** @typedef {{name: string, chainId: number, blockSeconds: number, socket: boolean, backfill?: number}} Scene */
@@ -106,9 +107,9 @@ async function measure({ name, socket, backfill = 0, ...kind }) {
   assert.deepEqual(await db.column("select distinct verification::text from coverage"), ["receipts"]);
   await Promise.all([listener.client.end(), node.close()]);
 
-  const times = samples.map(({ ms }) => ms).sort((a, b) => a - b);
+  const times = samples.map(({ ms }) => ms);
   /** @param {number} share */
-  const quantile = (share) => +times[Math.ceil(share * times.length) - 1].toFixed(1);
+  const quantile = (share) => +percentile(times, share).toFixed(1);
   return {
     blocks: samples.length,
     "rows a block": Math.round(samples.reduce((sum, { rows }) => sum + rows, 0) / samples.length),

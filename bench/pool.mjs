@@ -28,7 +28,7 @@ chain.at(chain.head);
  * @returns {Promise<number>}
  */
 async function rateWith(endpoints, blocks) {
-  const db = await (await postgres()).freshDatabase();
+  const db = await (await postgres({ fsync: "on" })).freshDatabase();
   const pool = endpoints.flatMap(({ url }) => ["--rpc", url]);
   const started = performance.now();
   const result = await runEthidx(["--from", 1, "--to", blocks, "--db", db.url, ...filter, ...pool]);

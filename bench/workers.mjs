@@ -34,7 +34,7 @@ const broker = await rabbitmq();
 async function rateWith(processes) {
   const blocks = processes * blocksEach;
   const truth = chain.expectedLogs(1, blocks);
-  const [db, endpoint] = [await (await postgres()).freshDatabase(), await limitedEndpoint(chain, terms)];
+  const [db, endpoint] = [await (await postgres({ fsync: "on" })).freshDatabase(), await limitedEndpoint(chain, terms)];
   const shared = ["--db", db.url, "--broker", broker.url, "--queue-prefix", `bench-${processes}`];
   assertStatus(await runEthidx(["migrate", ...shared]), 0);
   const patient = { timeLimitMs: 3_600_000 };
