@@ -3,8 +3,8 @@
 namespace ethidx::store {
 namespace {
 
+// It bounds a batch too.
 constexpr size_t most_waiting_bytes = 4 << 20;
-constexpr size_t most_batch_bytes = 4 << 20;
 constexpr size_t most_batch_chunks = 64;
 
 }  // namespace
@@ -49,18 +49,12 @@ std::vector<Chunk> Writer::take_batch(const std::stop_token& stop) {
   std::vector<Chunk> batch;
   if (!changed_.wait(lock, stop, [this] { return !waiting_.empty(); }) || stop.stop_requested()) return batch;
   RangeSet blocks;
-  size_t bytes = 0;
-  const auto fits = [&](const Chunk& chunk) {
-    return bytes + chunk.byte_count() <= most_batch_bytes && batch.size() < most_batch_chunks &&
-           !blocks.overlaps(chunk.blocks);
-  };
-  while (!waiting_.empty() && (batch.empty() || fits(waiting_.front()))) {
+  while (!waiting_.empty() && batch.size() < most_batch_chunks && !blocks.overlaps(waiting_.front().blocks)) {
     blocks.add(waiting_.front().blocks);
-    bytes += waiting_.front().byte_count();
+    waiting_bytes_ -= waiting_.front().byte_count();
     batch.push_back(std::move(waiting_.front()));
     waiting_.pop_front();
   }
-  waiting_bytes_ -= bytes;
   ++batches_in_hand_;
   changed_.notify_all();
   return batch;
