@@ -2,7 +2,7 @@
 
 #include "ethidx/app/block_expression.hpp"
 #include "ethidx/app/command_line.hpp"
-#include "ethidx/store/selection.hpp"
+#include "ethidx/store/holdings.hpp"
 
 namespace ethidx::app {
 
