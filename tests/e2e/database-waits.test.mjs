@@ -20,6 +20,20 @@ test("a wait for another session's lock is reported, and the run then goes on", 
   await rig.assertStored(1, 40);
 });
 
+test("a failure that cuts a wait for a lock short is named", async (t) => {
+  const rig = await setUp(t);
+  await rig.index(1, 5);
+  const holder = new pg.Client(rig.db.url);
+  await holder.connect();
+  t.after(() => holder.end());
+  await holder.query("begin; lock table streams in share mode");
+  const run = rig.start(["--from", 6, "--to", 40]);
+  const waiting = "select count(*) from pg_locks where relation = 'streams'::regclass and not granted";
+  await waitUntil("the run to wait", async () => (await rig.db.value(waiting)) > 0);
+  await rig.db.query("alter table rpcs rename to mislaid");
+  assert.match(assertStatus(await run.finished, 1).stderr, /"rpcs" does not exist/);
+});
+
 test("Ctrl-C ends a run whose database has frozen", async (t) => {
   const manners = stallAt(70);
   const rig = await setUp(t, { manners });

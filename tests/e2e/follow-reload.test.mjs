@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { assertStatus } from "../support/ethidx.mjs";
 import { FAST, fastChain, FOLLOWERS_AT_ONCE, setUpFollower, toml } from "../support/follow-rig.mjs";
-import { TOKENS, topicOf, TRANSFER } from "../support/logs.mjs";
+import { inAllLogs } from "../support/lies.mjs";
+import { TOKENS, topicOf, TRANSFER, word } from "../support/logs.mjs";
 import { assertDecoded, assertUndecoded, farmChain, PLANTED } from "../support/unlisted-events.mjs";
 
 const [FIRST, SECOND, THIRD] = TOKENS;
@@ -80,6 +81,27 @@ describe("an edit of the config file", FOLLOWERS_AT_ONCE, () => {
     chain.mine(10);
     const isWanted = (log) => log.address === SECOND || (log.address === FIRST && log.blockNumber <= 60);
     await caughtUp({ logs: chain.expectedLogs(1, 70).filter(isWanted) });
+  });
+
+  test("a filter is changed after a liar's blocks of that stream were fetched again", async (t) => {
+    const { chain, node, addNode, startConfig, writeConfig, logged, caughtUp } = await setUpFollower(t);
+    const config = (address, ...nodes) => ({
+      chains: { [FAST.name]: { rpc: nodes.map(({ url }) => url) } },
+      streams: { main: watching(address), proved: { ...watching(THIRD), verify: "receipts" } },
+    });
+    const run = startConfig(config(FIRST, node));
+    await caughtUp({ filter: { address: [FIRST, THIRD] } });
+
+    node.manners = inAllLogs((logs) => logs.map((log) => ({ ...log, data: word(1) })));
+    chain.mine(5);
+    await logged(run, /is quarantined/);
+    const honest = await addNode();
+    writeConfig(config(FIRST, node, honest));
+    await logged(run, /again that came from a quarantined endpoint/);
+    await caughtUp({ filter: { address: [FIRST, THIRD] } });
+
+    writeConfig(config(SECOND, node, honest));
+    await caughtUp({ filter: { address: [FIRST, SECOND, THIRD] } });
   });
 
   test("a stream on a chain that is added is followed too", async (t) => {

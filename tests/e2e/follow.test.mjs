@@ -212,6 +212,30 @@ describe("a run with no end", FOLLOWERS_AT_ONCE, () => {
     assert.deepEqual(await changes(), [[59, 62]]);
     await reaches("following");
   });
+
+  test("a standby takes over at the head that it last saw, and not at that of its start", async (t) => {
+    const rig = await setUpFollower(t);
+    const { chain, node, follow, caughtUp, logged } = rig;
+    const config = (...nodes) => ({
+      chains: { [FAST.name]: { rpc: nodes.map(({ url }) => url) } },
+      streams: { all: { from: 1 } },
+    });
+    const first = follow();
+    await caughtUp();
+    const second = rig.startConfig(config(node));
+    await logged(second, /standby/);
+    chain.mine(100);
+    await caughtUp();
+
+    // A new endpoint is probed at once, where the old one's turn is minutes away.
+    const added = await rig.addNode();
+    rig.writeConfig(config(node, added));
+    await rig.eventually(async () => assert.equal((await rig.rowOf(added))?.last_block, 160));
+    await rig.kill(first);
+    await logged(second, /is at block \d+/);
+    assert.match(second.stderr, /is at block 160;/);
+    await rig.keepsPace(1);
+  });
 });
 
 test("a follower and its standby outlive a crash of the database, and one of them goes on", async (t) => {
