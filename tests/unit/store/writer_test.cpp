@@ -91,6 +91,7 @@ TEST_CASE("a failed write is reported, and its chunk is not called done") {
       [&](const std::exception_ptr& failure) { outcome.set_exception(failure); });
   Chunk chunk = chunk_of_size(1, 1);
   chunk.on_done = [&](const WriteResult&) { outcome.set_value(); };
-  REQUIRE(writer.submit(std::move(chunk), {}));
+  const bool is_taken = writer.submit(std::move(chunk), {});
+  REQUIRE(is_taken);
   CHECK_THROWS_WITH(outcome.get_future().get(), "no room");
 }
