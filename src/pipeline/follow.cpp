@@ -63,6 +63,8 @@ class Follower {
       : run_(run), seat_(seat), options_(options), session_(run.database, run.group.token()), lane_(run) {}
 
   void follow() {
+    // Read before the first plan, so that each removal shows in the plan or in a later check.
+    seen_change_ = session_.run(store::newest_change);
     const std::optional<BlockNumber> left_off =
         session_.run([&](store::Connection& db) { return store::saved_target(db, run_.chain().id); });
     const std::jthread tracking = run_.group.spawn([this](const std::stop_token& stop) {
@@ -188,7 +190,7 @@ class Follower {
   std::atomic<bool> is_filling_ = true;
   bool was_filling_ = true;
   bool had_doubts_ = false;
-  std::optional<int64_t> seen_change_;
+  int64_t seen_change_ = 0;
   Instant moving_at_ = Clock::now();
   Instant next_line_;
 };
