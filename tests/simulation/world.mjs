@@ -1,4 +1,6 @@
 // The chain, the servers and the processes of one scenario.
+import { mkdirSync, renameSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { setUpFleet } from "../support/broker-rig.mjs";
 import { Chain } from "../support/chain.mjs";
 import { FROM_CONFIG, setUpFollower } from "../support/follow-rig.mjs";
@@ -19,12 +21,24 @@ function makeChain(seed, { id, head, finality, mostLogs, logTimestamps }) {
   return new Chain({ chainId: id, head, finality, tags, logs, logTimestamps, blockSeconds: 1 });
 }
 
+/** A process that starts while a file is rewritten in place may find it empty, and would rightly refuse it. */
+function saveByRenaming(folder) {
+  const { write } = folder;
+  folder.write = (name, content) => {
+    const path = join(folder.path, name);
+    mkdirSync(dirname(path), { recursive: true });
+    renameSync(write("draft", content), path);
+    return path;
+  };
+}
+
 /** Servers and processes end with the test `t`. */
 export async function setUpWorld(t, seed, scenario, random) {
   const cluster = await postgres({ env: disk.env });
   const chain = makeChain(seed, scenario.chain);
   const fleet = scenario.workerProcesses > 0 ? await setUpFleet(t, { chain }) : undefined;
   const rig = fleet ?? (await setUpFollower(t, { chain }));
+  saveByRenaming(rig.folder);
   const nodes = [rig.node];
   while (nodes.length < scenario.nodes) nodes.push(await rig.addNode());
   const streams = structuredClone(scenario.streams);
