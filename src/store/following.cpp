@@ -60,14 +60,13 @@ int64_t newest_change(Connection& db) {
 }
 
 bool were_blocks_removed(Connection& db, ChainId chain_id, int64_t& seen) {
-  const int64_t newest = newest_change(db);
   const Result news = db.query(R"(
-      SELECT EXISTS (
+      SELECT (SELECT coalesce(max(id), 0) FROM changes), EXISTS (
         SELECT FROM changes WHERE id > $2 AND chain_id = $1 AND NOT EXISTS (
           SELECT FROM coverage c WHERE c.chain_id = $1 AND int8range(c.from_block, c.to_block, '[]') @> changes.from_block)))",
                                chain_id, seen);
-  seen = newest;
-  return news.front().boolean(0);
+  seen = news.front().integer(0);
+  return news.front().boolean(1);
 }
 
 }  // namespace ethidx::store
