@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { assertStatus } from "../support/ethidx.mjs";
 import { FAST, fastChain, FOLLOWERS_AT_ONCE, setUpFollower, toml } from "../support/follow-rig.mjs";
-import { inEveryReceipt } from "../support/lies.mjs";
-import { TOKENS, topicOf, TRANSFER } from "../support/logs.mjs";
+import { inAllLogs, inEveryReceipt } from "../support/lies.mjs";
+import { TOKENS, topicOf, TRANSFER, word } from "../support/logs.mjs";
 import { assertDecoded, assertUndecoded, farmChain, PLANTED } from "../support/unlisted-events.mjs";
 
 const [FIRST, SECOND, THIRD] = TOKENS;
@@ -83,22 +83,40 @@ describe("an edit of the config file", FOLLOWERS_AT_ONCE, () => {
     await caughtUp({ logs: chain.expectedLogs(1, 70).filter(isWanted) });
   });
 
+  const withProved = (address, ...nodes) => ({
+    chains: { [FAST.name]: { rpc: nodes.map(({ url }) => url) } },
+    streams: { main: watching(address), proved: { ...watching(THIRD), verify: "receipts" } },
+  });
+
+  test("a filter is changed after a liar's blocks of that stream were fetched again", async (t) => {
+    const { chain, node, addNode, startConfig, writeConfig, logged, caughtUp } = await setUpFollower(t);
+    const run = startConfig(withProved(FIRST, node));
+    await caughtUp({ filter: { address: [FIRST, THIRD] } });
+
+    node.manners = inAllLogs((logs) => logs.map((log) => ({ ...log, data: word(1) })));
+    chain.mine(5);
+    await logged(run, /is quarantined/);
+    const honest = await addNode();
+    writeConfig(withProved(FIRST, node, honest));
+    await logged(run, /again that came from a quarantined endpoint/);
+    await caughtUp({ filter: { address: [FIRST, THIRD] } });
+
+    writeConfig(withProved(SECOND, node, honest));
+    await caughtUp({ filter: { address: [FIRST, SECOND, THIRD] } });
+  });
+
   test("a filter is changed while a liar's blocks of that stream are still to be fetched again", async (t) => {
     const rig = await setUpFollower(t);
     const { chain, node, logged, eventually } = rig;
-    const config = (address, ...nodes) => ({
-      chains: { [FAST.name]: { rpc: nodes.map(({ url }) => url) } },
-      streams: { main: watching(address), proved: { ...watching(THIRD), verify: "receipts" } },
-    });
-    const run = rig.startConfig(config(FIRST, node));
+    const run = rig.startConfig(withProved(FIRST, node));
     await rig.caughtUp({ filter: { address: [FIRST, THIRD] } });
     node.manners = inEveryReceipt((receipt) => ({ ...receipt, logs: [] }));
     chain.mine(5);
     await logged(run, /again that came from a quarantined endpoint/);
 
-    rig.writeConfig(config(SECOND, node));
+    rig.writeConfig(withProved(SECOND, node));
     await eventually(async () => assert.ok(await rig.db.value("select bool_or(retired) from streams")));
-    rig.writeConfig(config(SECOND, node, await rig.addNode()));
+    rig.writeConfig(withProved(SECOND, node, await rig.addNode()));
     const ofMain = "stream_id = (select id from streams where name = 'main')";
     await eventually(async () => assert.deepEqual(await rig.covered(ofMain), [[1, 65]]));
     await logged(run, /the pool now has 2 endpoints[^]*following the head at block 65/);
