@@ -82,6 +82,17 @@ std::optional<Fork> fork_below(store::Session& session, const Chain& chain, cons
   return Fork{kept ? kept->number + 1 : 0, true};
 }
 
+/// The same for the chain that `view` sees. Nothing if no endpoint has the height below `lowest`.
+std::optional<Fork> fork_below(store::Session& session, const Chain& chain, const BlockRef& lowest,
+                               ChainView& view) {
+  if (lowest.number == 0 || is_canonical(view, {lowest.number - 1, lowest.parent_hash}).value_or(true))
+    return std::nullopt;
+  return fork_below(session, chain, lowest, [&](BlockNumber height) {
+    const auto found = view.blocks({height, height});
+    return found && !found->empty() ? std::optional(found->front().hash) : std::nullopt;
+  });
+}
+
 }  // namespace
 
 std::optional<Fork> find_fork(store::Session& session, const Chain& chain, const BlockRef& head,
@@ -119,13 +130,17 @@ bool remove_orphans(store::Session& session, const Chain& chain, ChainView& view
     // Blocks above the head are not judged: the endpoints may only be lagging.
     const std::span judged(run.begin(), std::ranges::upper_bound(run, tip.head, {}, &BlockRef::number));
     std::optional<size_t> canonical;
+    std::optional<Fork> deeper;
     try {
       canonical = count_canonical(view, judged);
+      if (is_followed && canonical == 0U && run.front().number <= tip.finalized + 1)
+        deeper = fork_below(session, chain, run.front(), view);
     } catch (const Error& failure) {
       if (!is_followed) throw;
       log::warning("stored blocks are yet to be checked for a reorg: {}", failure.what());
       return false;
     }
+    if (deeper) throw DeepFork(chain, deeper->from);
     if (!canonical) continue;
     if (*canonical == judged.size()) {
       const BlockRange settled{run.front().number, std::min(tip.finalized, judged.back().number)};

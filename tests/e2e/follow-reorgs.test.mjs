@@ -363,4 +363,22 @@ describe("a fork below finality", FOLLOWERS_AT_ONCE, () => {
       await rig.reaches("following");
     });
   }
+
+  for (const [from, isBelow] of [[36, true], [41, false]]) {
+    test(`is ${isBelow ? "" : "not "}found under hashes apart from the head's, from block ${from}`, async (t) => {
+      const rig = await setUpFollower(t, { chain: busyChain() });
+      const { chain } = rig;
+      assertStatus(await rig.follow("--to", 45).finished, 0);
+      chain.reorg(from);
+      // As if the tracker had adopted the head already, which leaves the older hashes to the backfill.
+      const { hash, parentHash } = chain.at(chain.head).header;
+      const row = [FAST.id, chain.head, hash, parentHash];
+      await rig.db.query("insert into unfinalized_blocks values ($1, $2, $3, $4)", row);
+
+      const run = rig.follow();
+      if (!isBelow) return rig.caughtUp();
+      await rig.logged(run, new RegExp(`ethidx drop --chain ${FAST.name} --from ${from}`));
+      assertStatus(await run.finished, 3);
+    });
+  }
 });
