@@ -13,18 +13,23 @@ constexpr int64_t most_rows_read_each_time = 2000;
 // Rows are merged before they are matched with streams, so that each is read once.
 constexpr const char* pieces_sql = R"(
 WITH own AS MATERIALIZED (
-  SELECT stream_id, task, verification, count(*) AS rows, range_agg(int8range(from_block, to_block, '[]')) AS blocks
-  FROM coverage GROUP BY 1, 2, 3),
+  SELECT stream_id, task, verification, confirmed, count(*) AS rows, range_agg(int8range(from_block, to_block, '[]')) AS blocks
+  FROM coverage GROUP BY 1, 2, 3, 4),
 counting AS (
   SELECT inner_id AS stream_id, task, range_agg(part) AS checked,
          range_agg(part) FILTER (WHERE verification >= 'bloom') AS bloom,
-         range_agg(part) FILTER (WHERE verification = 'receipts') AS receipts
+         range_agg(part) FILTER (WHERE verification = 'receipts') AS receipts,
+         range_agg(part) FILTER (WHERE confirmed OR verification = 'receipts') AS confirmed
   FROM stream_containment JOIN own ON stream_id = outer_id, unnest(blocks) AS part GROUP BY 1, 2)
-SELECT chain_id, stream_id, stream, task, lower(piece), upper(piece) - 1, level, (SELECT coalesce(sum(rows), 0) FROM own)
+SELECT chain_id, stream_id, stream, task, lower(piece), upper(piece) - 1, level, (SELECT coalesce(sum(rows), 0) FROM own),
+       unconfirmed
 FROM stream_tasks LEFT JOIN counting USING (stream_id, task),
-     LATERAL (VALUES (NULL, wanted - coalesce(checked, '{}')), ('checked', checked - coalesce(bloom, '{}')),
-                     ('bloom', bloom - coalesce(receipts, '{}')), ('receipts', receipts)) AS named (level, blocks),
-     unnest(blocks * wanted) AS piece
+     LATERAL (VALUES (wanted - suspect)) AS w (sound),
+     LATERAL (SELECT coalesce(sum(upper(part) - lower(part)), 0) AS unconfirmed
+              FROM unnest(checked * sound - coalesce(confirmed, '{}')) AS part) AS u,
+     LATERAL (VALUES (NULL, wanted - coalesce(checked * sound, '{}')), ('checked', checked * sound - coalesce(bloom, '{}')),
+                     ('bloom', bloom * sound - coalesce(receipts, '{}')), ('receipts', receipts * sound)) AS named (level, blocks),
+     unnest(blocks) AS piece
 ORDER BY 1, 3, 2, 4, 5)";
 
 void add_piece(std::vector<StreamCoverage>& streams, const store::Row& row) {
@@ -33,6 +38,7 @@ void add_piece(std::vector<StreamCoverage>& streams, const store::Row& row) {
   StreamCoverage& stream = streams.back();
   const StreamCoverage::Piece piece{{row.integer(4), row.integer(5)}, parse_verification(row.view(6))};
   stream.pieces.push_back(piece);
+  stream.unconfirmed = row.integer(8);
   (piece.level ? stream.covered_at.at(static_cast<size_t>(*piece.level)) : stream.missing) +=
       piece.blocks.size();
   stream.gap_count += piece.level ? 0 : 1;

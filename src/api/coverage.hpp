@@ -24,6 +24,7 @@ struct StreamCoverage {
   std::string task;
   std::vector<Piece> pieces;  ///< In order, and never none.
   std::array<int64_t, verification_levels.size()> covered_at{};
+  int64_t unconfirmed = 0;  ///< Of those, the blocks that rest on one endpoint's word.
   int64_t missing = 0;
   int64_t gap_count = 0;
 

@@ -129,6 +129,10 @@ json::object describe(const StreamCoverage& stream, const Motion& motion, const 
   json::object levels;
   for (const Verification level : verification_levels)
     levels[to_string(level)] = stream.covered_at.at(static_cast<size_t>(level));
+  const int64_t proved = levels.at("receipts").as_int64();
+  const json::object trust{{"proved", proved},
+                           {"confirmed", progress.covered - proved - stream.unconfirmed},
+                           {"unconfirmed", stream.unconfirmed}};
   json::object object{{"stream_id", stream.stream_id},
                       {"name", stream.name},
                       {"task", stream.task},
@@ -136,6 +140,7 @@ json::object describe(const StreamCoverage& stream, const Motion& motion, const 
                       {"to_block", stream.span().to},
                       {"gap_count", stream.gap_count},
                       {"verification", levels},
+                      {"trust", trust},
                       {"highest_block", or_null(motion.highest)},
                       {"rows_per_second", rates.rows_per_second}};
   progress.write(object);

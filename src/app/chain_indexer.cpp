@@ -7,7 +7,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/log_subject.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/pipeline/deep_fork.hpp"
+#include "fork_remedy.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -50,19 +50,31 @@ int ChainIndexer::run(const std::stop_token& stop) {
   const Chain chain = find_chain(first->invocation.settings, first->fetching.named, {}, stop);
   // A follower that has lost its seat starts afresh, as a standby.
   while (!stop.stop_requested()) {
-    ChainRun chain_run(
-        first->fetching, [this] { return plan()->fetching.named.lists; }, database_, chain,
-        ChainRun::Unnamed::built_in, stop);
-    chain_run.use_broker(broker_);
     try {
-      if (!first->follows()) return backfill(chain_run);
-      follow(chain_run);
-    } catch (const Cancelled&) {
-      chain_run.group().rethrow_failure();
-      throw;
+      if (const std::optional<int> status = run_once(chain, stop)) return *status;
+    } catch (const chain::DeepFork& fork) {
+      if (!plan()->is_dev) throw with_drop_command(fork, plan()->invocation);
+      store::Session session(database_, stop);
+      start_afresh(session, fork);
     }
   }
   throw Cancelled();
+}
+
+std::optional<int> ChainIndexer::run_once(const Chain& chain, const std::stop_token& stop) {
+  const auto first = plan();
+  ChainRun chain_run(
+      first->fetching, [this] { return plan()->fetching.named.lists; }, database_, chain,
+      ChainRun::Unnamed::built_in, stop);
+  chain_run.use_broker(broker_);
+  try {
+    if (!first->follows()) return backfill(chain_run);
+    follow(chain_run);
+    return std::nullopt;
+  } catch (const Cancelled&) {
+    chain_run.group().rethrow_failure();
+    throw;
+  }
 }
 
 std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registrar,
@@ -91,7 +103,9 @@ std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registra
 }
 
 int ChainIndexer::backfill(ChainRun& chain_run) {
-  const pipeline::Tip tip = chain_run.view().tip(fixed_end(*plan()));
+  const pipeline::Tip tip = chain_run.canonical().survey(fixed_end(*plan()));
+  // First, since the range may be past the head only because the chain was reset.
+  if (!is_aptos(chain_run.chain().id)) chain_run.canonical().require_final_blocks(tip.head);
   JobRegistrar registrar(chain_run, database_);
   ProjectionCrew projections(chain_run, database_);
   std::jthread posting = post_jobs(chain_run, registrar, projections, tip);
@@ -105,21 +119,25 @@ void ChainIndexer::follow(ChainRun& chain_run) {
   const pipeline::FollowOptions options = plan()->following;
   pipeline::Seat seat(database_, chain_run.chain(), chain_run.group());
   try {
-    pipeline::Tip tip = pipeline::await_tip(chain_run.endpoints(), seat, options, chain_run.group());
+    pipeline::Tip tip =
+        pipeline::await_tip(chain_run.endpoints(), chain_run.canonical(), seat, options, chain_run.group());
     JobRegistrar registrar(chain_run, database_);
     ProjectionCrew projections(chain_run, database_);
     const std::jthread posting = post_jobs(chain_run, registrar, projections, tip);
     if (!seat.is_held()) {
       seat.await(chain_run.group());
-      tip = pipeline::await_tip(chain_run.endpoints(), seat, options, chain_run.group());
+      tip =
+          pipeline::await_tip(chain_run.endpoints(), chain_run.canonical(), seat, options, chain_run.group());
     }
     chain_run.execute(tip, [&](pipeline::Run& run) {
       describe_jobs(run.board.jobs());
       pipeline::follow(run, seat, options);
     });
+  } catch (const chain::DeepFork& fork) {
+    seat.report_end("forked", with_drop_command(fork, plan()->invocation).what());
+    throw;
   } catch (const Error& failure) {
-    seat.report_end(dynamic_cast<const pipeline::DeepFork*>(&failure) != nullptr ? "forked" : "stopped",
-                    failure.what());
+    seat.report_end("stopped", failure.what());
     throw;
   }
 }

@@ -23,6 +23,8 @@ class ChainIndexer {
 
  private:
   int run(const std::stop_token& stop);
+  /// Nothing if a follower has lost its seat.
+  std::optional<int> run_once(const Chain& chain, const std::stop_token& stop);
   int backfill(ChainRun& chain_run);
   void follow(ChainRun& chain_run);
   /// Posts the jobs and projections, and returns the thread that posts those of later plans.

@@ -71,7 +71,8 @@ ChainPlans read_plans(const Invocation& invocation) {
                    FetchSettings(part.settings),
                    read_following(part.settings),
                    std::move(streams),
-                   std::move(projections)};
+                   std::move(projections),
+                   part.settings.is_on("dev")};
     if (plan.follows()) plan.fetching.patience.reset();
     const Chain chain = plan.chain.value_or(Chain{});
     if (!plans.emplace(chain.id, std::make_shared<ChainPlan>(std::move(plan))).second)

@@ -27,6 +27,7 @@ struct ChainPlan {
   pipeline::FollowOptions following;
   std::vector<StreamPlan> streams;
   std::vector<ProjectionRequest> projections;
+  bool is_dev = false;  ///< Rows of blocks that the chain has left are dropped without asking.
 };
 
 /// By chain id, or 0 for a chain that is not named.

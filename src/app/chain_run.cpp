@@ -102,6 +102,7 @@ void ChainRun::with_run(const pipeline::Tip& tip, const std::function<void(pipel
   // `ethidx verify` works alone, though it may share its settings with a run that only plans.
   const std::optional<int> workers =
       broker_ == nullptr && settings_.workers == 0 ? std::nullopt : settings_.workers;
+  canonical().take_tip(tip);
   ProgressDisplay display;
   pipeline::Decoder decoder(database_, chain(), settings_.decoding, group_.token());
   pipeline::Run run{database_,
@@ -110,7 +111,7 @@ void ChainRun::with_run(const pipeline::Tip& tip, const std::function<void(pipel
                     ledger_,
                     board_,
                     group_,
-                    Guarded(tip),
+                    canonical(),
                     {workers, settings_.patience, queue::make_local_transport,
                      [&](const pipeline::Progress& progress) {
                        progress.totals.duration > 0s ? display.show(progress) : display.clear();

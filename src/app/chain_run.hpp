@@ -2,6 +2,7 @@
 
 #include "ethidx/app/endpoint_lists.hpp"
 #include "ethidx/app/invocation.hpp"
+#include "ethidx/pipeline/live_chain.hpp"
 #include "ethidx/pipeline/run.hpp"
 #include "storage.hpp"
 
@@ -37,6 +38,7 @@ class ChainRun {
   [[nodiscard]] const Chain& chain() const { return endpoints_.chain(); }
   [[nodiscard]] const store::Database& database() const { return database_; }
   pipeline::ChainView& view() { return view_; }
+  chain::CanonicalChain& canonical() { return live_chain_.canonical(); }
   pipeline::EndpointService& endpoints() { return endpoints_; }
   pipeline::JobBoard& board() { return board_; }
   StopGroup& group() { return group_; }
@@ -59,6 +61,7 @@ class ChainRun {
   StopGroup group_;
   pipeline::EndpointService endpoints_;
   pipeline::ChainView view_;
+  pipeline::LiveChain live_chain_{database_, endpoints_, group_};
   pipeline::Ledger ledger_;
   pipeline::JobBoard board_;
 };

@@ -7,11 +7,9 @@
 #include "ethidx/app/block_expression.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/changes.hpp"
-#include "ethidx/store/dead_tasks.hpp"
-#include "ethidx/store/following.hpp"
 #include "ethidx/store/location.hpp"
 #include "ethidx/store/streams.hpp"
+#include "fork_remedy.hpp"
 #include "projection_crew.hpp"
 #include "signals.hpp"
 #include "storage.hpp"
@@ -130,10 +128,7 @@ int drop_command(const Invocation& invocation, const std::stop_token& stop) {
                   blocks.from > 0 ? fmt::format(" from {} {} on", unit_of(chain.id), blocks.from) : "");
   require_consent(flags, what, stop);
   const int64_t removed = storage.session().transaction([&](store::Connection& db) {
-    const int64_t covered = store::remove_blocks(db, chain, blocks, "repair");
-    store::forget_dead_tasks(db, chain.id, blocks.from);
-    store::forget_fork(db, chain.id);
-    projection::give_up_blocks(db, chain.id, blocks.from);
+    const int64_t covered = drop_blocks(db, chain, blocks.from);
     if (!flags.has("from")) store::forget_starts(db, chain.id);
     return covered;
   });

@@ -42,6 +42,7 @@ Blocks:
   --head HEAD          What a follower keeps up with: latest (default), safe, finalized or latest-N.
   --stall-after S      Seconds without a new block before a follower reports a stall. Default: 60, or
                        ten block times if that is longer.
+  --dev                For a local chain: when it has been reset, drop its rows and start again.
 
 Endpoints (with none named, a built-in keyless list):
   --rpc URL            Repeats. [ETH_RPC_URL]
@@ -50,7 +51,8 @@ Endpoints (with none named, a built-in keyless list):
   --slots N            Workers that may share one endpoint. Default 4.
   --workers N          Default: enough for every endpoint and core. [WORKER_INSTANCES]
   --verify LEVEL       The least accepted: checked, bloom or receipts. The default, auto, is the
-                       strongest that the pool serves when unfiltered, and checked when filtered.
+                       strongest that the pool serves when unfiltered, and checked when filtered. It also
+                       compares what is not proved with a second endpoint, or else proves a sample.
   --give-up-after S    Seconds without progress before a run ends with status 3. Default 45.
 
 Filters (repeats are OR, different flags are AND; with none, every log):

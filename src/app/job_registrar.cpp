@@ -32,7 +32,7 @@ BlockRange JobRegistrar::resolve(const std::string& stream, const RangeRequest& 
                    *start, tip->head);
     return resolved_[key] = {*start, max_block};
   }
-  if (!tip) tip = view_.tip(range.fixed_end());
+  if (!tip) tip = run_.canonical().survey(range.fixed_end());
   const BlockRange blocks = range.resolve(view_, *tip);
   return resolved_[key] = blocks;
 }

@@ -4,7 +4,8 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/process.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/pipeline/deep_fork.hpp"
+#include "ethidx/chain/deep_fork.hpp"
+#include "fork_remedy.hpp"
 #include "service_manager.hpp"
 #include "signals.hpp"
 
@@ -20,7 +21,7 @@ struct CommandEntry {
 
 const std::vector<CommandEntry>& commands() {
   static const std::vector<CommandEntry> entries{
-      {"", index_command, 0, {"partial"}},
+      {"", index_command, 0, {"partial", "dev"}},
       {"worker", worker_command},
       {"retry", retry_command},
       {"verify", verify_command, 0, {"repair"}},
@@ -86,14 +87,18 @@ int dispatch(const std::vector<std::string>& words, const std::stop_token& stop)
   const Invocation invocation = read_invocation(line);
   configure_log(invocation.settings);
   for (const std::string& warning : invocation.warnings) log::warning("{}", warning);
-  return command.function(invocation, stop);
+  try {
+    return command.function(invocation, stop);
+  } catch (const chain::DeepFork& fork) {
+    throw with_drop_command(fork, invocation);
+  }
 }
 
 }  // namespace
 
 int status_after(const std::exception& failure) {
   log::error("{}", failure.what());
-  if (dynamic_cast<const pipeline::DeepFork*>(&failure) != nullptr) return exit_incomplete;
+  if (dynamic_cast<const chain::DeepFork*>(&failure) != nullptr) return exit_incomplete;
   return dynamic_cast<const UsageError*>(&failure) != nullptr ? exit_usage : exit_failure;
 }
 

@@ -43,13 +43,6 @@ projection::Files built_in_files(const Value& use, const Settings& settings, boo
   return mapped_files(*mapping, {on_aptos, event_called});
 }
 
-bool is_partial(const Settings& settings) {
-  const auto partial = settings.find("partial");
-  if (partial && !partial->text.empty() && partial->text != "on" && partial->text != "off")
-    throw partial->wrong("give true or false");
-  return partial && partial->text != "off";
-}
-
 ProjectionRequest read_request(const Invocation& part, const Value& name, const Value& use,
                                const Settings& settings, const std::vector<const StreamRequest*>& streams) {
   if (name.text.empty() || name.text != printable(name.text, longest_name))
@@ -68,7 +61,7 @@ ProjectionRequest read_request(const Invocation& part, const Value& name, const 
     for (const StreamRequest* stream : streams)
       require_rule_for(*stream, request.files, settings.find("mapping").value());
   }
-  request.needs_whole_history = use.text == "erc20" && !is_partial(settings);
+  request.needs_whole_history = use.text == "erc20" && !settings.is_on("partial");
   return request;
 }
 

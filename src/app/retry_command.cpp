@@ -17,8 +17,12 @@ std::vector<pipeline::Job> dead_jobs(store::Connection& db, const Chain& chain) 
   std::vector<pipeline::Job> jobs;
   for (const store::DeadRange& dead : store::dead_ranges(db, chain.id)) {
     const Stream stream = store::load_stream(db, dead.stream_id);
-    const Verification most = std::max(dead.least, pipeline::level_bounds(stream, std::nullopt).most);
-    pipeline::add_job(jobs, {stream, dead.task, {dead.blocks}, {dead.least, most}});
+    const LevelBounds usual = pipeline::level_bounds(stream, std::nullopt);
+    pipeline::add_job(jobs, {stream,
+                             dead.task,
+                             {dead.blocks},
+                             {dead.least, std::max(dead.least, usual.most),
+                              usual.cross_checked && dead.least == usual.least}});
   }
   return jobs;
 }
@@ -60,8 +64,8 @@ int retry_command(const Invocation& invocation, const std::stop_token& stop) {
       chain_run.board().post(jobs);
       BlockNumber last = 0;
       for (const pipeline::Job& job : jobs) last = std::max(last, job.blocks.span().to);
-      status =
-          std::max(status.value_or(exit_done), run_backfill(part, chain_run, chain_run.view().tip(last)));
+      status = std::max(status.value_or(exit_done),
+                        run_backfill(part, chain_run, chain_run.canonical().survey(last)));
       settle_projections(storage, chain.id, stop);
     }
   }

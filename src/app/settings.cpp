@@ -13,6 +13,13 @@ std::string Value::read_file(size_t most_bytes) const {
   }
 }
 
+bool Settings::is_on(std::string_view name) const {
+  const auto value = find(name);
+  if (value && !value->text.empty() && value->text != "on" && value->text != "off")
+    throw value->wrong("give true or false");
+  return value && value->text != "off";
+}
+
 Layer Settings::layer_with(std::initializer_list<std::string_view> names) const {
   for (const Layer& layer : layers_) {
     if (std::ranges::any_of(names, [&](std::string_view name) { return layer.contains(name); })) return layer;

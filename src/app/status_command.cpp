@@ -34,6 +34,7 @@ void print_stream(const json::value& stream, ChainId chain_id) {
   std::map<Verification, int64_t> blocks_at;
   for (const Verification level : verification_levels)
     blocks_at[level] = stream.at("verification").at(to_string(level)).as_int64();
+  const json::value& trust = stream.at("trust");
   const std::string task = cell(stream, "task");
   const json::value& children = stream.at("children");
   fmt::print("\nStream {}{}{}: {} of {} stored\n", cell(stream, "name"), task == "events" ? "" : ", " + task,
@@ -42,7 +43,9 @@ void print_stream(const json::value& stream, ChainId chain_id) {
              counted(stream.at("wanted_blocks").as_int64(), unit_of(chain_id)));
   print_table({{"coverage", ranges_text(stream.at("coverage"))},
                {"gaps", ranges_text(stream.at("gaps"))},
-               {"verification", level_shares(blocks_at)}});
+               {"verification", level_shares(blocks_at)},
+               {"trust", trust_shares(trust.at("proved").as_int64(), trust.at("confirmed").as_int64(),
+                                      trust.at("unconfirmed").as_int64())}});
 }
 
 void print_follower(const json::value& follower) {

@@ -4,23 +4,13 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "example_query.hpp"
+#include "printed_command.hpp"
 #include "table.hpp"
 
 namespace ethidx::app {
 namespace {
 
 constexpr size_t commonest_shown = 5;
-
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-           std::string_view("/._-").find(letter) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  std::string quoted = "'";
-  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
 
 void print_commonest(pipeline::EventCounts counts) {
   const auto unknown = counts.extract("");
@@ -39,13 +29,8 @@ void print_commonest(pipeline::EventCounts counts) {
 }
 
 void print_query(const Invocation& invocation, store::Session& session, const pipeline::Job& job) {
-  std::string flags;
-  for (const char* name : {"config", "data-dir", "schema"}) {
-    if (invocation.line.flags.contains(name))
-      flags += fmt::format(" --{} {}", name, shell_word(invocation.settings.find(name).value().text));
-  }
   fmt::print("\nTry{}:\n  ethidx sql{} {}\n",
-             invocation.line.flags.contains("db") ? ", with the same --db" : "", flags,
+             invocation.line.flags.contains("db") ? ", with the same --db" : "", database_flags(invocation),
              shell_word(example_query(session, *job.stream, job.task, job.blocks.span())));
 }
 
@@ -92,6 +77,11 @@ int report_backfill(const Invocation& invocation, store::Session& session, const
                to_string(result.job.blocks, 3),
                result.missing.empty() ? "complete" : "missing " + to_string(result.missing),
                level_shares(result.blocks_at));
+    const int64_t proved = result.blocks_at.at(Verification::receipts);
+    const int64_t unproved =
+        result.blocks_at.at(Verification::bloom) + result.blocks_at.at(Verification::checked);
+    if (unproved > 0)
+      fmt::print("  Trust: {}.\n", trust_shares(proved, unproved - result.unconfirmed, result.unconfirmed));
   }
   const bool names_contracts = !results.front().job.stream->filter.addresses.empty();
   if (names_contracts && progress.totals.blocks > 0 && progress.totals.events + progress.transactions == 0)

@@ -7,6 +7,24 @@
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::app {
+namespace {
+
+using Shares = std::vector<std::pair<std::string_view, int64_t>>;
+
+std::string in_percent(const Shares& shares) {
+  int64_t total = 0;
+  for (const auto& [name, blocks] : shares) total += blocks;
+  std::vector<std::string> parts;
+  for (const auto& [name, blocks] : shares) {
+    if (blocks == 0) continue;
+    const double percent =
+        std::clamp(100 * static_cast<double>(blocks) / static_cast<double>(total), 0.1, 99.9);
+    parts.push_back(fmt::format("{} {}%", name, blocks == total ? "100" : fmt::format("{:.1f}", percent)));
+  }
+  return parts.empty() ? "none" : join(parts, ", ");
+}
+
+}  // namespace
 
 void print_table(const std::vector<TableRow>& rows) {
   std::vector<size_t> widths;
@@ -25,17 +43,13 @@ void print_table(const std::vector<TableRow>& rows) {
 }
 
 std::string level_shares(const std::map<Verification, int64_t>& blocks_at) {
-  int64_t total = 0;
-  for (const auto& [level, blocks] : blocks_at) total += blocks;
-  std::vector<std::string> parts;
-  for (const auto& [level, blocks] : blocks_at) {
-    if (blocks == 0) continue;
-    const double percent =
-        std::clamp(100 * static_cast<double>(blocks) / static_cast<double>(total), 0.1, 99.9);
-    parts.insert(parts.begin(), fmt::format("{} {}%", to_string(level),
-                                            blocks == total ? "100" : fmt::format("{:.1f}", percent)));
-  }
-  return parts.empty() ? "none" : join(parts, ", ");
+  Shares shares;
+  for (const auto& [level, blocks] : blocks_at) shares.emplace(shares.begin(), to_string(level), blocks);
+  return in_percent(shares);
+}
+
+std::string trust_shares(int64_t proved, int64_t confirmed, int64_t unconfirmed) {
+  return in_percent({{"proved", proved}, {"confirmed", confirmed}, {"on one endpoint's word", unconfirmed}});
 }
 
 }  // namespace ethidx::app

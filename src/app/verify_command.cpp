@@ -58,12 +58,14 @@ int verify_command(const Invocation& invocation, const std::stop_token& stop) {
 
   ChainRun chain_run(settings, watched_endpoints(invocation, settings), storage.database(),
                      chain_to_verify(invocation, settings, storage, stop), ChainRun::Unnamed::stored, stop);
-  const pipeline::Tip tip = chain_run.view().tip(range.fixed_end());
+  const pipeline::Tip tip = chain_run.canonical().survey(range.fixed_end());
   const BlockRange blocks = range.resolve(chain_run.view(), tip);
   store::Findings findings;
   chain_run.execute(tip, [&](pipeline::Run& run) { findings = pipeline::audit(run, blocks, repair); });
   const int status = report(findings, blocks, repair);
   if (repair) settle_projections(storage, chain_run.chain().id, stop);
+  // The rest of the database may be of a fork that the chain has left.
+  if (status == exit_done) chain_run.canonical().require_final_blocks(tip.head);
   return status;
 }
 

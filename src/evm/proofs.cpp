@@ -100,6 +100,13 @@ void prove_by_bloom(const Chain& chain, const Header& header, std::span<const Lo
 void prove_by_receipts(const Chain& chain, const Header& header, const Receipts& receipts) {
   const bool strict = chain.is_standard_at(header.ref.number);
   if (receipts.root != header.receipts_root) {
+    if (!strict && !receipts.unknown_types)
+      throw Refused({.kind = RefusalKind::unverifiable,
+                     .message = fmt::format("in block {}, the receipts do not reproduce the receipts root",
+                                            header.ref.number),
+                     .block = header.ref.number,
+                     .level = Verification::receipts,
+                     .is_mismatch = true});
     fail_proof(strict && !receipts.unknown_types, header, Verification::receipts,
                "the receipts do not reproduce the receipts root");
   }
@@ -112,9 +119,7 @@ void prove_by_receipts(const Chain& chain, const Header& header, const Receipts&
 }
 
 std::optional<Hash32> state_sync_transaction(const Chain& chain, const BlockRef& block) {
-  // State is synced in the first block of a sprint, which has been 64 blocks long and then 16.
-  constexpr int64_t sprint_blocks = 16;
-  if (block.number >= chain.loose_state_sync_below || block.number % sprint_blocks != 0) return std::nullopt;
+  if (!chain.may_have_loose_state_sync(block.number)) return std::nullopt;
   std::string key = "matic-bor-receipt-";
   for (int shift = 56; shift >= 0; shift -= 8) key += static_cast<char>(block.number >> shift);
   return keccak256(key.append(as_text(block.hash)));

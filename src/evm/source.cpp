@@ -55,6 +55,12 @@ BlockRange listed_blocks(const FetchRequest& request) {
       {request.level == Verification::checked ? request.finalized + 1 : 0, max_block});
 }
 
+Headers listed_headers(const Node& node, const FetchRequest& request, Detail detail) {
+  return request.only.empty()
+             ? read_headers(node, detail == Detail::logs ? listed_blocks(request) : request.blocks, detail)
+             : find_headers(node, request.only, detail);
+}
+
 bool is_wanted(const FetchRequest& request, const Log& log) {
   return request.filter.matches(log.body) && (!request.also_matches || request.also_matches(log));
 }
@@ -121,7 +127,7 @@ std::vector<Log> logs_by_bloom(const Node& node, const FetchRequest& request, co
 }
 
 Fetched fetch_all_transactions(const Node& node, const FetchRequest& request) {
-  Headers blocks = read_headers(node, request.blocks, Detail::transactions);
+  Headers blocks = listed_headers(node, request, Detail::transactions);
   Fetched fetched{.blocks = refs_of(blocks, listed_blocks(request))};
   fetched.transactions = all_transactions(node, request, std::move(blocks));
   return fetched;
@@ -201,7 +207,7 @@ class Source final : public ChainSource {
   Fetched fetch_by_logs(const Node& node, const FetchRequest& request) {
     Glance glance = glance_at_new_block(node, request);
     Headers headers =
-        glance.headers.empty() ? read_headers(node, listed_blocks(request)) : std::move(glance.headers);
+        glance.headers.empty() ? listed_headers(node, request, Detail::logs) : std::move(glance.headers);
     Fetched fetched{.blocks = refs_of(headers, listed_blocks(request))};
     ReceiptsByBlock receipts;
     std::vector<Log> logs;

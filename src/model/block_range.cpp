@@ -52,6 +52,21 @@ void RangeSet::remove(const RangeSet& other) {
   ranges_ = std::move(kept);
 }
 
+RangeSet RangeSet::first(int64_t count) const {
+  RangeSet taken;
+  for (auto range = ranges_.begin(); range != ranges_.end() && count > 0; count -= range++->size())
+    taken.add(range->first(count));
+  return taken;
+}
+
+RangeSet RangeSet::within(const RangeSet& other) const {
+  RangeSet apart = *this;
+  apart.remove(other);
+  RangeSet both = *this;
+  both.remove(apart);
+  return both;
+}
+
 int64_t RangeSet::block_count() const {
   int64_t count = 0;
   for (const BlockRange range : ranges_) count += range.size();

@@ -9,6 +9,19 @@ namespace {
 // With more children, one search by topic costs less than the many that would list them.
 constexpr size_t most_listed_children = 2000;
 
+/// Ends the order where the doubt begins or ends.
+void heed(Order& order, const store::SuspectRange& suspect) {
+  const std::optional<BlockRange> doubted = suspect.blocks.first_within(order.blocks);
+  if (!doubted) return;
+  if (doubted->from > order.blocks.from) {
+    order.blocks.to = doubted->from - 1;
+    return;
+  }
+  order.blocks = *doubted;
+  if (suspect.liar) return order.liars.push_back(*suspect.liar);
+  order.disputed_at = std::max(suspect.level, order.disputed_at.value_or(suspect.level));
+}
+
 void borrow(Order& order, const Loan& loan) {
   const std::optional<BlockRange> lent = loan.blocks.first_within(order.blocks);
   if (!lent || order.is_void) return;
@@ -26,9 +39,29 @@ void borrow(Order& order, const Loan& loan) {
 
 }  // namespace
 
+FetchRequest Order::request(TaskCode task, BlockRange part, const Tip& tip) const {
+  FetchRequest made{
+      .blocks = part, .filter = filter, .head = tip.head, .finalized = tip.finalized, .task = task};
+  if (children)
+    made.also_matches = [this](const Log& log) {
+      return children->include(log.body.address, log.key.block_number);
+    };
+  return made;
+}
+
+std::vector<store::SuspectRange> suspects_of(const Job& job, std::vector<store::SuspectRange> all) {
+  std::erase_if(all,
+                [&](const store::SuspectRange& one) { return JobKey(one.stream_id, one.task) != job.key(); });
+  return all;
+}
+
 Order Assignment::order_for(BlockRange blocks) const {
   Order order{blocks, job.stream->filter};
-  for (const Loan& loan : loans) borrow(order, loan);
+  for (const store::SuspectRange& suspect : suspects) heed(order, suspect);
+  // Another stream's rows there may be the very ones that are in doubt.
+  if (order.liars.empty() && !order.disputed_at) {
+    for (const Loan& loan : loans) borrow(order, loan);
+  }
   if (!job.factory) return order;
   order.children = job.factory->children();
   if (auto listed = order.children->listed(order.blocks.to, most_listed_children)) {

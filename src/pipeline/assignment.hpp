@@ -1,7 +1,9 @@
 #pragma once
 
+#include "ethidx/pipeline/chain_view.hpp"
 #include "ethidx/pipeline/job.hpp"
 #include "ethidx/pipeline/pace.hpp"
+#include "ethidx/store/suspects.hpp"
 
 namespace ethidx::pipeline {
 
@@ -17,7 +19,12 @@ struct Order {
   Filter filter;
   std::optional<Children> children;  ///< If set, only their logs count.
   std::vector<StreamId> lenders;
-  bool is_void = false;  ///< No log can match, so no endpoint need be asked.
+  bool is_void = false;                     ///< No log can match, so no endpoint need be asked.
+  std::vector<RpcId> liars;                 ///< They served these blocks before.
+  std::optional<Verification> disputed_at;  ///< Two answers for these blocks differed, at that level.
+
+  /// It refers to `children`, so this must outlive it.
+  [[nodiscard]] FetchRequest request(TaskCode task, BlockRange part, const Tip& tip) const;
 };
 
 /// A job in the hands of a crew.
@@ -26,9 +33,12 @@ struct Assignment {
   std::shared_ptr<Pace> pace = std::make_shared<Pace>();
   std::vector<Loan> loans;
   bool others_may_serve = false;  ///< Another process has endpoints that this one cannot reach.
+  std::vector<store::SuspectRange> suspects;
 
   [[nodiscard]] Order order_for(BlockRange blocks) const;
 };
+
+std::vector<store::SuspectRange> suspects_of(const Job& job, std::vector<store::SuspectRange> all);
 
 /// Loans for `blocks` of the job from `streams`, as when an address was added to a stream that is stored.
 std::vector<Loan> find_loans(store::Connection& db, const Job& job, BlockRange blocks,

@@ -1,8 +1,8 @@
 #include "ethidx/pipeline/audit.hpp"
 
+#include "ethidx/chain/deep_fork.hpp"
 #include "ethidx/store/dead_tasks.hpp"
 #include "ethidx/store/indexes.hpp"
-#include "reorg.hpp"
 #include "round.hpp"
 
 namespace ethidx::pipeline {
@@ -10,9 +10,10 @@ namespace ethidx::pipeline {
 store::Findings audit(Run& run, BlockRange blocks, bool repair) {
   const Chain& chain = run.endpoints.chain();
   store::Session session(run.database, run.group.token());
-  if (repair) {
-    ChainView view(run.endpoints, run.group);
-    remove_orphans(session, chain, view, run.tip.copy(), false);
+  try {
+    if (repair) run.canonical.reconcile(false);
+  } catch (const chain::DeepFork&) {
+    // The repair may mend all of it, which the caller checks afterwards.
   }
 
   Guarded<store::Findings> findings;
@@ -31,6 +32,8 @@ store::Findings audit(Run& run, BlockRange blocks, bool repair) {
   run_round(run, {{{everything}}, compare, run.board.replan.rings()});
 
   if (repair) {
+    for (const BlockRange mended : findings.copy().compared.ranges())
+      run.canonical.forget_orphaned_anchors(mended);
     session.run([&](store::Connection& db) { store::forget_mended_tasks(db, chain.id); });
     run.decoder.finish();
     store::IndexKeeper(run.database, chain, run.group.token()).build_due({});

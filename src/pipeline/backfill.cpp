@@ -10,7 +10,7 @@ namespace {
 // A further round follows a reorg, a lie or a factory's parent.
 constexpr int most_rounds = 20;
 
-StreamResult result_of(History& history, const Job& job) {
+StreamResult result_of(History& history, store::Session& session, const Job& job) {
   StreamResult result{job, history.uncovered(job, job.blocks, job.levels.least)};
   int64_t counted_higher = 0;
   for (const Verification level : {Verification::receipts, Verification::bloom, Verification::checked}) {
@@ -18,6 +18,11 @@ StreamResult result_of(History& history, const Job& job) {
         job.blocks.block_count() - history.uncovered(job, job.blocks, level).block_count() - counted_higher;
     counted_higher += result.blocks_at[level];
   }
+  RangeSet unconfirmed = job.blocks;
+  unconfirmed.remove(history.uncovered(job, job.blocks, Verification::checked));
+  unconfirmed.remove(session.run(
+      [&](store::Connection& db) { return store::confirmed_blocks(db, job.stream->id, job.task); }));
+  result.unconfirmed = unconfirmed.block_count();
   return result;
 }
 
@@ -28,8 +33,14 @@ std::vector<StreamResult> backfill(Run& run) {
   History history(run);
   try {
     std::unique_ptr<Workshop> workshop = Workshop::open(run);
-    for (int rounds = 0; history.plan() && rounds < most_rounds;) {
-      if (history.fetch()) ++rounds;
+    for (int rounds = 0; rounds < most_rounds;) {
+      if (history.plan()) {
+        if (history.fetch()) ++rounds;
+      } else if (history.review()) {
+        ++rounds;
+      } else {
+        break;
+      }
     }
     workshop.reset();
     history.finish();
@@ -40,7 +51,8 @@ std::vector<StreamResult> backfill(Run& run) {
     throw;
   }
   std::vector<StreamResult> results;
-  for (const Job& job : history.jobs()) results.push_back(result_of(history, job));
+  store::Session session(run.database, run.group.token());
+  for (const Job& job : history.jobs()) results.push_back(result_of(history, session, job));
   const bool whole =
       std::ranges::all_of(results, [](const StreamResult& result) { return result.missing.empty(); });
   books.set_status(whole ? "completed" : "incomplete");

@@ -5,7 +5,7 @@
 #include "ethidx/base/errors.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/base/threads.hpp"
-#include "ethidx/pipeline/reaction.hpp"
+#include "ethidx/endpoints/reaction.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -23,7 +23,7 @@ Vote ask_chain(const EndpointConfig& config, ChainSource& source, const std::sto
   const Instant began = Clock::now();
   for (int tries = 0;; ++tries) {
     ChainId id = 0;
-    const auto refusal = refusal_of(contact, {}, [&] { id = source.chain_id(contact); });
+    const auto refusal = endpoints::refusal_of(contact, {}, [&] { id = source.chain_id(contact); });
     if (!refusal) return id;
     const Duration wait = std::max(refusal->wait.value_or(0s), backoff(100ms, tries, 1s));
     const bool lasts = refusal->kind == RefusalKind::auth || refusal->kind == RefusalKind::quota;

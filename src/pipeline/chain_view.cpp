@@ -5,7 +5,7 @@
 #include "ethidx/base/errors.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/pipeline/reaction.hpp"
+#include "ethidx/endpoints/reaction.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -14,6 +14,8 @@ using Standing = pool::Health::Standing;
 
 constexpr auto first_answer_patience = 15s;
 constexpr auto wait_for_higher_heads = 500ms;
+constexpr auto wait_for_voters = 3s;
+constexpr size_t enough_voters = 3;
 constexpr auto wait_for_needed_block = 5s;
 constexpr auto view_patience = 10s;
 constexpr int rounds_of_asking = 6;
@@ -22,15 +24,16 @@ constexpr auto rate_limit_patience = 15min;
 
 }  // namespace
 
-std::vector<Position> ChainView::await_positions(std::optional<BlockNumber> needed) {
+std::vector<std::pair<RpcId, Position>> ChainView::await_positions(std::optional<BlockNumber> needed) {
   Instant deadline = Clock::now() + first_answer_patience;
-  for (bool heard_one = false;; endpoints_.pool().wait(20ms, group_.token())) {
+  for (std::optional<Instant> first_heard_at;; endpoints_.pool().wait(20ms, group_.token())) {
     group_.check();
-    std::vector<Position> positions;
+    std::vector<std::pair<RpcId, Position>> positions;
     bool unprobed = false;
     bool may_come_up = false;
     for (const pool::Endpoint& endpoint : endpoints_.pool().snapshot()) {
-      if (endpoint.is_up() && endpoint.health.position) positions.push_back(*endpoint.health.position);
+      if (endpoint.is_up() && endpoint.health.position)
+        positions.emplace_back(endpoint.id, *endpoint.health.position);
       unprobed |= endpoint.config.active && endpoint.health.standing == Standing::unprobed;
       may_come_up |= endpoint.config.active && endpoint.health.standing == Standing::down;
     }
@@ -39,11 +42,12 @@ std::vector<Position> ChainView::await_positions(std::optional<BlockNumber> need
       if (Clock::now() > deadline || (!unprobed && !may_come_up)) fail_for_lack_of_endpoints();
       continue;
     }
-    std::ranges::sort(positions, std::greater(), &Position::head);
-    if (!std::exchange(heard_one, true))
-      deadline = Clock::now() + (needed ? wait_for_needed_block : wait_for_higher_heads);
-    if (!unprobed || Clock::now() > deadline || positions.front().head >= needed.value_or(INT64_MAX))
-      return positions;
+    std::ranges::sort(positions, std::greater(), [](const auto& one) { return one.second.head; });
+    if (!first_heard_at) first_heard_at = Clock::now();
+    Duration patience = wait_for_higher_heads;
+    if (needed) patience = positions.front().second.head < *needed ? wait_for_needed_block : 0s;
+    if (positions.size() < enough_voters) patience = std::max<Duration>(patience, wait_for_voters);
+    if (!unprobed || Clock::now() - *first_heard_at >= patience) return positions;
   }
 }
 
@@ -70,7 +74,8 @@ void ChainView::ask_each(std::string_view subject, const std::function<bool(Endp
     for (const auto& contact : endpoints_.pool().contacts(0, std::nullopt, view_patience, group_.token())) {
       if (answered.contains(contact->id())) continue;
       bool is_settled = false;
-      const auto refusal = refusal_of(*contact, group_.token(), [&] { is_settled = question(*contact); });
+      const auto refusal =
+          endpoints::refusal_of(*contact, group_.token(), [&] { is_settled = question(*contact); });
       if (is_settled) return;
       if (refusal) failure = contact->label() + ": " + describe(*refusal);
       if (!refusal) answered.insert(contact->id());
@@ -99,27 +104,18 @@ void ChainView::fail_for_lack_of_endpoints() const {
   throw Error("no endpoint can be used ({}); check the URLs, or name others with --rpc", reasons);
 }
 
-Tip ChainView::tip(std::optional<BlockNumber> needed) {
-  std::vector<Position> positions = await_positions(needed);
+std::vector<std::pair<RpcId, Position>> ChainView::positions(std::optional<BlockNumber> needed) {
+  std::vector<std::pair<RpcId, Position>> positions = await_positions(needed);
   // A head far above the others counts only if its block can be read.
   const auto is_false = [&](BlockNumber head, BlockNumber next) {
     if (head - next <= believable_lead) return false;
     const auto found = blocks({head, head});
     return !found || found->empty();
   };
-  while (positions.size() > 1 && is_false(positions[0].head, positions[1].head))
+  while (positions.size() > 1 && is_false(positions[0].second.head, positions[1].second.head))
     positions.erase(positions.begin());
 
-  const int64_t depth = endpoints_.chain().finality_depth;
-  Tip tip{positions.front().head, positions.front().head - depth};
-  std::vector<BlockNumber> tags;
-  for (const Position& position : positions) {
-    if (position.finalized && position.head >= tip.head - depth)
-      tags.push_back(std::min(*position.finalized, tip.head));
-  }
-  std::ranges::sort(tags);
-  if (!tags.empty()) tip.finalized = tags[(tags.size() - 1) / 2];
-  return tip;
+  return positions;
 }
 
 std::optional<std::vector<BlockRef>> ChainView::blocks(BlockRange heights) {

@@ -28,14 +28,6 @@ constexpr auto longest_silence_of_task = 60s;
 constexpr auto longest_silence_at_head = 15s;
 constexpr int losses_until_stuck = 3;
 
-std::vector<BlockRange> common(const RangeSet& blocks, const RangeSet& others) {
-  RangeSet apart = blocks;
-  apart.remove(others);
-  RangeSet both = blocks;
-  both.remove(apart);
-  return both.ranges();
-}
-
 }  // namespace
 
 Dispatch::Dispatch(Run& of, std::vector<Assignment> work, Terms terms, Outstanding& outstanding)
@@ -48,7 +40,8 @@ Dispatch::Dispatch(Run& of, std::vector<Assignment> work, Terms terms, Outstandi
         std::ranges::find(assignments, entry.job, [](const auto& one) { return one.job.key(); });
     if (same == assignments.end()) return true;
     const RangeSet left = std::exchange(entry.left, {});
-    for (const BlockRange blocks : common(left, run.ledger.remaining(same->job))) entry.left.add(blocks);
+    for (const BlockRange blocks : left.within(run.ledger.remaining(same->job)).ranges())
+      entry.left.add(blocks);
     return entry.left.empty();
   });
   thread_ = run.group.spawn([this](const std::stop_token& stop) { watch(stop); });
@@ -136,7 +129,7 @@ void Dispatch::review(store::Session& session, const std::vector<Entry*>& entrie
   };
   const bool is_blocked = worker_threads_ == 0 || run.options.broker->trouble();
   is_attended_ = std::ranges::any_of(
-      entries, [&](const Entry* entry) { return !common(entry->left, news.at(entry->job).in_hand).empty(); });
+      entries, [&](const Entry* entry) { return !entry->left.within(news.at(entry->job).in_hand).empty(); });
   for (Entry* const entry : entries) {
     apply(news.at(entry->job), *entry);
     if (is_blocked) entry->heard_of_at = Clock::now();
@@ -172,20 +165,20 @@ std::map<JobKey, Dispatch::News> Dispatch::read_news(store::Connection& db,
 }
 
 void Dispatch::apply(const News& news, Entry& entry) {
-  for (const BlockRange blocks : common(entry.left, news.covered)) {
+  for (const BlockRange blocks : entry.left.within(news.covered).ranges()) {
     terms_.on_covered(job_of(entry), blocks);
     strike_off(entry, blocks);
   }
   for (const auto& [dead, age] : news.deaths) {
     // An older one is what this task is to mend.
     if (!entry.is_published || Clock::now() - age < entry.planned_at) continue;
-    for (const BlockRange blocks : common(entry.left, {dead.task.blocks})) {
+    for (const BlockRange blocks : entry.left.within({dead.task.blocks}).ranges()) {
       strike_off(entry, blocks);
       const std::scoped_lock lock(mutex_);
       dead_.push_back({dead.task.narrowed_to(blocks), dead.reason, dead.is_recorded});
     }
   }
-  if (!common(entry.left, news.in_hand).empty()) entry.heard_of_at = Clock::now();
+  if (!entry.left.within(news.in_hand).empty()) entry.heard_of_at = Clock::now();
 }
 
 void Dispatch::strike_off(Entry& entry, BlockRange blocks) {

@@ -104,6 +104,7 @@ void EndpointService::save_reports(store::Session& session) {
     if (!is_news) continue;
     session.run([&](store::Connection& db) { store::save_endpoint_report(db, report); });
     saved_states_[report.id] = report.state;
+    if (report.usage.lies > 0) pool_.note_saved_lies(report.id, report.known_lies + report.usage.lies);
   }
 }
 

@@ -34,7 +34,7 @@ void track_final_chain(Run& run, const FollowOptions& options, HeadLane& lane,
     heard = watch.news.rings();
     Pulse::beat();
     watch.staff();
-    const BlockNumber before = run.tip.copy().head;
+    const BlockNumber before = run.tip().head;
     std::vector<Sighting> all = watch.sightings();
     for (const Sighting& seen : all) {
       if (std::exchange(noted[seen.endpoint], seen.seen_at) == seen.seen_at) continue;
@@ -50,7 +50,7 @@ void track_final_chain(Run& run, const FollowOptions& options, HeadLane& lane,
     if (all.empty()) continue;
     const Sighting& lead = all.front();
     const BlockNumber head = std::max(before, lead.head.number);
-    *run.tip.lock() = {head, head, head - options.lag};
+    run.canonical.take_tip({head, head, head - options.lag});
     lane.advance(head - options.lag);
     watch.follow(lead.endpoint, head, version_pace);
     if (head == before) continue;

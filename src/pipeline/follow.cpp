@@ -11,6 +11,7 @@
 #include "ethidx/store/streams.hpp"
 #include "final_tracker.hpp"
 #include "history.hpp"
+#include "reviewer.hpp"
 #include "tracker.hpp"
 #include "workshop.hpp"
 
@@ -19,6 +20,8 @@ namespace {
 
 constexpr auto between_follow_reviews = 100ms;
 constexpr auto between_saves = 500ms;
+constexpr auto between_cross_checks = 1s;
+constexpr auto between_idle_cross_checks = 10s;
 constexpr auto between_log_lines = 1min;
 constexpr Duration least_between_plans = 2s;
 // Reading coverage takes longer as it grows, and an idle follower should spend little of its time on that.
@@ -46,7 +49,7 @@ std::string_view awaited_at_head(const RunOptions& options) {
 }
 
 BlockNumber oldest_missing(Run& run) {
-  BlockNumber oldest = run.tip.copy().head;
+  BlockNumber oldest = run.tip().head;
   store::Session session(run.database, run.group.token());
   for (const Job& job : run.board.jobs()) {
     const RangeSet missing = session.run([&](store::Connection& db) {
@@ -74,6 +77,8 @@ class Follower {
     const std::jthread fetching = run_.group.spawn([this](const std::stop_token& stop) { lane_.work(stop); });
     const std::jthread filling =
         run_.group.spawn([&](const std::stop_token& stop) { fill_history(left_off, stop); });
+    const std::jthread reviewing =
+        run_.group.spawn([this](const std::stop_token& stop) { cross_check(stop); });
     const std::jthread saving = run_.group.repeat(between_saves, [this] {
       save(session_);
       check_for_lost_coverage();
@@ -84,7 +89,7 @@ class Follower {
 
   void save(store::Session& session) {
     if (!lane_.has_begun()) return;
-    const Tip tip = run_.tip.copy();
+    const Tip tip = run_.tip();
     session.transaction([&](store::Connection& db) {
       db.script("SET LOCAL synchronous_commit = off");
       for (const Job& job : run_.board.jobs()) {
@@ -102,8 +107,8 @@ class Follower {
     while (!lane_.has_begun()) {
       if (!sleep_for(5ms, stop)) return;
     }
-    History history(run_, {{[this](const Job& job) { return lane_.takes(job); },
-                            left_off.value_or(run_.tip.copy().target)}});
+    History history(
+        run_, {{[this](const Job& job) { return lane_.takes(job); }, left_off.value_or(run_.tip().target)}});
     Instant next_revival = Clock::now();
     for (int revivals = 0; !stop.stop_requested();) {
       const Instant began = Clock::now();
@@ -130,15 +135,30 @@ class Follower {
     }
   }
 
+  void cross_check(const std::stop_token& stop) {
+    store::Session session(run_.database, stop);
+    Reviewer reviewer(run_, session, stop);
+    // The second endpoint may get a block a little after it was stored.
+    Instant busy_until;
+    Instant next_look;
+    for (int64_t stored = 0; sleep_for(between_cross_checks, stop);) {
+      const Progress progress = run_.ledger.progress();
+      const int64_t blocks = run_.tip().target + progress.totals.blocks + progress.blocks_by_others;
+      if (std::exchange(stored, blocks) != blocks) busy_until = Clock::now() + between_idle_cross_checks;
+      if (!lane_.has_begun() || (Clock::now() > busy_until && Clock::now() < next_look)) continue;
+      next_look = Clock::now() + between_idle_cross_checks;
+      reviewer.review_some(is_filling_);
+    }
+  }
+
   void check_for_lost_coverage() {
     if (session_.run([&](store::Connection& db) {
           return store::were_blocks_removed(db, run_.chain().id, seen_change_);
         }))
       run_.board.replan.ring();
-    const bool doubts =
-        session_.run([&](store::Connection& db) { return store::has_doubted_coverage(db, run_.chain().id); });
-    if (doubts && !std::exchange(had_doubts_, true)) run_.board.replan.ring();
-    had_doubts_ = doubts;
+    const std::string doubt =
+        session_.run([&](store::Connection& db) { return store::newest_doubt(db, run_.chain().id); });
+    if (std::exchange(seen_doubt_, doubt) != doubt && !doubt.empty()) run_.board.replan.ring();
   }
 
   void review() {
@@ -154,14 +174,14 @@ class Follower {
       return;
     next_line_ = Clock::now() + between_log_lines;
     run_.options.on_progress({});
-    log::info("following the head at {} {}; {} stored {}", unit_of(run_.chain().id), run_.tip.copy().target,
+    log::info("following the head at {} {}; {} stored {}", unit_of(run_.chain().id), run_.tip().target,
               counted(run_.ledger.progress().totals.events, "event"),
               run_.options.broker == nullptr ? "so far" : "by this process");
   }
 
   [[nodiscard]] std::string cause_of_stall() const {
     const Tracker::Outlook outlook = outlook_.copy();
-    const Tip tip = run_.tip.copy();
+    const Tip tip = run_.tip();
     const Instant now = Clock::now();
     const Duration patience = stall_after(run_.chain(), options_);
     const bool any_is_up = std::ranges::any_of(run_.endpoints.pool().snapshot(), &pool::Endpoint::is_up);
@@ -189,7 +209,7 @@ class Follower {
   Guarded<Tracker::Outlook> outlook_;
   std::atomic<bool> is_filling_ = true;
   bool was_filling_ = true;
-  bool had_doubts_ = false;
+  std::string seen_doubt_;
   int64_t seen_change_ = 0;
   Instant moving_at_ = Clock::now();
   Instant next_line_;
@@ -197,7 +217,8 @@ class Follower {
 
 }  // namespace
 
-Tip await_tip(EndpointService& endpoints, Seat& seat, const FollowOptions& options, const StopGroup& group) {
+Tip await_tip(EndpointService& endpoints, const chain::CanonicalChain& canonical, Seat& seat,
+              const FollowOptions& options, const StopGroup& group) {
   Instant released_at = Clock::now();
   for (const Instant began = released_at;; sleep_for(20ms, group.token())) {
     group.check();
@@ -207,7 +228,7 @@ Tip await_tip(EndpointService& endpoints, Seat& seat, const FollowOptions& optio
     }
     const std::vector<pool::Endpoint> pool = endpoints.pool().snapshot();
     if (std::ranges::any_of(pool, &pool::Endpoint::is_up) || std::ranges::none_of(pool, may_serve)) {
-      const Tip tip = ChainView(endpoints, group).tip(std::nullopt);
+      const Tip tip = canonical.survey(std::nullopt);
       seat.report_stall("");
       return tip;
     }

@@ -53,7 +53,7 @@ void HeadLane::rewind(BlockNumber fork) {
 }
 
 RangeSet HeadLane::takes(const Job& job) const {
-  const BlockNumber head = run_.tip.lock()->head;
+  const BlockNumber head = run_.tip().head;
   if (!job.follows()) return {{head + 1, max_block}};
   const auto state = state_.lock();
   RangeSet blocks{{std::min(state->offered_to.value_or(-1) + 1, state->fork.value_or(max_block)), max_block}};

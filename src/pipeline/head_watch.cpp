@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/endpoints/reaction.hpp"
 #include "ethidx/pipeline/prober.hpp"
-#include "ethidx/pipeline/reaction.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -121,7 +121,7 @@ void HeadWatch::poll(RpcId id, const std::stop_token& stop) {
       sleep_for(quickest_poll, stop);
       continue;
     }
-    const std::optional<Refusal> refusal = refusal_of(*contact, stop, [&] {
+    const std::optional<Refusal> refusal = endpoints::refusal_of(*contact, stop, [&] {
       // Where they do not set the target, the tags are read after the head, which they would only delay.
       const bool tags_go_first = tag_ != BlockTag::latest || !tagged_at_head;
       if (tags_go_first) read_tags(*contact);
@@ -135,7 +135,8 @@ void HeadWatch::poll(RpcId id, const std::stop_token& stop) {
     });
     failures = refusal ? failures + 1 : 0;
     if (refusal)
-      pool.judge(id, [&](pool::Health& health) { judge_poll(health, *refusal, failures, Clock::now()); });
+      pool.judge(
+          id, [&](pool::Health& health) { endpoints::judge_poll(health, *refusal, failures, Clock::now()); });
     await_turn(id, began, stop);
   }
 }

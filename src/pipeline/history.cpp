@@ -3,8 +3,9 @@
 #include "crew.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/pipeline/voting_network.hpp"
 #include "ethidx/store/streams.hpp"
-#include "reorg.hpp"
+#include "reviewer.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -18,7 +19,6 @@ History::History(Run& run, std::optional<Head> head)
     : run_(run),
       head_(std::move(head)),
       session_(run.database, run.group.token()),
-      view_(run.endpoints, run.group),
       indexes_(run.database, run.chain(), run.group.token()) {}
 
 // The upkeep may be busy for hours, and would hold back the failure that ends this.
@@ -33,24 +33,19 @@ RangeSet History::uncovered(const Job& job, const RangeSet& blocks, Verification
 }
 
 bool History::plan() {
-  const Tip tip = run_.tip.copy();
+  const Tip tip = run_.tip();
   round_ = {{},
             storing(run_.chain()),
             run_.board.replan.rings(),
             head_ ? std::min(head_->began_at, tip.finalized + 1) : 0,
             run_.options.broker != nullptr ? &outstanding_ : nullptr};
-  const bool all_were_checked = remove_orphans(session_, run_.chain(), view_, tip, head_.has_value());
-  recheck_at_ = all_were_checked ? Instant::max() : Clock::now() + between_rechecks;
-  adopt_doubted_coverage();
+  if (!is_aptos(run_.chain().id)) compare_with_chain();
+  review_liars(run_, session_);
+  const auto suspects =
+      session_.run([&](store::Connection& db) { return store::suspect_ranges(db, run_.chain().id); });
   const auto streams =
       session_.run([&](store::Connection& db) { return store::load_streams(db, run_.chain().id); });
-  // An edit of its filter retires a stream and gives its name, by which tasks go, to another.
-  std::erase_if(doubted_, [&](const Job& job) {
-    const auto stored = std::ranges::find(streams, job.stream->id, &Stream::id);
-    return stored == streams.end() || stored->name != job.stream->name;
-  });
-  std::vector<Job> jobs = run_.board.jobs();
-  for (const Job& job : doubted_) add_job(jobs, job);
+  const std::vector<Job> jobs = jobs_with(suspects, streams);
   *jobs_.lock() = jobs;
 
   std::map<JobKey, RangeSet> remaining;
@@ -61,7 +56,8 @@ bool History::plan() {
     const BlockRange span = (remaining[job.key()] = uncovered(job, wanted, job.levels.least)).span();
     round_.assignments.push_back(
         {job, paces_.try_emplace(job.key(), std::make_shared<Pace>()).first->second,
-         session_.run([&](store::Connection& db) { return find_loans(db, job, span, streams); })});
+         session_.run([&](store::Connection& db) { return find_loans(db, job, span, streams); }), false,
+         suspects_of(job, suspects)});
   }
   run_.ledger.set_remaining(std::move(remaining));
   if (upkeep_.empty()) start_upkeep();
@@ -81,31 +77,50 @@ void History::finish() {
   indexes_.build_due({});
 }
 
-void History::adopt_doubted_coverage() {
-  run_.endpoints.save_reports(session_);
-  RangeSet doubted;
-  for (const store::CoveredRange& range : session_.transaction(
-           [&](store::Connection& db) { return store::withdraw_doubted_coverage(db, run_.chain().id); })) {
-    const Stream stream =
-        session_.run([&](store::Connection& db) { return store::load_stream(db, range.stream_id); });
-    const std::vector<Job> own = run_.board.jobs();
-    const auto asked = std::ranges::find(own, JobKey(stream.id, range.task), &Job::key);
-    add_job(doubted_, {stream,
-                       range.task,
-                       {range.blocks},
-                       asked == own.end() ? level_bounds(stream, std::nullopt) : asked->levels});
-    doubted.add(range.blocks);
+bool History::review() {
+  const auto newest_doubt = [this] {
+    return session_.run([&](store::Connection& db) { return store::newest_doubt(db, run_.chain().id); });
+  };
+  const std::string before = newest_doubt();
+  Reviewer(run_, session_, run_.group.token()).review_all();
+  return newest_doubt() != before;
+}
+
+void History::compare_with_chain() {
+  chain::CanonicalChain& canonical = run_.canonical;
+  const bool is_first = !std::exchange(has_planned_, true);
+  // A follower can make the comparison later, but a bounded run would end without it.
+  if (!head_ && !is_first) failure_of_endpoints([&] { canonical.require_final_blocks(run_.tip().head); });
+  if (!head_) canonical.reconcile(false);
+  const std::optional<std::string> failure = failure_of_endpoints([&] {
+    if (head_) canonical.reconcile(true);
+    RangeSet wanted;
+    for (const Job& job : run_.board.jobs()) wanted.add(job.blocks);
+    if (wanted.span() != anchored_) canonical.anchor(wanted.span());
+    anchored_ = wanted.span();
+  });
+  if (failure) log::warning("stored blocks are yet to be checked for a reorg: {}", *failure);
+  recheck_at_ = failure && head_ ? Clock::now() + between_rechecks : Instant::max();
+}
+
+// The stream may be one that this run does not name, or that an edit has retired.
+std::vector<Job> History::jobs_with(const std::vector<store::SuspectRange>& suspects,
+                                    const std::vector<Stream>& streams) const {
+  std::vector<Job> jobs = run_.board.jobs();
+  for (const store::SuspectRange& suspect : suspects) {
+    const Stream& stream = *std::ranges::find(streams, suspect.stream_id, &Stream::id);
+    const auto own = std::ranges::find(jobs, JobKey(stream.id, suspect.task), &Job::key);
+    add_job(jobs, {stream, suspect.task, suspect.blocks,
+                   own == jobs.end() ? level_bounds(stream, std::nullopt) : own->levels});
   }
-  if (!doubted.empty())
-    log::warning("fetching {} again that came from a quarantined endpoint",
-                 counted(doubted.block_count(), "block"));
+  return jobs;
 }
 
 // Each has a thread, since any of them may take long.
 void History::start_upkeep() {
   upkeep_.push_back(run_.group.repeat(upkeep_interval, [this] { run_.decoder.catch_up(); }));
   upkeep_.push_back(run_.group.repeat(upkeep_interval, [this] {
-    const Tip tip = run_.tip.copy();
+    const Tip tip = run_.tip();
     indexes_.build_due(run_.ledger.remaining_of_all(),
                        head_ ? std::optional(std::min(tip.finalized, tip.target)) : std::nullopt);
   }));

@@ -21,29 +21,33 @@ class History {
   History(const History&) = delete;
   History& operator=(const History&) = delete;
 
-  /// Removes orphans and a liar's coverage, and returns whether there is anything to fetch.
+  /// Removes orphans, looks into what liars have served, and returns whether there is anything to fetch.
   bool plan();
   /// Returns false if the round was cut short, since the plan no longer held.
   bool fetch();
+  /// For a bounded run: cross-checks what rests on one endpoint's word. Returns whether that raised a doubt.
+  bool review();
   /// Decodes what is left and builds every index.
   void finish();
 
-  /// Those of the last plan, with the streams that had to be fetched again because an endpoint lied.
+  /// Those of the last plan, with the other streams that have suspect blocks.
   [[nodiscard]] std::vector<Job> jobs() const { return jobs_.copy(); }
   [[nodiscard]] uint64_t planned_at() const { return round_.planned_at; }
   RangeSet uncovered(const Job& job, const RangeSet& blocks, Verification level);
 
  private:
-  void adopt_doubted_coverage();
+  void compare_with_chain();
+  [[nodiscard]] std::vector<Job> jobs_with(const std::vector<store::SuspectRange>& suspects,
+                                           const std::vector<Stream>& streams) const;
   void start_upkeep();
 
   Run& run_;
   std::optional<Head> head_;
   store::Session session_;
-  ChainView view_;
   store::IndexKeeper indexes_;
   Guarded<std::vector<Job>> jobs_;
-  std::vector<Job> doubted_;
+  BlockRange anchored_;
+  bool has_planned_ = false;
   std::map<JobKey, std::shared_ptr<Pace>> paces_;
   Outstanding outstanding_;
   Round round_;

@@ -4,7 +4,6 @@
 #include "ethidx/store/chains.hpp"
 #include "ethidx/store/coverage.hpp"
 #include "ethidx/store/streams.hpp"
-#include "reorg.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -42,7 +41,7 @@ std::shared_ptr<const Assignment> Intake::take_up(Delivery& delivery, ChainSourc
     delivery.retry({task}, wait_for_block);
     return nullptr;
   }
-  *run_.tip.lock() = {std::max(brief->chain.head, task.blocks.to), brief->chain.finalized};
+  run_.canonical.take_tip({std::max(brief->chain.head, task.blocks.to), brief->chain.finalized});
   return std::make_shared<Assignment>(std::move(brief->assignment));
 }
 
@@ -67,6 +66,7 @@ std::optional<Intake::Brief> Intake::read_brief(store::Connection& db, const Tas
   const Job& job = brief.assignment.job;
   brief.missing = store::uncovered_blocks(db, want->stream_id, task.code, {task.blocks}, job.levels.least);
   brief.assignment.loans = find_loans(db, job, task.blocks, streams_);
+  brief.assignment.suspects = suspects_of(job, store::suspect_ranges(db, task.chain_id, task.blocks));
   brief.assignment.others_may_serve = brief.chain.has_endpoints_elsewhere;
   return brief;
 }
@@ -76,7 +76,7 @@ const Assignment& Intake::assignment_for(store::Connection& db, StreamId stream_
     streams_ = store::load_streams(db, task.chain_id);
   const Stream& stream = *std::ranges::find(streams_, stream_id, &Stream::id);
   const LevelBounds levels = task.levels.value_or(level_bounds(stream, std::nullopt));
-  const AssignmentKey key{{stream_id, task.code}, levels.least, levels.most};
+  const AssignmentKey key{{stream_id, task.code}, levels.least, levels.most, levels.cross_checked};
   if (!assignments_.contains(key)) assignments_[key] = {{stream, task.code, {all_blocks}, levels}};
   return assignments_[key];
 }
@@ -117,9 +117,13 @@ bool Intake::admit_foreign(Delivery& delivery, Brief& brief, ChainSource& source
 // With no follower, nothing else would notice a reorg of the blocks that earlier tasks have stored.
 void Intake::catch_up_with_chain(BlockNumber needed, ChainSource& source, const std::stop_token& stop) {
   lookout_.find(needed, Verification::checked, {}, source, stop);
-  ChainView view(run_.endpoints, run_.group);
-  const Tip tip = view.tip(needed);
-  remove_orphans(session_, run_.chain(), view, tip, false);
+  const Tip tip = run_.canonical.survey(needed);
+  run_.canonical.take_tip(tip);
+  if (!is_aptos(run_.chain().id)) {
+    run_.canonical.require_final_blocks(tip.head);
+    run_.canonical.reconcile(false);
+    run_.canonical.anchor({tip.finalized, tip.head});
+  }
   session_.run(
       [&](store::Connection& db) { store::record_head(db, run_.chain().id, tip.head, tip.finalized); });
 }

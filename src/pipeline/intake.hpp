@@ -18,7 +18,7 @@ class Intake {
                                             const std::stop_token& stop);
 
  private:
-  using AssignmentKey = std::tuple<JobKey, Verification, Verification>;
+  using AssignmentKey = std::tuple<JobKey, Verification, Verification, bool>;
 
   struct Brief {
     Assignment assignment;

@@ -11,7 +11,7 @@ LevelBounds level_bounds(const Stream& stream, std::optional<Verification> asked
   if (asked) return {*asked, *asked};
   if (is_aptos(stream.chain_id)) return {};
   const bool is_filtered = !stream.filter.selects_all() || stream.factory_id;
-  return {Verification::checked, is_filtered ? Verification::checked : Verification::receipts};
+  return {Verification::checked, is_filtered ? Verification::checked : Verification::receipts, true};
 }
 
 void add_job(std::vector<Job>& jobs, Job job) {
@@ -19,13 +19,13 @@ void add_job(std::vector<Job>& jobs, Job job) {
   if (same == jobs.end()) return jobs.push_back(std::move(job));
   same->blocks.add(job.blocks);
   same->levels = {std::max(same->levels.least, job.levels.least),
-                  std::max(same->levels.most, job.levels.most)};
+                  std::max(same->levels.most, job.levels.most),
+                  same->levels.cross_checked || job.levels.cross_checked};
 }
 
 bool JobBoard::post(std::vector<Job> jobs) {
   const auto are_alike = [](const Job& one, const Job& other) {
-    return one.key() == other.key() && one.blocks == other.blocks && one.levels.least == other.levels.least &&
-           one.levels.most == other.levels.most;
+    return one.key() == other.key() && one.blocks == other.blocks && one.levels == other.levels;
   };
   const auto posted = jobs_.lock();
   if (std::ranges::equal(*posted, jobs, are_alike)) return false;

@@ -1,6 +1,6 @@
 #include "lookout.hpp"
 
-#include "ethidx/pipeline/reaction.hpp"
+#include "ethidx/endpoints/reaction.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -58,15 +58,15 @@ std::optional<BlockNumber> Lookout::ask_head(RpcId id, ChainSource& source, cons
   const std::unique_ptr<pool::Contact> contact = pool.contact(id, lookout_patience, stop);
   if (!contact) return std::nullopt;
   Position position;
-  const std::optional<Refusal> refusal = refusal_of(*contact, stop, [&] {
+  const std::optional<Refusal> refusal = endpoints::refusal_of(*contact, stop, [&] {
     position = source.position(*contact);
     if (position.chain_id != run_.chain().id)
       throw Refused(RefusalKind::unreachable, fmt::format("it is now on chain {}", position.chain_id));
   });
   pool.judge(id, [&](pool::Health& health) {
-    if (refusal) return judge_endpoint(health, *refusal, Clock::now());
+    if (refusal) return endpoints::judge_endpoint(health, *refusal, Clock::now());
     health.position = position;
-    health.saw_head(position.head, health.forks_at);
+    health.saw_head(position.head);
   });
   return refusal ? std::nullopt : std::optional(position.head);
 }

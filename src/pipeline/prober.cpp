@@ -3,7 +3,7 @@
 #include <future>
 #include <list>
 
-#include "ethidx/pipeline/reaction.hpp"
+#include "ethidx/endpoints/reaction.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -20,7 +20,7 @@ std::function<void(pool::Health&)> run_probe(const pool::Probe& probe, const Cha
     };
   Position position;
   std::optional<Examination> examination;
-  const std::optional<Refusal> refusal = refusal_of(*probe.contact, {}, [&] {
+  const std::optional<Refusal> refusal = endpoints::refusal_of(*probe.contact, {}, [&] {
     position = probe.position ? *probe.position : source.position(*probe.contact);
     if (position.chain_id != chain.id || !probe.examine) return;
     examination = source.examine(*probe.contact, {std::min(probe.examine->from, position.head),

@@ -5,12 +5,8 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/pulse.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/pipeline/deep_fork.hpp"
-#include "ethidx/pipeline/reaction.hpp"
-#include "ethidx/store/changes.hpp"
-#include "ethidx/store/following.hpp"
-#include "ethidx/store/locks.hpp"
-#include "ethidx/store/unfinalized.hpp"
+#include "ethidx/endpoints/reaction.hpp"
+#include "ethidx/pipeline/voting_network.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -18,7 +14,9 @@ namespace {
 constexpr auto tracker_tick = 200ms;
 constexpr auto question_patience = 3s;
 constexpr auto wait_for_first_opinions = 2s;
-constexpr auto between_settlings = 1s;
+constexpr auto between_checks_for_reset = 2s;
+// An endpoint that has gone silent on the followed branch still votes against a deep fork for this long.
+constexpr auto silent_vote_lasts = 2min;
 constexpr Duration guessed_block_time = 1s;
 // Past this, the hashes between are left to the workers that fetch those blocks.
 constexpr int64_t longest_link = 256;
@@ -36,12 +34,6 @@ bool is_outlier(const Sighting& seen, std::span<const Sighting> all, Instant wat
   return balance < 0;
 }
 
-/// No one endpoint can move it up.
-std::optional<BlockNumber> lower_median(std::vector<BlockNumber> heights) {
-  std::ranges::sort(heights);
-  return heights.empty() ? std::nullopt : std::optional(heights[(heights.size() - 1) / 2]);
-}
-
 }  // namespace
 
 Tracker::Tracker(Run& run, const FollowOptions& options, HeadLane& lane, const std::stop_token& stop)
@@ -49,10 +41,9 @@ Tracker::Tracker(Run& run, const FollowOptions& options, HeadLane& lane, const s
       options_(options),
       lane_(lane),
       stop_(stop),
-      session_(run.database, stop),
+      canonical_(run.canonical),
       source_(run.endpoints.make_source()),
-      head_(session_.run(
-          [&](store::Connection& db) { return store::highest_stored_block(db, run.chain().id); })),
+      head_(canonical_.highest_block()),
       block_time_(run.chain().block_time > 0s ? run.chain().block_time : guessed_block_time),
       watch_(run, options.tag) {}
 
@@ -63,7 +54,7 @@ void Tracker::track(Guarded<Outlook>& outlook) {
     beat();
     const bool all_were_asked = watch_.staff();
     const std::vector<Sighting> all = watch_.sightings();
-    const Tip before = run_.tip.copy();
+    const Tip before = run_.tip();
     // No branch is chosen or given up on the word of the first to answer.
     if (!all_were_asked && Clock::now() - began_ < wait_for_first_opinions) continue;
     for (const Sighting& seen : all) {
@@ -71,9 +62,10 @@ void Tracker::track(Guarded<Outlook>& outlook) {
       if (head_ && head_->number != before.head) publish(all);
     }
     settle_dispute(all);
+    check_for_reset(all);
     publish(all);
 
-    const Tip after = run_.tip.copy();
+    const Tip after = run_.tip();
     const auto times = outlook.lock();
     for (const Sighting& seen : all) times->answered_at = std::max(times->answered_at, seen.seen_at);
     times->head_moved_at = std::max(times->head_moved_at, moved_at_);
@@ -94,18 +86,18 @@ void Tracker::ask(RpcId id, const std::function<void(pool::Contact&)>& question)
   beat();
   const std::unique_ptr<pool::Contact> contact = run_.endpoints.pool().contact(id, question_patience, stop_);
   const std::optional<Refusal> refusal =
-      contact ? refusal_of(*contact, stop_, [&] { question(*contact); }) : std::nullopt;
+      contact ? endpoints::refusal_of(*contact, stop_, [&] { question(*contact); }) : std::nullopt;
   if (!refusal) return;
   log::debug("cannot tell which branch {} is on. {}", contact->label(), describe(*refusal));
   // Its chain may have changed between two questions.
   if (refusal->kind == RefusalKind::not_yet_known) return;
-  run_.endpoints.pool().judge(id,
-                              [&](pool::Health& health) { judge_endpoint(health, *refusal, Clock::now()); });
+  run_.endpoints.pool().judge(
+      id, [&](pool::Health& health) { endpoints::judge_endpoint(health, *refusal, Clock::now()); });
 }
 
-std::optional<Hash32> Tracker::hash_at(pool::Contact& contact, BlockNumber height) {
+Hash32 Tracker::hash_at(pool::Contact& contact, BlockNumber height) {
   const std::vector<BlockRef> found = source_->blocks(contact, {height, height});
-  return found.empty() ? std::nullopt : std::optional(found.front().hash);
+  return found.empty() ? Hash32{} : found.front().hash;
 }
 
 void Tracker::assess(const Sighting& seen, std::span<const Sighting> all) {
@@ -125,19 +117,17 @@ void Tracker::judge_head(pool::Contact& contact, const Sighting& seen, std::span
   const bool is_higher = !head_ || seen.head.number > head_->number;
   if (!verdict.fork || verdict.head != seen.head.parent_hash) {
     if (is_higher && is_outlier(seen, all, began_)) return;
-    const bool fits = is_higher ? extend_to(contact, seen) : session_.run([&](store::Connection& db) {
-      return store::fit_stored_blocks(db, run_.chain().id, {seen.head});
-    });
-    if (fits) {
-      verdict = {seen.head.hash};
+    const bool is_leap = !head_ || seen.head.number - head_->number > longest_link;
+    if (is_leap && !is_on_agreed_branch(contact, seen, all)) return;
+    if (is_higher ? extend_to(contact, seen) : canonical_.fits(seen.head)) {
+      verdict = {.head = seen.head.hash, .height = seen.head.number};
       return;
     }
-    const auto fork = find_fork(session_, run_.chain(), seen.head,
-                                [&](BlockNumber height) { return hash_at(contact, height); });
+    const auto fork =
+        canonical_.fork_of(seen.head, [&](BlockNumber height) { return hash_at(contact, height); });
     if (!fork) {
       // Another process has added or dropped hashes, or the endpoint has changed its mind.
-      head_ = session_.run(
-          [&](store::Connection& db) { return store::highest_stored_block(db, run_.chain().id); });
+      head_ = canonical_.highest_block();
       return;
     }
     if (!verdict.fork) watch_.ask_all();
@@ -146,6 +136,17 @@ void Tracker::judge_head(pool::Contact& contact, const Sighting& seen, std::span
   verdict.head = seen.head.hash;
   verdict.higher_since =
       is_higher ? std::optional(verdict.higher_since.value_or(Clock::now())) : std::nullopt;
+}
+
+/// For a head that no links tie to the followed branch. Were it another fork's, the others' heads would look
+/// like a fork below finality.
+bool Tracker::is_on_agreed_branch(pool::Contact& contact, const Sighting& seen,
+                                  std::span<const Sighting> all) {
+  if (all.size() < 2) return true;
+  const BlockNumber height = std::min(seen.head.number, all[all.size() / 2].head.number);
+  std::optional<Hash32> agreed;
+  if (failure_of_endpoints([&] { agreed = canonical_.agreed_hash(height); })) return false;
+  return !agreed || *agreed == (height == seen.head.number ? seen.head.hash : hash_at(contact, height));
 }
 
 /// Returns whether the endpoint's head, which is higher, is on the followed branch. If so it is now the head.
@@ -169,14 +170,7 @@ bool Tracker::extend_to(pool::Contact& contact, const Sighting& seen) {
 }
 
 bool Tracker::adopt(const std::vector<BlockRef>& blocks, RpcId from) {
-  // A later commit that relies on these hashes makes them durable too.
-  const bool fits = session_.transaction([&](store::Connection& db) {
-    db.script("SET LOCAL synchronous_commit = off");
-    store::lock_bookkeeping(db, run_.chain().id);
-    if (!store::add_unfinalized_blocks(db, run_.chain().id, blocks)) return false;
-    store::note_regrown(db, run_.chain().id, blocks.back().number);
-    return true;
-  });
+  const bool fits = canonical_.extend(blocks);
   if (fits) move_head(blocks.back(), from);
   return fits;
 }
@@ -196,7 +190,7 @@ void Tracker::move_head(const BlockRef& block, RpcId from) {
 }
 
 void Tracker::settle_dispute(std::span<const Sighting> all) {
-  std::vector<Stance> stances;
+  std::vector<chain::Stance> stances;
   std::vector<const Sighting*> holders;
   for (const Sighting& seen : all) {
     const Verdict* const verdict = verdict_on(seen);
@@ -206,8 +200,11 @@ void Tracker::settle_dispute(std::span<const Sighting> all) {
     holders.push_back(&seen);
   }
   for (size_t i = 0; head_ && i < stances.size(); ++i) {
-    if (!prevails(stances[i], stances, {head_->number, moved_at_, block_time_}, Clock::now())) continue;
+    if (!chain::prevails(stances[i], stances, {head_->number, moved_at_, block_time_}, Clock::now()))
+      continue;
     const Sighting& seen = *holders[i];
+    const chain::Fork& fork = verdict_on(seen)->fork.value();
+    if (fork.is_below_finality && !outvotes_the_silent(fork)) continue;
     ask(seen.endpoint, [&](pool::Contact& contact) { reorganise(contact, seen); });
     // Whether it worked or not, the verdict is spent.
     verdicts_.erase(seen.endpoint);
@@ -215,9 +212,35 @@ void Tracker::settle_dispute(std::span<const Sighting> all) {
   }
 }
 
+// A deep fork ends the run, so a moment in which only its endpoint answers is not enough.
+bool Tracker::outvotes_the_silent(const chain::Fork& fork) const {
+  int balance = 0;
+  for (const auto& [id, verdict] : verdicts_) {
+    const auto heard_at = assessed_.find(id);
+    if (heard_at == assessed_.end() || Clock::now() - heard_at->second > silent_vote_lasts) continue;
+    if (verdict.fork) balance += verdict.fork->is_below_finality ? 1 : 0;
+    if (!verdict.fork && verdict.height >= fork.from) --balance;
+  }
+  return balance > 0;
+}
+
+// A chain that was reset to below the recent blocks contradicts none of them, and looks like one that lags.
+void Tracker::check_for_reset(std::span<const Sighting> all) {
+  if (!head_ || all.empty() || Clock::now() < next_check_for_reset_) return;
+  const BlockRef& highest = all.front().head;
+  if (highest.number >= head_->number || std::exchange(checked_for_reset_, highest.hash) == highest.hash)
+    return;
+  next_check_for_reset_ = Clock::now() + between_checks_for_reset;
+  const bool all_answer = std::cmp_equal(
+      std::ranges::count_if(
+          assessed_, [](const auto& heard) { return Clock::now() - heard.second < silent_vote_lasts; }),
+      all.size());
+  if (!all_answer || failure_of_endpoints([&] { canonical_.require_final_blocks(highest.number); }))
+    checked_for_reset_ = {};
+}
+
 void Tracker::reorganise(pool::Contact& contact, const Sighting& seen) {
-  const Chain& chain = run_.chain();
-  if (const ChainId id = source_->chain_id(contact); id != chain.id)
+  if (const ChainId id = source_->chain_id(contact); id != run_.chain().id)
     throw Refused(RefusalKind::unreachable, fmt::format("it is now on chain {}", id));
   const auto their_hash = [&](BlockNumber height) { return hash_at(contact, height); };
   const BlockRef old_head = head_.value();
@@ -226,23 +249,13 @@ void Tracker::reorganise(pool::Contact& contact, const Sighting& seen) {
     const auto latest = source_->tagged_block(contact, BlockTag::latest);
     if (latest && latest->number >= old_head.number && their_hash(old_head.number) == old_head.hash) return;
   }
-  const std::optional<Fork> fork = find_fork(session_, chain, seen.head, their_hash);
-  if (!fork) return;
-  if (fork->is_below_finality) throw DeepFork(chain, fork->from);
-
-  const BlockNumber first = std::min(fork->from, seen.head.number);
-  const std::vector<BlockRef> branch =
-      source_->blocks(contact, BlockRange{first, seen.head.number}.first(longest_link));
-  if (branch.empty()) return;
-  const bool fits = session_.transaction([&](store::Connection& db) {
-    store::remove_blocks(db, chain, {fork->from, max_block}, "reorg");
-    store::note_orphaned(db, chain.id, {branch.back().number + 1, old_head.number});
-    store::note_regrown(db, chain.id, branch.back().number);
-    const bool added = store::add_unfinalized_blocks(db, chain.id, branch);
-    if (!added) db.script("ROLLBACK AND CHAIN");
-    return added;
-  });
-  if (!fits) return;
+  const std::optional<chain::Fork> fork = canonical_.fork_of(seen.head, their_hash);
+  if (!fork || (fork->is_below_finality && !outvotes_the_silent(*fork))) return;
+  const BlockRange heights{std::min(fork->from, seen.head.number), seen.head.number};
+  const std::vector<BlockRef> branch = fork->is_below_finality
+                                           ? std::vector<BlockRef>()
+                                           : source_->blocks(contact, heights.first(longest_link));
+  if (!canonical_.roll_back(*fork, branch, old_head.number)) return;
   log::warning("the chain has reorganised: removed blocks {}, and the head is now {}",
                to_string(BlockRange{fork->from, old_head.number}), seen.head.number);
   head_.reset();
@@ -254,18 +267,12 @@ void Tracker::reorganise(pool::Contact& contact, const Sighting& seen) {
       });
   }
   assessed_.clear();
-  {
-    const auto tip = run_.tip.lock();
-    *tip = {branch.back().number, std::min(tip->finalized, fork->from - 1),
-            std::min(tip->target, fork->from - 1)};
-  }
   lane_.rewind(fork->from);
   watch_.news.ring();
 }
 
 void Tracker::publish(std::span<const Sighting> all) {
-  std::vector<BlockNumber> finalized;
-  std::vector<BlockNumber> safe;
+  std::vector<chain::CanonicalChain::Tags> tags;
   bool is_backed = false;
   for (const Sighting& seen : all) {
     const Verdict* const verdict = verdict_on(seen);
@@ -274,29 +281,14 @@ void Tracker::publish(std::span<const Sighting> all) {
     is_backed |= verdict != nullptr;
     // One that is stuck would hold finality back.
     if (seen.head.number < head_->number && seen.moved_at < Clock::now() - 10s - 3 * block_time_) continue;
-    if (seen.finalized) finalized.push_back(std::min(*seen.finalized, seen.head.number));
-    if (seen.safe) safe.push_back(std::min(*seen.safe, seen.head.number));
+    const auto up_to_head = [&](std::optional<BlockNumber> tag) {
+      return tag ? std::optional(std::min(*tag, seen.head.number)) : tag;
+    };
+    tags.push_back({up_to_head(seen.finalized), up_to_head(seen.safe)});
   }
   if (!is_backed || !head_) return;
-  has_seen_tag_ |= !finalized.empty();
-
-  Tip tip = run_.tip.copy();
-  const bool is_first = tip.target < 0 && settled_to_ < 0;
-  tip.head = head_->number;
-  const BlockNumber by_depth = has_seen_tag_ ? -1 : tip.head - run_.chain().finality_depth;
-  tip.finalized = std::max(is_first ? -1 : tip.finalized, lower_median(finalized).value_or(by_depth));
-  if (options_.tag == BlockTag::latest) tip.target = tip.head - options_.lag;
-  if (options_.tag != BlockTag::latest)
-    tip.target = std::max({tip.target, tip.finalized, lower_median(safe).value_or(-1)});
-  *run_.tip.lock() = tip;
-  lane_.advance(tip.target);
-
-  if (tip.finalized <= settled_to_ || Clock::now() < next_settling_) return;
-  session_.run([&](store::Connection& db) {
-    store::settle_blocks(db, run_.chain().id, tip.head, tip.finalized, run_.chain().finality_depth);
-  });
-  settled_to_ = tip.finalized;
-  next_settling_ = Clock::now() + between_settlings;
+  lane_.advance(canonical_.advance(head_->number, tags, options_.tag, options_.lag, Clock::now()).target);
+  canonical_.mark_final(Clock::now());
 }
 
 }  // namespace ethidx::pipeline

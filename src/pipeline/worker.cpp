@@ -1,9 +1,8 @@
 #include "worker.hpp"
 
 #include "bookmark.hpp"
-#include "confirmation.hpp"
 #include "ethidx/base/log.hpp"
-#include "ethidx/pipeline/reaction.hpp"
+#include "ethidx/endpoints/reaction.hpp"
 
 namespace ethidx::pipeline {
 namespace {
@@ -55,11 +54,18 @@ void Worker::handle(std::unique_ptr<Delivery> delivery, const std::stop_token& s
   const Job& job = assignment.job;
   const Order order = assignment.order_for(task.blocks);
   delivery->keep_first(order.blocks.size());
-  if (order.is_void) return submit(std::move(delivery), job, order, {.provenance = {job.levels.least}}, stop);
+  if (order.is_void) {
+    const Verification level = std::max(job.levels.least, order.disputed_at.value_or(job.levels.least));
+    const bool is_confirmed = job.levels.cross_checked || order.disputed_at;
+    return submit(std::move(delivery), job, order, {.provenance = {level, std::nullopt, is_confirmed}}, stop);
+  }
 
   pool::Need need{order.blocks,   job.levels, !order.filter.addresses.empty(),
                   task.failed_on, endpoint_,  is_urgent_};
   if (job.stream->is_handle()) need.handle = job.stream->id;
+  need.liars = order.liars;
+  if (order.disputed_at)
+    need.levels = {std::max(job.levels.least, *order.disputed_at), Verification::receipts, true};
   auto choice = run_.endpoints.pool().acquire(need, stop);
   if (auto* hopeless = std::get_if<pool::Hopeless>(&choice)) {
     delivery->keep_first(hopeless->blocks.size());
@@ -71,7 +77,11 @@ void Worker::handle(std::unique_ptr<Delivery> delivery, const std::stop_token& s
   begin_execution(lease->id());
   std::optional<Haul> haul = fetch(*delivery, assignment, order, *lease, stop);
   lease.reset();
-  if (haul) submit(std::move(delivery), job, order, std::move(*haul), stop);
+  if (!haul || !cross_check(*delivery, job, order, *haul, stop)) return;
+  run_.endpoints.pool().succeeded(haul->offer);
+  run_.endpoints.save_lies(stop);
+  if (!is_urgent_) run_.ledger.note_progress();
+  submit(std::move(delivery), job, order, std::move(*haul), stop);
 }
 
 std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& assignment,
@@ -79,7 +89,7 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
                                           const std::stop_token& stop) {
   pool::Offer offer = lease.offer();
   Pace& pace = *assignment.pace;
-  const Tip tip = run_.tip.copy();
+  const Tip tip = run_.tip();
   // Where finality takes seconds it may pass a new block, which must still be held to the tracker's hash.
   const BlockNumber finalized = tip.finalized - (is_urgent_ ? run_.chain().finality_depth : 0);
   const bool above_finality = offer.blocks.from > finalized;
@@ -94,15 +104,12 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
   delivery.keep_first(offer.blocks.size());
 
   pool::Pool& pool = run_.endpoints.pool();
+  FetchRequest request = order.request(assignment.job.task, offer.blocks, {tip.head, finalized});
+  request.level = offer.level;
+  request.blocks_per_request = slice.blocks_per_request;
   try {
     const Instant began = Clock::now();
-    FetchRequest request{offer.blocks, order.filter, offer.level,        slice.blocks_per_request,
-                         tip.head,     finalized,    assignment.job.task};
-    if (order.children) {
-      request.also_matches = [&children = *order.children](const Log& log) {
-        return children.include(log.body.address, log.key.block_number);
-      };
-    }
+    const int64_t known_lies = pool.trusted_at(offer.id);
     if (stream.is_handle()) request.bookmark = find_bookmark(crew_.bookmarks, stream, offer.blocks.from);
     // What is borrowed is known to be at the least level, and no more.
     const Verification level = order.lenders.empty() ? offer.level : assignment.job.levels.least;
@@ -114,12 +121,14 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
     // choice.
     if (offer.level != Verification::checked && !haul.fetched.blocks.empty() &&
         !(is_urgent_ && above_finality)) {
-      haul.provenance.confirmed =
-          confirm_block(pool, *source_, lease, haul.fetched.blocks.back(), !above_finality, stop);
+      haul.provenance.confirmed = run_.endpoints.quorum().confirm(
+          *source_, offer.id, haul.fetched.blocks.back(), !above_finality, stop);
     }
-    pool.succeeded(offer);
-    run_.endpoints.save_lies(stop);
-    if (!is_urgent_) run_.ledger.note_progress();
+    request.blocks_per_request = std::min(slice.blocks_per_request, lease.limits().range.value_or(max_block));
+    haul.request = std::move(request);
+    haul.offer = offer;
+    haul.known_lies = known_lies;
+    haul.label = lease.label();
     return haul;
   } catch (const Refused& refused) {
     if (note_pruned_events(pool, offer, stream, refused.refusal())) {
@@ -127,7 +136,8 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
       return std::nullopt;
     }
     if (refused.refusal().kind == RefusalKind::timeout) pace.shrink(conditions);
-    fail(delivery, lease, refused.refusal(), stop);
+    endpoints::judge_fetch(inquiry(stop), lease, request, refused.refusal());
+    hand_back(delivery, lease.id(), lease.label(), refused.refusal(), stop);
   } catch (const Cancelled&) {
     if (stop.stop_requested()) throw;
     // The endpoint was switched off, or another is likely to be quicker.
@@ -141,15 +151,50 @@ std::optional<Worker::Haul> Worker::fetch(Delivery& delivery, const Assignment& 
   return std::nullopt;
 }
 
-void Worker::fail(Delivery& delivery, const pool::Lease& lease, const Refusal& refusal,
-                  const std::stop_token& stop) {
-  const std::string cause = fmt::format("{}: {}", lease.label(), describe(refusal));
+endpoints::Inquiry Worker::inquiry(const std::stop_token& stop) {
+  return {run_.endpoints.pool(), run_.endpoints.quorum(), *source_, stop};
+}
+
+// The lease has been returned, or two workers could each wait for the other's endpoint.
+bool Worker::cross_check(Delivery& delivery, const Job& job, const Order& order, Haul& haul,
+                         const std::stop_token& stop) {
+  const pool::Offer& offer = haul.offer;
+  if (offer.level == Verification::receipts || (!job.levels.cross_checked && !order.disputed_at)) return true;
+  // New blocks do not wait for a second endpoint. The reviewer compares them once they are stored.
+  haul.provenance.confirmed = false;
+  if (is_urgent_ && !order.disputed_at) return true;
+
+  endpoints::Testimony answer{{offer.id}, offer.blocks, std::move(haul.fetched)};
+  endpoints::CrossCheck::Outcome outcome;
+  try {
+    outcome = endpoints::CrossCheck(inquiry(stop), run_.chain()).confirm(haul.request, answer);
+  } catch (const Refused& refused) {
+    run_.endpoints.pool().judge(offer.id, [&](pool::Health& health) {
+      endpoints::judge_endpoint(health, refused.refusal(), Clock::now());
+    });
+    hand_back(delivery, offer.id, haul.label, refused.refusal(), stop);
+    return false;
+  }
+  haul.fetched = std::move(answer.fetched);
+  haul.disputed = outcome.disputed;
+  haul.provenance.confirmed =
+      outcome.confirmed.block_count() + outcome.disputed.block_count() == offer.blocks.size();
+  if (!order.disputed_at || outcome.confirmed.block_count() == offer.blocks.size()) return true;
+  hand_back(delivery, offer.id, haul.label,
+            {RefusalKind::passing,
+             "two answers for these blocks differ; an endpoint that has their receipts, or a third one, "
+             "would settle it"},
+            stop);
+  return false;
+}
+
+void Worker::hand_back(Delivery& delivery, RpcId endpoint, const std::string& label, const Refusal& refusal,
+                       const std::stop_token& stop) {
+  const std::string cause = fmt::format("{}: {}", label, describe(refusal));
   log::debug("{} hands back blocks {}. {}", name_, to_string(delivery.task().blocks), cause);
-  run_.endpoints.pool().judge(lease.id(),
-                              [&](pool::Health& health) { judge_endpoint(health, refusal, Clock::now()); });
   run_.endpoints.save_lies(stop);
 
-  Retry retry = plan_retry(delivery.task(), lease.id(), refusal);
+  endpoints::Retry retry = endpoints::plan_retry(delivery.task(), endpoint, refusal);
   if (retry.tasks.empty()) {
     delivery.count_attempt();
     delivery.bury(cause);
@@ -168,12 +213,13 @@ void Worker::submit(std::shared_ptr<Delivery> delivery, const Job& job, const Or
                      .task = job.task,
                      .blocks = delivery->task().blocks,
                      .provenance = haul.provenance,
-                     .lenders = order.lenders};
+                     .lenders = order.lenders,
+                     .disputed = haul.disputed};
   if (haul.above_finality) chunk.unfinalized = std::move(haul.fetched.blocks);
   if (order.children)
     chunk.factory_revision = order.children->read_to >= chunk.blocks.to ? order.children->revision : -1;
   const std::optional<RpcId> endpoint = haul.provenance.rpc_id;
-  if (endpoint) chunk.known_lies = run_.endpoints.pool().trusted_at(*endpoint);
+  if (endpoint) chunk.known_lies = run_.endpoints.pool().is_quarantined(*endpoint) ? -1 : haul.known_lies;
   ++crew_.decoding;
   EventCounts events;
   if (job.task == TaskCode::events) events = run_.decoder.encode(haul.fetched.logs, chunk, stop, is_urgent_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "crew.hpp"
+#include "ethidx/endpoints/cross_check.hpp"
 
 namespace ethidx::pipeline {
 
@@ -19,13 +20,22 @@ class Worker {
     Fetched fetched;
     store::Provenance provenance;
     bool above_finality = false;
+    FetchRequest request;
+    pool::Offer offer;
+    std::string label;
+    RangeSet disputed;
+    int64_t known_lies = 0;  ///< Of the endpoint, before the fetch.
   };
 
   void handle(std::unique_ptr<Delivery> delivery, const std::stop_token& stop);
   std::optional<Haul> fetch(Delivery& delivery, const Assignment& assignment, const Order& order,
                             pool::Lease& lease, const std::stop_token& stop);
-  void fail(Delivery& delivery, const pool::Lease& lease, const Refusal& refusal,
-            const std::stop_token& stop);
+  /// Returns false if the task has been handed back.
+  bool cross_check(Delivery& delivery, const Job& job, const Order& order, Haul& haul,
+                   const std::stop_token& stop);
+  void hand_back(Delivery& delivery, RpcId endpoint, const std::string& label, const Refusal& refusal,
+                 const std::stop_token& stop);
+  endpoints::Inquiry inquiry(const std::stop_token& stop);
   void submit(std::shared_ptr<Delivery> delivery, const Job& job, const Order& order, Haul haul,
               const std::stop_token& stop);
   void begin_execution(RpcId endpoint);

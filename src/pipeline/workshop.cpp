@@ -48,18 +48,13 @@ std::unique_ptr<Workshop> Workshop::open(Run& run) {
 }
 
 Workshop::Workshop(Run& run)
-    : run_{run.database,
-           run.endpoints,
-           run.decoder,
-           run.ledger,
-           run.board,
-           run.group,
-           Guarded(run.tip.copy()),
-           served_by_broker(run.options, run.chain().id)},
+    : chain_(run.database, run.endpoints, run.group),
+      run_{run.database, run.endpoints, run.decoder,        run.ledger,
+           run.board,    run.group,     chain_.canonical(), served_by_broker(run.options, run.chain().id)},
       manager_(run.group.spawn([this](const std::stop_token& stop) { manage(stop); })),
       refresher_(run.group.spawn([this](const std::stop_token& stop) {
         const std::unique_ptr<ChainSource> source = run_.endpoints.make_source();
-        while (sleep_for(between_refreshes, stop)) lookout_.refresh(run_.tip.copy().head, *source, stop);
+        while (sleep_for(between_refreshes, stop)) lookout_.refresh(run_.tip().head, *source, stop);
       })) {}
 
 Workshop::~Workshop() {

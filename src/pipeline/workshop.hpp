@@ -1,6 +1,7 @@
 #pragma once
 
 #include "crew.hpp"
+#include "ethidx/pipeline/live_chain.hpp"
 #include "intake.hpp"
 
 namespace ethidx::pipeline {
@@ -29,7 +30,8 @@ class Workshop {
   int staff();
   void record_dead(store::Session& session);
 
-  Run run_;  ///< Its tip is the database's, since a task may be of any planner.
+  LiveChain chain_;  ///< Its tip is the database's, since a task may be of any planner.
+  Run run_;
   Lookout lookout_{run_};
   Bench head_{run_, lookout_, Lane::head};
   Bench backfill_{run_, lookout_, Lane::backfill};

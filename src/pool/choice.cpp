@@ -13,6 +13,8 @@ using Standing = Health::Standing;
 constexpr auto arrival_grace = 3s;
 constexpr auto outage_grace = 10s;
 constexpr auto pause_grace = 30s;
+// How long a block whose proof has failed waits for endpoints that have yet to try it.
+constexpr auto second_proof_grace = 30s;
 constexpr size_t most_overtakings = 4;
 
 /// Null unless the need starts where the endpoint has pruned its handle's events.
@@ -23,14 +25,26 @@ const Health::Shortfall* pruned_events(const Health& health, const Need& need) {
              : nullptr;
 }
 
+bool lists(const std::vector<RpcId>& ids, const Endpoint& endpoint) {
+  return std::ranges::find(ids, endpoint.id) != ids.end();
+}
+
+bool may_only_prove(const Endpoint& endpoint, const Need& need) {
+  const Health& health = endpoint.health;
+  const bool has_receipts = health.examination && health.examination->abilities.receipts;
+  return lists(need.liars, endpoint) || (health.must_prove && need.levels.cross_checked && has_receipts);
+}
+
 /// A level at or below what the run wants if there is one; otherwise a dearer one that does the job too.
 std::optional<Verification> level_from(const Endpoint& endpoint, const Need& need) {
   if (need.handle)
     return pruned_events(endpoint.health, need) == nullptr ? std::optional(Verification::checked)
                                                            : std::nullopt;
+  if (lists(need.excluded, endpoint) || is_too_narrow(endpoint, need)) return std::nullopt;
+  const Verification least = may_only_prove(endpoint, need) ? Verification::receipts : need.levels.least;
   std::optional<Verification> best;
   for (const Verification level : verification_levels) {
-    if (level < need.levels.least || (best && level > need.levels.most)) continue;
+    if (level < least || ((best || need.is_optional) && level > need.levels.most)) continue;
     if (endpoint.health.offers(level, need.blocks.from, need.has_address)) best = level;
   }
   return best;
@@ -49,7 +63,7 @@ Instant paused_until(const Endpoint& endpoint) {
 }
 
 bool avoids(const Need& need, const Endpoint& endpoint) {
-  return std::ranges::find(need.avoid, endpoint.id) != need.avoid.end();
+  return lists(need.avoid, endpoint);
 }
 
 /// Whether it is worth waiting for, rather than taking a weaker level from another.
@@ -63,6 +77,26 @@ bool sets_the_level(const Endpoint& endpoint, const Need& need, Instant now) {
   if (health.standing == Standing::down)
     return !health.waits_as_told && now - health.down_since < outage_grace;
   return health.standing == Standing::up && health.examination && paused_until(endpoint) - now < pause_grace;
+}
+
+/// Whether an endpoint has lately failed to prove the need's first block.
+bool has_failed_proof(const Endpoint& endpoint, const Need& need, Instant now) {
+  return std::ranges::any_of(endpoint.health.shortfalls, [&](const auto& entry) {
+    return entry.second.failed_proofs.contains(need.blocks.from) &&
+           now - entry.second.proof_failed_at < second_proof_grace;
+  });
+}
+
+/// Whether it is likely to get a block that it lacks for now.
+bool may_catch_up(const Endpoint& endpoint) {
+  return endpoint.is_up() && endpoint.health.examination && !endpoint.health.forks_at;
+}
+
+/// For an optional need: whether it is only being examined, or briefly paused.
+bool will_serve_soon(const Endpoint& endpoint, const Need& need, Instant now) {
+  return level_from(endpoint, need) &&
+         (endpoint.is_arriving(now) || (endpoint.is_up() && has_block(endpoint, need.blocks.from) &&
+                                        paused_until(endpoint) - now < pause_grace));
 }
 
 /// Whether it may yet serve the need. One that is long down holds up no task that others have ruled on.
@@ -96,9 +130,11 @@ Hopeless despair(std::span<const Endpoint> endpoints, const Need& need) {
       continue;
     }
     hopeless.blocks.to = std::min(hopeless.blocks.to, endpoint.health.alike_until(need.blocks.from));
-    reasons.push_back(
-        fmt::format("{}: {}", endpoint.label,
-                    endpoint.health.why_not(need.levels.least, need.blocks.from, need.has_address)));
+    const bool only_proves = may_only_prove(endpoint, need) && endpoint.is_up();
+    reasons.push_back(fmt::format(
+        "{}: {}{}", endpoint.label, only_proves ? "it has lied, so only its receipts count, and " : "",
+        endpoint.health.why_not(only_proves ? Verification::receipts : need.levels.least, need.blocks.from,
+                                need.has_address)));
   }
   hopeless.reasons = "no endpoint can serve them. " + join(reasons, "; ");
   return hopeless;
@@ -111,10 +147,14 @@ struct Candidate {
 };
 
 std::vector<Candidate> candidates_for(std::span<const Endpoint> endpoints, const Need& need, Instant now) {
+  // A liar could otherwise fail the proof of a block that it alone has yet, and serve it at a weaker level.
+  const bool awaits_all =
+      std::ranges::any_of(endpoints, [&](const Endpoint& one) { return has_failed_proof(one, need, now); });
   int target = -1;
   for (const Endpoint& endpoint : endpoints) {
     const auto level = level_from(endpoint, need);
-    if (level && sets_the_level(endpoint, need, now)) target = std::max(target, merit(*level, need));
+    if (level && (sets_the_level(endpoint, need, now) || (awaits_all && may_catch_up(endpoint))))
+      target = std::max(target, merit(*level, need));
   }
   std::vector<Candidate> candidates;
   for (const Endpoint& endpoint : endpoints) {
@@ -142,9 +182,19 @@ bool Endpoint::is_arriving(Instant now) const {
   return config.active && unknown && now - added_at < arrival_grace;
 }
 
+bool is_too_narrow(const Endpoint& endpoint, const Need& need) {
+  return need.least_range > 1 &&
+         endpoint.traffic->lock()->learned().range.value_or(max_block) < need.least_range;
+}
+
 std::variant<Offer, Hopeless, Wait> choose(std::span<const Endpoint> endpoints, const Need& need,
                                            Instant now) {
   std::vector<Candidate> candidates = candidates_for(endpoints, need, now);
+  if (candidates.empty() && need.is_optional) {
+    if (std::ranges::any_of(endpoints, [&](auto& one) { return will_serve_soon(one, need, now); }))
+      return Wait{};
+    return despair(endpoints, need);
+  }
   if (candidates.empty()) {
     const bool any_is_ready = std::ranges::any_of(endpoints, &Endpoint::is_ready);
     // With every endpoint switched off, the operator means the run to pause.

@@ -6,6 +6,7 @@ namespace ethidx::pool {
 namespace {
 
 constexpr auto between_routine_probes = 5min;
+constexpr auto fork_remembered_for = 10s;
 constexpr auto quota_wait = 10min;
 
 bool has_method_for(const Abilities& abilities, Verification level, bool has_address) {
@@ -25,7 +26,7 @@ void Health::note_error(const Refusal& refusal) {
 void Health::probe_passed(const Position& seen, const std::optional<Examination>& examined, Instant now) {
   if (standing == Standing::quarantined) return;
   position = seen;
-  saw_head(seen.head, forks_at);
+  saw_head(seen.head);
   if (examined) {
     examination = examined;
     examination_due = false;
@@ -40,7 +41,13 @@ void Health::probe_passed(const Position& seen, const std::optional<Examination>
 
 void Health::saw_head(BlockNumber head, std::optional<BlockNumber> fork) {
   forks_at = fork;
-  if (position) position->head = std::min(head, fork.value_or(max_block) - 1);
+  fork_seen_at = Clock::now();
+  saw_head(head);
+}
+
+void Health::saw_head(BlockNumber head) {
+  if (Clock::now() - fork_seen_at > fork_remembered_for) forks_at.reset();
+  if (position) position->head = std::min(head, forks_at.value_or(max_block) - 1);
 }
 
 void Health::probe_failed(const Refusal& refusal, Instant now) {
@@ -97,8 +104,22 @@ void Health::rule_out_level(const Refusal& refusal, Verification level, BlockNum
     shortfall.blocks.add(BlockRange{block - reach, block + reach});
     shortfall.reason = last_error;
   }
-  if (refusal.kind == RefusalKind::unverifiable)
-    shortfalls[level].failed_proofs.add(BlockRange{block, block});
+  if (refusal.kind != RefusalKind::unverifiable) return;
+  shortfalls[level].failed_proofs.add(BlockRange{block, block});
+  shortfalls[level].proof_failed_at = Clock::now();
+}
+
+void Health::bar_block(const Refusal& refusal) {
+  const BlockNumber block = refusal.block.value();
+  for (auto& [level, shortfall] : shortfalls) shortfall.in_a_row = 0;
+  rule_out_level(refusal, refusal.level.value(), block);
+  barred_blocks.add(BlockRange{block, block});
+}
+
+void Health::lift_bars(BlockRange blocks) {
+  const RangeSet lifted = barred_blocks.within({blocks});
+  barred_blocks.remove(lifted);
+  for (auto& [level, shortfall] : shortfalls) shortfall.blocks.remove(lifted);
 }
 
 void Health::hold_in_quarantine(std::string why) {
@@ -106,17 +127,28 @@ void Health::hold_in_quarantine(std::string why) {
   reason = std::move(why);
 }
 
-void Health::quarantine(std::string why, Verification doubted) {
-  if (standing == Standing::quarantined) return;
-  hold_in_quarantine(std::move(why));
-  last_error = reason;
+void Health::count_lie(std::string why, Verification doubted) {
+  must_prove = true;
+  last_error = std::move(why);
   ++unreported.lies;
   ++unreported.errors;
   ++unreported.failures[last_error];
-  unreported_doubt = doubted;
+  unreported_doubt = std::max(doubted, unreported_doubt.value_or(doubted));
+}
+
+void Health::demand_proofs(std::string why) {
+  if (examination && !examination->abilities.receipts) return quarantine(std::move(why), Verification::bloom);
+  if (standing != Standing::quarantined) count_lie(std::move(why), Verification::bloom);
+}
+
+void Health::quarantine(std::string why, Verification doubted) {
+  if (standing == Standing::quarantined) return;
+  hold_in_quarantine(why);
+  count_lie(std::move(why), doubted);
 }
 
 bool Health::offers(Verification level, BlockNumber block, bool has_address) const {
+  if (barred_blocks.contains(block)) return false;
   const auto shortfall = shortfalls.find(level);
   if (shortfall != shortfalls.end() && shortfall->second.blocks.contains(block)) return false;
   return !examination ||
@@ -127,11 +159,12 @@ BlockNumber Health::alike_until(BlockNumber block) const {
   BlockNumber last = max_block;
   if (examination && block < examination->earliest) last = examination->earliest - 1;
   if (position && block <= position->head) last = std::min(last, position->head);
-  for (const auto& [level, shortfall] : shortfalls) {
-    if (const auto next = shortfall.blocks.first_within({block, max_block})) {
+  const auto stop_at_edge_of = [&](const RangeSet& blocks) {
+    if (const auto next = blocks.first_within({block, max_block}))
       last = std::min(last, next->from == block ? next->to : next->from - 1);
-    }
-  }
+  };
+  for (const auto& [level, shortfall] : shortfalls) stop_at_edge_of(shortfall.blocks);
+  stop_at_edge_of(barred_blocks);
   return last;
 }
 
@@ -142,7 +175,11 @@ std::string Health::why_not(Verification least, BlockNumber block, bool has_addr
                        examination->earliest);
   }
   for (const auto& [level, shortfall] : shortfalls) {
-    if (level >= least && shortfall.blocks.contains(block)) return shortfall.reason;
+    if (level < least || !shortfall.blocks.contains(block)) continue;
+    return shortfall.reason + (barred_blocks.contains(block)
+                                   ? ", though earlier blocks pass; add another endpoint, or accept its word "
+                                     "with --verify checked"
+                                   : "");
   }
   if (least == Verification::receipts) return "it does not serve eth_getBlockReceipts";
   if (examination && examination->abilities.logs && (!has_address || least == Verification::bloom)) {

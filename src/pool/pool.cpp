@@ -86,8 +86,11 @@ void Pool::configure(const std::vector<StoredEndpoint>& endpoints) {
         std::ranges::count(endpoints, stored.config.name, [](auto& one) { return one.config.name; }) > 1;
     endpoint.label = shares_name ? fmt::format("{} #{}", stored.config.name, stored.id) : stored.config.name;
     // Another process has caught it in a lie.
-    if (std::exchange(endpoint.known_lies, stored.lies) < stored.lies && stored.quarantined_for)
+    if (endpoint.known_lies < stored.lies && stored.quarantined_for)
       apply(endpoint, [&](Health& health) { health.hold_in_quarantine(*stored.quarantined_for); });
+    if (endpoint.known_lies <= stored.lies && endpoint.health.unreported.lies == 0)
+      endpoint.health.must_prove = stored.has_lied_lately;
+    endpoint.known_lies = std::max(endpoint.known_lies, stored.lies);
     if (endpoint.config == stored.config) continue;
     endpoint.config = stored.config;
     endpoint.traffic->lock()->rate.configure(stored.config.calls_per_second);
@@ -145,7 +148,11 @@ std::variant<Offer, Hopeless> Pool::await_choice(std::unique_lock<std::mutex>& l
 std::variant<std::unique_ptr<Lease>, Hopeless> Pool::acquire(const Need& need, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   auto choice = await_choice(lock, need, stop);
-  if (auto* hopeless = std::get_if<Hopeless>(&choice)) return std::move(*hopeless);
+  if (auto* hopeless = std::get_if<Hopeless>(&choice)) {
+    // The task dies. When it is tried again, a reply that was bad only once may be good.
+    for (Endpoint& endpoint : endpoints_) endpoint.health.lift_bars(hopeless->blocks);
+    return std::move(*hopeless);
+  }
   const Offer offer = std::get<Offer>(choice);
   Endpoint& endpoint = find(offer.id);
   endpoint.demand.note(++endpoint.leases);
@@ -161,7 +168,7 @@ bool Pool::lease_should_end(const Offer& offer, const Need& need, Duration silen
   const std::scoped_lock lock(mutex_);
   const Endpoint& endpoint = *std::ranges::find(endpoints_, offer.id, &Endpoint::id);
   return !endpoint.config.active || endpoint.health.standing == Standing::quarantined ||
-         is_overtaken(endpoints_, offer, need, silence, Clock::now());
+         is_too_narrow(endpoint, need) || is_overtaken(endpoints_, offer, need, silence, Clock::now());
 }
 
 std::vector<std::unique_ptr<Contact>> Pool::contacts(BlockNumber block, std::optional<RpcId> except,
@@ -192,6 +199,13 @@ std::vector<std::unique_ptr<Contact>> Pool::contacts(BlockNumber block, std::opt
 std::unique_ptr<Contact> Pool::contact(RpcId id, Duration patience, const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
   return find(id).is_up() ? contact_to(find(id), patience, stop) : nullptr;
+}
+
+std::unique_ptr<Contact> Pool::contact_with_liar(RpcId id, Duration patience, const std::stop_token& stop) {
+  const std::scoped_lock lock(mutex_);
+  const auto endpoint = std::ranges::find(endpoints_, id, &Endpoint::id);
+  return endpoint != endpoints_.end() && endpoint->config.active ? contact_to(*endpoint, patience, stop)
+                                                                 : nullptr;
 }
 
 bool Pool::probe_is_due(const Endpoint& endpoint, Instant now) const {
@@ -229,7 +243,7 @@ std::vector<Probe> Pool::take_due_probes(size_t most, const std::stop_token& sto
 
 void Pool::judge(RpcId id, const std::function<void(Health&)>& verdict) {
   const std::scoped_lock lock(mutex_);
-  apply(find(id), verdict);
+  if (std::ranges::count(endpoints_, id, &Endpoint::id) > 0) apply(find(id), verdict);
 }
 
 void Pool::apply(Endpoint& endpoint, const std::function<void(Health&)>& verdict) {
@@ -241,14 +255,18 @@ void Pool::apply(Endpoint& endpoint, const std::function<void(Health&)>& verdict
 }
 
 void Pool::succeeded(const Offer& done) {
+  judge(done.id, [&](Health& health) { health.unreported.blocks += done.blocks.size(); });
+  note_proved(done.id, done.level, done.blocks);
+}
+
+void Pool::note_proved(RpcId prover_id, Verification level, BlockRange blocks) {
   const std::scoped_lock lock(mutex_);
-  Endpoint& prover = find(done.id);
-  prover.health.task_succeeded(done.level);
-  prover.health.unreported.blocks += done.blocks.size();
+  Endpoint& prover = find(prover_id);
+  prover.health.task_succeeded(level);
   for (Endpoint& other : endpoints_) {
-    for (const auto& [level, shortfall] : other.health.shortfalls) {
-      const auto block = level <= done.level && other.id != done.id
-                             ? shortfall.failed_proofs.first_within(done.blocks)
+    for (const auto& [failed_level, shortfall] : other.health.shortfalls) {
+      const auto block = failed_level <= level && other.id != prover_id
+                             ? shortfall.failed_proofs.first_within(blocks)
                              : std::nullopt;
       if (!block) continue;
       const std::string why = fmt::format("wrong reply: it failed the proof of block {}, which {} passed",
@@ -256,6 +274,27 @@ void Pool::succeeded(const Offer& done) {
       apply(other, [&](Health& health) { health.quarantine(why, Verification::bloom); });
     }
   }
+}
+
+void Pool::note_mismatch(RpcId id, const Refusal& refusal) {
+  const std::scoped_lock lock(mutex_);
+  const BlockNumber block = refusal.block.value();
+  const Verification level = refusal.level.value();
+  const auto has_failed_too = [&](const Endpoint& other) {
+    const auto found = other.health.shortfalls.find(level);
+    return other.id != id && other.health.standing != Standing::quarantined &&
+           found != other.health.shortfalls.end() && !found->second.failed_proofs.empty() &&
+           found->second.blocks.contains(block);
+  };
+  if (std::ranges::none_of(endpoints_, has_failed_too))
+    return apply(find(id), [&](Health& health) { health.bar_block(refusal); });
+  for (Endpoint& endpoint : endpoints_) endpoint.health.barred_blocks.remove(BlockRange{block, block});
+  apply(find(id), [&](Health& health) { health.rule_out_level(refusal, level, block); });
+}
+
+void Pool::note_saved_lies(RpcId id, int64_t lies) {
+  const std::scoped_lock lock(mutex_);
+  find(id).known_lies = std::max(find(id).known_lies, lies);
 }
 
 void Pool::note_overtaken(const Lease& lease) {
@@ -277,6 +316,13 @@ int64_t Pool::trusted_at(RpcId id) const {
   const std::scoped_lock lock(mutex_);
   const Endpoint& endpoint = *std::ranges::find(endpoints_, id, &Endpoint::id);
   return endpoint.health.standing == Standing::quarantined ? -1 : endpoint.known_lies;
+}
+
+bool Pool::is_quarantined(RpcId id) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(endpoints_, [id](const Endpoint& one) {
+    return one.id == id && one.health.standing == Standing::quarantined;
+  });
 }
 
 bool Pool::has_unreported_lie() const {

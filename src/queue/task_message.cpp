@@ -11,9 +11,9 @@ namespace {
 
 using simdjson::dom::element;
 
-constexpr std::array<std::string_view, 10> known_keys{"task",      "chain_id", "from_block",   "to_block",
+constexpr std::array<std::string_view, 11> known_keys{"task",      "chain_id", "from_block",   "to_block",
                                                       "stream",    "verify",   "verify_up_to", "attempts",
-                                                      "failed_on", "database"};
+                                                      "failed_on", "database", "cross_checked"};
 constexpr int64_t most_attempts = 1000;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -72,7 +72,8 @@ Task read_task(const Fields& fields) {
   if (fields.has("failed_on")) task.failed_on = fields.ids("failed_on");
   if (fields.has("verify") && fields.text("verify") != "auto") {
     const Verification least = fields.level("verify");
-    task.levels = {least, fields.has("verify_up_to") ? std::max(least, fields.level("verify_up_to")) : least};
+    task.levels = {least, fields.has("verify_up_to") ? std::max(least, fields.level("verify_up_to")) : least,
+                   fields.has("cross_checked")};
   }
   task.is_foreign = !fields.has("database");
   return task;
@@ -87,6 +88,7 @@ std::string task_to_json(const Task& task, std::string_view database) {
   if (task.levels) {
     json += fmt::format(R"(,"verify":"{}","verify_up_to":"{}")", to_string(task.levels->least),
                         to_string(task.levels->most));
+    if (task.levels->cross_checked) json += R"(,"cross_checked":true)";
   }
   if (task.attempts > 0) json += fmt::format(R"(,"attempts":{})", task.attempts);
   if (!task.failed_on.empty()) json += fmt::format(R"(,"failed_on":[{}])", fmt::join(task.failed_on, ","));

@@ -1,10 +1,12 @@
 #include "ethidx/store/audit.hpp"
 
+#include "changed_events.hpp"
 #include "ethidx/store/backlog.hpp"
 #include "ethidx/store/changes.hpp"
 #include "ethidx/store/factories.hpp"
 #include "ethidx/store/locks.hpp"
 #include "ethidx/store/streams.hpp"
+#include "ethidx/store/suspects.hpp"
 #include "ethidx/store/unfinalized.hpp"
 
 namespace ethidx::store {
@@ -46,6 +48,18 @@ void find_faults(Connection& db, const Chunk& chunk, Findings& findings) {
   }
 }
 
+/// Both the true and the stored form of each faulty row, since they may be of different streams.
+ChangedEvents faulty_events(Connection& db, const Chunk& chunk) {
+  ChangedEvents changed;
+  for (const Row& row : db.query(fmt::format(R"(SELECT {} FROM (TABLE truth UNION ALL
+                                          SELECT * FROM events WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3) AS e
+                          JOIN faults USING ({}))",
+                                             ChangedEvents::columns, event_key),
+                                 chunk.stream->chain_id, chunk.blocks.from, chunk.blocks.to))
+    changed.add(row);
+  return changed;
+}
+
 void mend_rows(Connection& db, const Chunk& chunk) {
   db.query(fmt::format(R"(DELETE FROM events WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3
                             AND ({0}) IN (SELECT {0} FROM faults))",
@@ -67,7 +81,8 @@ std::vector<CoveredRange> wanted_parts(Connection& db, const Chunk& chunk) {
   return parts;
 }
 
-void record_repair(Connection& db, const Chunk& chunk, const Findings& findings) {
+void record_repair(Connection& db, const Chunk& chunk, const Findings& findings,
+                   const ChangedEvents& changed) {
   const ChainId chain_id = chunk.stream->chain_id;
   lock_bookkeeping(db, chain_id);
   if (!add_unfinalized_blocks(db, chain_id, chunk.unfinalized)) {
@@ -81,9 +96,17 @@ void record_repair(Connection& db, const Chunk& chunk, const Findings& findings)
     if (const BlockRange blocks = part.blocks.within({0, known_to}); !blocks.empty())
       set_coverage(db, stream, chunk.task, blocks, chunk.provenance);
   }
+  for (const SuspectRange& suspect : suspect_ranges(db, chain_id, chunk.blocks)) {
+    if (suspect.task != chunk.task) continue;
+    clear_suspicion(db, suspect);
+    record_change(db, chain_id, "settled", suspect.blocks.span(), {{suspect.stream_id, chunk.task}});
+  }
   if (findings.faulty.empty()) return;
   recheck_factories(db, *chunk.stream, findings.faulty.span());
-  record_change(db, chain_id, "repair", findings.faulty.span());
+  const std::map<StreamId, BlockRange> repaired = changed.by_stream(db, *chunk.stream);
+  for (const auto& [stream_id, blocks] : repaired)
+    record_change(db, chain_id, "repair", blocks, {{stream_id, chunk.task}});
+  if (repaired.empty()) record_change(db, chain_id, "repair", findings.faulty.span());
   await_signatures(db, chain_id, chunk.unknown_topics, findings.faulty.span());
 }
 
@@ -118,8 +141,10 @@ Findings audit_chunk(Session& session, const Chain& chain, const Chunk& chunk, b
     lock_blocks(db, chain.id, {chunk.blocks});
     Findings findings{.compared = {chunk.blocks}};
     find_faults(db, chunk, findings);
-    if (repair && !findings.faulty.empty()) mend_rows(db, chunk);
-    if (repair) record_repair(db, chunk, findings);
+    const bool mends = repair && !findings.faulty.empty();
+    const ChangedEvents changed = mends ? faulty_events(db, chunk) : ChangedEvents();
+    if (mends) mend_rows(db, chunk);
+    if (repair) record_repair(db, chunk, findings, changed);
     findings.not_stored = not_stored(db, chunk);
     return findings;
   });

@@ -1,10 +1,12 @@
 #include "ethidx/store/changes.hpp"
 
+#include "ethidx/store/anchors.hpp"
 #include "ethidx/store/aptos_events.hpp"
 #include "ethidx/store/coverage.hpp"
 #include "ethidx/store/factories.hpp"
 #include "ethidx/store/locks.hpp"
 #include "ethidx/store/partitions.hpp"
+#include "ethidx/store/suspects.hpp"
 #include "ethidx/store/unfinalized.hpp"
 
 namespace ethidx::store {
@@ -15,17 +17,23 @@ void announce(Connection& db, ChainId chain_id, std::string_view kind, BlockRang
            chain_id, kind, blocks.from, blocks.to);
 }
 
-void record_change(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks) {
-  db.query("INSERT INTO changes (chain_id, kind, from_block, to_block) VALUES ($1, $2, $3, $4)", chain_id,
-           kind, blocks.from, blocks.to);
+void record_change(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks,
+                   std::optional<std::pair<StreamId, TaskCode>> only) {
+  db.query(
+      "INSERT INTO changes (chain_id, kind, from_block, to_block, stream_id, task) VALUES ($1, $2, $3, $4, "
+      "$5, $6)",
+      chain_id, kind, blocks.from, blocks.to, only ? std::optional(only->first) : std::nullopt,
+      only ? std::optional(to_string(only->second)) : std::nullopt);
   announce(db, chain_id, kind, blocks);
 }
 
 int64_t remove_blocks(Connection& db, const Chain& chain, BlockRange blocks, std::string_view kind) {
   lock_chain_alone(db, chain.id);
-  RangeSet covered;
-  for (const CoveredRange& range : remove_coverage(db, chain.id, blocks, Verification::receipts))
-    covered.add(range.blocks);
+  RangeSet covered = remove_coverage(db, chain.id, blocks);
+  for (const SuspectRange& suspect : suspect_ranges(db, chain.id, blocks)) {
+    clear_suspicion(db, suspect);
+    covered.add(suspect.blocks);
+  }
   for (const TaskCode task : task_codes) {
     for (const Partition& partition : existing_partitions(db, chain, task)) {
       // TRUNCATE waits for every reader, which a reorg cannot afford.
@@ -41,6 +49,7 @@ int64_t remove_blocks(Connection& db, const Chain& chain, BlockRange blocks, std
   if (is_aptos(chain.id)) remove_aptos_events(db, chain.id, blocks);
   rewind_factories(db, chain.id, blocks.from);
   forget_unfinalized_blocks(db, chain.id, blocks);
+  forget_anchors(db, chain.id, blocks);
   if (!covered.empty()) record_change(db, chain.id, kind, covered.span());
   return covered.block_count();
 }

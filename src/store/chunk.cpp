@@ -9,6 +9,8 @@
 #include "ethidx/store/endpoints.hpp"
 #include "ethidx/store/factories.hpp"
 #include "ethidx/store/following.hpp"
+#include "ethidx/store/suspects.hpp"
+#include "ethidx/store/unconfirmed.hpp"
 #include "ethidx/store/unfinalized.hpp"
 #include "event_write.hpp"
 
@@ -21,13 +23,23 @@ struct Refuted : std::exception {
   WriteResult result;
 };
 
-struct Plan {
-  RangeSet fresh;  ///< Not yet stored at the chunk's level.
-  std::optional<EventWrite> events;
-  WrittenRows written;
+/// Rolls a write back, so that it can be made again without those blocks.
+struct Contradicted : std::exception {
+  explicit Contradicted(RangeSet where) : blocks(std::move(where)) {}
+  RangeSet blocks;
 };
 
-Plan clear_way(Connection& db, const Chunk& chunk) {
+struct Plan {
+  RangeSet fresh;     ///< Not yet stored at the chunk's level, and not in a doubt that it cannot settle.
+  RangeSet disputed;  ///< They become suspect.
+  std::vector<SuspectRange> settled;
+  RangeSet suspect;  ///< For any stream.
+  std::optional<EventWrite> events;
+  int64_t rows = 0;
+  Rewrite rewrite;
+};
+
+Plan clear_way(Connection& db, const Chunk& chunk, const RangeSet& contradicted) {
   const auto lacked_by = [&](StreamId stream_id) {
     return uncovered_blocks(db, stream_id, chunk.task, {chunk.blocks}, chunk.provenance.level);
   };
@@ -35,10 +47,88 @@ Plan clear_way(Connection& db, const Chunk& chunk) {
   if ((endpoint && count_lies(db, *endpoint) > chunk.known_lies) ||
       !std::ranges::all_of(chunk.lenders, &RangeSet::empty, lacked_by))
     throw Refuted({WriteResult::Outcome::outdated});
-  Plan plan{lacked_by(chunk.stream->id)};
+  Plan plan{lacked_by(chunk.stream->id), chunk.disputed};
+  plan.disputed.add(contradicted);
+  plan.disputed = plan.disputed.within(plan.fresh);
+  plan.fresh.remove(plan.disputed);
+  for (SuspectRange& suspect : suspect_ranges(db, chunk.stream->chain_id, chunk.blocks)) {
+    if (suspect.task != chunk.task) continue;
+    plan.suspect.add(suspect.blocks);
+    if (suspect.stream_id != chunk.stream->id) continue;
+    if (chunk.lenders.empty() && suspect.is_settled_by(chunk.provenance)) {
+      plan.settled.push_back(std::move(suspect));
+    } else {
+      plan.fresh.remove(suspect.blocks);
+    }
+  }
+  for (SuspectRange& suspect : plan.settled) suspect.blocks = suspect.blocks.within(plan.fresh);
   if (chunk.task == TaskCode::events && !is_aptos(chunk.stream->chain_id))
-    plan.events.emplace(db, chunk, plan.fresh);
+    plan.events.emplace(db, chunk, plan.fresh, plan.suspect);
   return plan;
+}
+
+/// For transactions and Aptos events, whose rows do not tell which streams select them.
+void write_other_rows(Connection& db, const Chain& chain, const Chunk& chunk, Plan& plan) {
+  RangeSet once_stored = plan.suspect;
+  RangeSet on_a_par;
+  for (const CoveredRange& other : coverage_within(db, chain.id, chunk.task, chunk.blocks)) {
+    if (other.stream_id == chunk.stream->id) once_stored.add(other.blocks);
+    if (other.level == chunk.provenance.level) on_a_par.add(other.blocks);
+  }
+  once_stored = once_stored.within(plan.fresh);
+  const auto count_own = [&] {
+    return once_stored.empty()
+               ? 0
+               : stored_answer(db, *chunk.stream, chunk.task, once_stored).transactions.size();
+  };
+  WrittenRows written;
+  if (is_aptos(chain.id)) {
+    written = write_aptos_events(db, *chunk.stream, chunk.move_events, plan.fresh);
+    if (written.rows > 0) written.replaced.add(once_stored);
+  } else {
+    const size_t before = count_own();
+    written = write_transactions(db, chain, chunk, plan.fresh);
+    plan.rewrite.contradicted = written.replaced.within(on_a_par);
+    if (written.replaced.empty() && count_own() != before) written.replaced = once_stored;
+  }
+  plan.rows = written.rows;
+  if (!written.replaced.empty()) plan.rewrite.repaired[chunk.stream->id] = written.replaced.span();
+}
+
+/// Only the answer that settles a dispute may replace one that is as strong.
+void require_no_contradiction(const Plan& plan) {
+  RangeSet blocks = plan.rewrite.contradicted;
+  for (const SuspectRange& suspect : plan.settled) {
+    if (!suspect.liar) blocks.remove(suspect.blocks);
+  }
+  if (!blocks.empty()) throw Contradicted(blocks);
+}
+
+void record_changes(Connection& db, const Chunk& chunk, const Plan& plan) {
+  const Stream& stream = *chunk.stream;
+  for (const auto& [stream_id, blocks] : plan.rewrite.repaired) {
+    // The streams of an Aptos event are not worked out, so its change is to all.
+    record_change(db, stream.chain_id, "repair", blocks,
+                  is_aptos(stream.chain_id) ? std::nullopt : std::optional(std::pair(stream_id, chunk.task)));
+  }
+  if (!plan.rewrite.redecoded.empty()) record_change(db, stream.chain_id, "redecode", plan.rewrite.redecoded);
+  RangeSet settled;
+  for (const SuspectRange& suspect : plan.settled) {
+    clear_suspicion(db, suspect);
+    settled.add(suspect.blocks);
+  }
+  if (!settled.empty() && !plan.rewrite.repaired.contains(stream.id))
+    record_change(db, stream.chain_id, "settled", settled.span(), {{stream.id, chunk.task}});
+  raise_dispute(db, stream, chunk.task, plan.disputed, chunk.provenance.level);
+}
+
+/// The rows that other streams lent are part of the answer, and no second endpoint was asked for those.
+Provenance provenance_with_loans(Connection& db, const Chunk& chunk) {
+  Provenance provenance = chunk.provenance;
+  for (const StreamId lender : chunk.lenders)
+    provenance.confirmed =
+        provenance.confirmed && unconfirmed_blocks(db, lender, chunk.task, {chunk.blocks}).empty();
+  return provenance;
 }
 
 void copy_events(Connection& db, const Partition& partition, std::span<const Chunk> chunks,
@@ -48,7 +138,7 @@ void copy_events(Connection& db, const Partition& partition, std::span<const Chu
     const auto belongs = [&](BlockNumber block, const LogBody& log) {
       return partition.blocks.contains(block) && plans[i].events->takes(block, log);
     };
-    plans[i].written.rows += chunks[i].rows.select(belongs, pieces);
+    plans[i].rows += chunks[i].rows.select(belongs, pieces);
   }
   if (!pieces.empty()) db.copy(fmt::format("{} ({})", partition.name, EventRows::columns()), pieces);
 }
@@ -62,10 +152,10 @@ void keep_books(Connection& db, const Chunk& chunk, const Plan& plan, int64_t cu
         {WriteResult::Outcome::forked, 0, "they are on another fork than the stored blocks beside them"});
   if (stream.factory_id && !children_stand(db, *stream.factory_id, chunk.factory_revision, chunk.blocks.to))
     throw Refuted({WriteResult::Outcome::outdated});
-  for (const BlockRange blocks : plan.written.replaced.ranges())
-    record_change(db, stream.chain_id, "repair", blocks);
+  record_changes(db, chunk, plan);
+  const Provenance provenance = provenance_with_loans(db, chunk);
   for (const BlockRange blocks : plan.fresh.ranges()) {
-    set_coverage(db, stream, chunk.task, blocks, chunk.provenance);
+    set_coverage(db, stream, chunk.task, blocks, provenance);
     announce(db, stream.chain_id, "indexed", blocks);
   }
   if (!plan.events || plan.fresh.empty()) return;
@@ -76,14 +166,14 @@ void keep_books(Connection& db, const Chunk& chunk, const Plan& plan, int64_t cu
 }
 
 std::vector<WriteResult> write(Connection& db, const Chain& chain, std::span<const Chunk> chunks,
-                               const std::vector<Partition>& partitions) {
+                               const std::vector<Partition>& partitions, const RangeSet& contradicted) {
   RangeSet blocks;
   for (const Chunk& chunk : chunks) blocks.add(chunk.blocks);
   lock_blocks(db, chain.id, blocks);
 
   std::vector<Plan> plans;
   plans.reserve(chunks.size());
-  for (const Chunk& chunk : chunks) plans.push_back(clear_way(db, chunk));
+  for (const Chunk& chunk : chunks) plans.push_back(clear_way(db, chunk, contradicted));
   for (const Partition& partition : partitions) {
     if (partition.task == TaskCode::events) copy_events(db, partition, chunks, plans);
   }
@@ -92,13 +182,12 @@ std::vector<WriteResult> write(Connection& db, const Chain& chain, std::span<con
   for (size_t i = 0; i < chunks.size(); ++i) {
     Plan& plan = plans[i];
     if (plan.events) {
-      plan.written.replaced = plan.events->rewritten(db);
-    } else if (is_aptos(chain.id)) {
-      plan.written = write_aptos_events(db, *chunks[i].stream, chunks[i].move_events, plan.fresh);
+      plan.rewrite = plan.events->compare(db);
     } else {
-      plan.written = write_transactions(db, chain, chunks[i], plan.fresh);
+      write_other_rows(db, chain, chunks[i], plan);
     }
-    results.push_back({.rows = plan.written.rows});
+    require_no_contradiction(plan);
+    results.push_back({.rows = plan.rows});
   }
 
   lock_bookkeeping(db, chain.id);
@@ -136,7 +225,14 @@ std::vector<WriteResult> store_chunks(Session& session, const Chain& chain, std:
   const std::vector<Partition> partitions = ensure_partitions(session, chain, chunks);
   WriteResult failure;
   try {
-    return session.transaction([&](Connection& db) { return write(db, chain, chunks, partitions); });
+    for (RangeSet contradicted;;) {
+      try {
+        return session.transaction(
+            [&](Connection& db) { return write(db, chain, chunks, partitions, contradicted); });
+      } catch (const Contradicted& contradiction) {
+        contradicted.add(contradiction.blocks);
+      }
+    }
   } catch (const Refuted& refuted) {
     failure = refuted.result;
   } catch (const DatabaseError& error) {

@@ -1,6 +1,6 @@
 #include "ethidx/store/coverage.hpp"
 
-#include "ethidx/store/locks.hpp"
+#include "ethidx/base/text.hpp"
 
 namespace ethidx::store {
 namespace {
@@ -13,28 +13,61 @@ CoveredRange range_in(const Row& row, BlockRange within) {
 
 }  // namespace
 
+Argument to_argument(const RangeSet& blocks) {
+  std::vector<std::string> parts;
+  for (const BlockRange range : blocks.ranges())
+    parts.push_back(fmt::format("[{},{}]", range.from, range.to));
+  return "{" + join(parts, ",") + "}";
+}
+
+RangeSet ranges_in(const Result& rows) {
+  std::vector<BlockRange> ranges;
+  for (const Row& row : rows) ranges.push_back({row.integer(0), row.integer(1)});
+  return RangeSet(std::move(ranges));
+}
+
 RangeSet covered_blocks(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
                         Verification least) {
   // A stream's rows do not overlap, so its key finds them, and in a third of the time that `stream_coverage`
   // takes.
   const Result rows = db.query(R"(
-      SELECT from_block, to_block FROM stream_containment, LATERAL (
-        SELECT from_block, to_block FROM coverage
-        WHERE stream_id = outer_id AND task = $2 AND to_block >= $3 AND verification >= $5
-          AND from_block BETWEEN coalesce((SELECT max(from_block) FROM coverage
-                                           WHERE stream_id = outer_id AND task = $2 AND from_block <= $3), $3) AND $4
-        ORDER BY from_block) AS own
+      SELECT own.*, outer_id FROM stream_containment, LATERAL (
+        (SELECT from_block, to_block, false AS is_suspect FROM coverage
+         WHERE stream_id = outer_id AND task = $2 AND to_block >= $3 AND verification >= $5
+           AND from_block BETWEEN coalesce((SELECT max(from_block) FROM coverage
+                                            WHERE stream_id = outer_id AND task = $2 AND from_block <= $3), $3) AND $4
+         ORDER BY from_block)
+        UNION ALL
+        SELECT lower(part), upper(part) - 1, true FROM suspect_ranges, unnest(blocks) AS part
+        WHERE stream_id = outer_id AND task = $2) AS own
       WHERE inner_id = $1)",
                                stream_id, to_string(task), blocks.from, blocks.to, to_string(least));
-  std::vector<BlockRange> covered;
-  for (const Row& row : rows) covered.push_back(blocks.within({row.integer(0), row.integer(1)}));
-  return RangeSet(std::move(covered));
+  std::map<StreamId, std::vector<BlockRange>> stored;
+  std::map<StreamId, RangeSet> suspect;
+  for (const Row& row : rows) {
+    const BlockRange range = blocks.within({row.integer(0), row.integer(1)});
+    row.boolean(2) ? suspect[row.integer(3)].add(range) : stored[row.integer(3)].push_back(range);
+  }
+  RangeSet covered;
+  for (auto& [owner, ranges] : stored) {
+    RangeSet sound(std::move(ranges));
+    sound.remove(suspect[owner]);
+    covered.add(sound);
+  }
+  covered.remove(suspect[stream_id]);
+  return covered;
 }
 
 RangeSet uncovered_blocks(Connection& db, StreamId stream_id, TaskCode task, RangeSet blocks,
                           Verification least) {
   if (!blocks.empty()) blocks.remove(covered_blocks(db, stream_id, task, blocks.span(), least));
   return blocks;
+}
+
+RangeSet confirmed_blocks(Connection& db, StreamId stream_id, TaskCode task) {
+  return ranges_in(db.query(R"(SELECT lower(blocks), upper(blocks) - 1 FROM stream_coverage
+                               WHERE stream_id = $1 AND task = $2 AND (confirmed OR verification = 'receipts'))",
+                            stream_id, to_string(task)));
 }
 
 std::vector<CoveredRange> coverage_within(Connection& db, ChainId chain_id, TaskCode task,
@@ -77,47 +110,23 @@ void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRang
   insert(joined, provenance, std::nullopt);
 }
 
-std::vector<CoveredRange> remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks,
-                                          Verification up_to) {
-  std::vector<CoveredRange> removed;
-  for (const Row& row : db.query(R"(
-      WITH old AS (DELETE FROM coverage WHERE chain_id = $1 AND verification <= $4
+RangeSet remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks,
+                         std::optional<std::pair<StreamId, TaskCode>> only) {
+  return ranges_in(db.query(R"(
+      WITH old AS (DELETE FROM coverage WHERE chain_id = $1 AND ($4::integer IS NULL OR stream_id = $4 AND task = $5)
                      AND int8range(from_block, to_block, '[]') && int8range($2, $3, '[]') RETURNING *),
       kept AS (INSERT INTO coverage
                  (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed, merged_from)
                SELECT chain_id, stream_id, task, lower(rest), upper(rest) - 1, verification, rpc_id, confirmed,
                       merged_from
                FROM old, unnest(int8multirange(int8range(from_block, to_block, '[]'))
-                                - int8multirange(int8range($2, $3, '[]'))) AS rest)
-      SELECT stream_id, from_block, to_block, task, verification FROM old)",
-                                 chain_id, blocks.from, blocks.to, to_string(up_to))) {
-    removed.push_back(range_in(row, blocks));
-  }
-  return removed;
-}
-
-bool has_doubted_coverage(Connection& db, ChainId chain_id) {
-  return !db.query("SELECT FROM rpcs WHERE chain_id = $1 AND doubted_up_to IS NOT NULL", chain_id).empty();
-}
-
-std::vector<CoveredRange> withdraw_doubted_coverage(Connection& db, ChainId chain_id) {
-  std::vector<CoveredRange> withdrawn;
-  if (!has_doubted_coverage(db, chain_id)) return withdrawn;
-  lock_chain_alone(db, chain_id);
-  for (const Row& row : db.query(R"(
-      WITH liars AS (SELECT id, doubted_up_to FROM rpcs WHERE chain_id = $1 AND doubted_up_to IS NOT NULL FOR NO KEY UPDATE),
-      cleared AS (UPDATE rpcs SET doubted_up_to = NULL WHERE id IN (SELECT id FROM liars))
-      DELETE FROM coverage USING liars
-      WHERE (rpc_id = liars.id OR liars.id = ANY (merged_from))
-        AND verification <= doubted_up_to AND NOT (confirmed AND verification = 'receipts')
-      RETURNING stream_id, from_block, to_block, task, verification)",
-                                 chain_id)) {
-    const CoveredRange doubted = withdrawn.emplace_back(range_in(row, all_blocks));
-    // Its rows may have replaced those of other streams that were no stronger.
-    std::ranges::copy(remove_coverage(db, chain_id, doubted.blocks, doubted.level),
-                      std::back_inserter(withdrawn));
-  }
-  return withdrawn;
+                                - int8multirange(int8range($2, $3, '[]'))) AS rest),
+      unsampled AS (UPDATE sampled_ranges SET blocks = blocks - int8multirange(int8range($2, $3, '[]'))
+                    WHERE (stream_id, task) IN (SELECT stream_id, task FROM old))
+      SELECT greatest(from_block, $2), least(to_block, $3) FROM old)",
+                            chain_id, blocks.from, blocks.to,
+                            only ? std::optional(only->first) : std::nullopt,
+                            only ? to_string(only->second) : ""));
 }
 
 }  // namespace ethidx::store

@@ -31,11 +31,16 @@ void record_dead_task(Connection& db, StreamId stream_id, const DeadTask& dead, 
 }
 
 void forget_mended_tasks(Connection& db, ChainId chain_id) {
-  db.query(cut_tasks(R"(SELECT t.id, range_agg(c.blocks) AS blocks
-                        FROM dead_tasks t JOIN stream_coverage c USING (stream_id, task)
-                        WHERE t.chain_id = $1 AND c.verification >= t.verification
-                          AND c.blocks && int8range(t.from_block, t.to_block, '[]')
-                        GROUP BY t.id)"),
+  // A stream that an edit has retired lacks only its suspect blocks.
+  db.query(cut_tasks(R"(
+      SELECT t.id, mended.blocks
+      FROM dead_tasks t JOIN streams s ON s.id = t.stream_id LEFT JOIN stream_tasks own USING (stream_id, task),
+        LATERAL int8range(t.from_block, t.to_block, '[]') AS dead,
+        LATERAL (SELECT CASE WHEN s.retired THEN int8multirange(dead) ELSE range_agg(c.blocks) END
+                          - coalesce(own.suspect, '{}') AS blocks
+                 FROM stream_coverage c WHERE (c.stream_id, c.task) = (t.stream_id, t.task)
+                   AND c.verification >= t.verification AND c.blocks && dead) AS mended
+      WHERE t.chain_id = $1 AND mended.blocks && dead)"),
            chain_id);
 }
 

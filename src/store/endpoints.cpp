@@ -95,7 +95,8 @@ std::vector<StoredEndpoint> load_endpoints(Connection& db, ChainId chain_id, con
   for (const Row& row : db.query(R"(
       SELECT id, name, s.url, array_to_string(headers, E'\n'), active, slots, rate, added,
              max_range, max_results, max_batch, max_filter_size, max_rate,
-             CASE WHEN state = 'quarantined' AND quarantined_at > now() - interval '1 day' THEN state_reason END, lies
+             CASE WHEN state = 'quarantined' AND quarantined_at > now() - interval '1 day' THEN state_reason END, lies,
+             quarantined_at > now() - interval '1 day'
       FROM rpcs JOIN rpc_secrets s ON s.rpc_id = id
       WHERE chain_id = $1 AND (id = ANY ($2) OR added OR active AND cardinality($2) = 0)
         AND (id = ANY ($2) OR coalesce(only_on = $3, true))
@@ -106,7 +107,8 @@ std::vector<StoredEndpoint> load_endpoints(Connection& db, ChainId chain_id, con
         row.optional_real(6), row.boolean(7)};
     const Limits limits{row.optional_integer(8), row.optional_integer(9), row.optional_integer(10),
                         row.optional_integer(11), row.optional_real(12)};
-    endpoints.push_back({row.integer(0), config, limits, row.optional_text(13), row.integer(14)});
+    endpoints.push_back(
+        {row.integer(0), config, limits, row.optional_text(13), row.integer(14), row.boolean(15)});
   }
   return endpoints;
 }

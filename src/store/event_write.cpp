@@ -1,5 +1,7 @@
 #include "event_write.hpp"
 
+#include <unordered_map>
+#include "changed_events.hpp"
 #include "ethidx/store/changes.hpp"
 #include "ethidx/store/factories.hpp"
 #include "ethidx/store/locks.hpp"
@@ -21,6 +23,25 @@ std::string replaceable() {
   return fmt::format(R"(own.id = $1 AND e.chain_id = $2 AND e.block_number BETWEEN $3 AND $4 AND {} AND NOT {}
                         AND NOT EXISTS (SELECT FROM streams lender WHERE lender.id = ANY ($6) AND {}))",
                      matches_stream("e", "own"), vouched_for("> $5"), matches_stream("e", "lender"));
+}
+
+/// The columns by which the rows before and after a write are compared, after those of `ChangedEvents`.
+enum ComparedColumn { raw_digest = ChangedEvents::column_count, whole_digest, is_on_a_par, was_covered };
+
+std::string compared_columns() {
+  // Two endpoints that agree count for as much as a bloom.
+  return fmt::format(
+      R"({}, hashtextextended(ROW({})::text COLLATE "C", 0), hashtextextended(e::text COLLATE "C", 0),
+                        {}, e.block_number <@ $7::int8multirange OR {})",
+      ChangedEvents::columns, EventRows::raw_columns("e."),
+      vouched_for("IN ($5, CASE WHEN c.confirmed AND $5 < 'receipts' THEN c.verification END)"),
+      vouched_for("<= $5"));
+}
+
+std::unordered_map<int64_t, int64_t> digests_of(const Result& rows) {
+  std::unordered_map<int64_t, int64_t> digests;
+  for (const Row& row : rows) digests.emplace(row.integer(raw_digest), row.integer(whole_digest));
+  return digests;
 }
 
 /// Returns whether there were any.
@@ -47,16 +68,16 @@ bool delete_doubted_rows(Connection& db, ChainId chain_id, BlockRange blocks) {
   return true;
 }
 
-EventWrite::EventWrite(Connection& db, const Chunk& chunk, RangeSet fresh)
-    : chunk_(&chunk), fresh_(std::move(fresh)) {
-  static const std::string deleted =
-      fmt::format("DELETE FROM events e USING streams own WHERE {} RETURNING e::text", replaceable());
+EventWrite::EventWrite(Connection& db, const Chunk& chunk, RangeSet fresh, RangeSet suspect)
+    : chunk_(&chunk), fresh_(std::move(fresh)), suspect_(std::move(suspect)) {
+  static const std::string deleted = fmt::format(
+      "DELETE FROM events e USING streams own WHERE {} RETURNING {}", replaceable(), compared_columns());
   for (const BlockRange blocks : fresh_.ranges()) {
     const std::vector<CoveredRange> others = coverage_within(db, chunk.stream->chain_id, chunk.task, blocks);
     for (const CoveredRange& other : others) {
       if (other.level > chunk.provenance.level) add_stronger(db, other);
     }
-    cleared_.push_back({blocks, !others.empty(), digest_of(db, deleted, blocks)});
+    cleared_.push_back({blocks, !others.empty(), query_own_rows(db, deleted, blocks, {})});
     if (delete_rows_of_former_children(db, *chunk.stream, blocks)) purged_.add(blocks);
   }
 }
@@ -76,15 +97,10 @@ void EventWrite::add_stronger(Connection& db, const CoveredRange& other) {
   stronger.children = load_children_among(db, *stream.factory_id, addresses);
 }
 
-std::string EventWrite::digest_of(Connection& db, const std::string& rows, BlockRange blocks) const {
-  return db
-      .query(fmt::format("WITH taken (whole) AS ({}) SELECT coalesce(sum(hashtextextended(whole COLLATE "
-                         "\"C\", 0))::text, '') FROM taken",
-                         rows),
-             chunk_->stream->id, chunk_->stream->chain_id, blocks.from, blocks.to,
-             to_string(chunk_->provenance.level), chunk_->lenders)
-      .front()
-      .text(0);
+Result EventWrite::query_own_rows(Connection& db, const std::string& sql, BlockRange blocks,
+                                  const RangeSet& once_stored) const {
+  return db.query(sql, chunk_->stream->id, chunk_->stream->chain_id, blocks.from, blocks.to,
+                  to_string(chunk_->provenance.level), chunk_->lenders, to_argument(once_stored));
 }
 
 bool EventWrite::takes(BlockNumber block, const LogBody& log) const {
@@ -95,14 +111,46 @@ bool EventWrite::takes(BlockNumber block, const LogBody& log) const {
 }
 
 // Streams that overlap write the same rows again, which is no change to tell anyone of.
-RangeSet EventWrite::rewritten(Connection& db) const {
-  static const std::string vouched = fmt::format("SELECT e::text FROM events e, streams own WHERE {} AND {}",
-                                                 replaceable(), vouched_for("<= $5"));
-  RangeSet blocks = purged_;
+Rewrite EventWrite::compare(Connection& db) const {
+  static const std::string written = fmt::format(
+      "SELECT {} FROM events e, streams own WHERE {} AND ({} OR e.block_number <@ $7::int8multirange)",
+      compared_columns(), replaceable(), vouched_for("<= $5"));
+  Rewrite rewrite;
+  ChangedEvents changed;
+  RangeSet redecoded;
+  const auto note_change = [&](const Row& row) {
+    changed.add(row);
+    if (row.boolean(is_on_a_par)) rewrite.contradicted.add(BlockRange{row.integer(0), row.integer(0)});
+  };
   for (const Cleared& part : cleared_) {
-    if (part.digest != (part.was_covered ? digest_of(db, vouched, part.blocks) : "")) blocks.add(part.blocks);
+    // Rows that no coverage vouched for were there for anyone to read too.
+    RangeSet once_stored = suspect_.within({part.blocks});
+    for (const Row& row : part.deleted) {
+      if (!row.boolean(was_covered)) once_stored.add(BlockRange{row.integer(0), row.integer(0)});
+    }
+    if (!part.was_covered && once_stored.empty()) continue;
+    const Result now = query_own_rows(db, written, part.blocks, once_stored);
+    const auto old_digests = digests_of(part.deleted);
+    const auto new_digests = digests_of(now);
+    for (const Row& row : part.deleted) {
+      if (!new_digests.contains(row.integer(raw_digest))) note_change(row);
+    }
+    for (const Row& row : now) {
+      const auto old = old_digests.find(row.integer(raw_digest));
+      if (old == old_digests.end()) {
+        note_change(row);
+      } else if (old->second != row.integer(whole_digest)) {
+        redecoded.add(BlockRange{row.integer(0), row.integer(0)});
+      }
+    }
   }
-  return blocks;
+  rewrite.repaired = changed.by_stream(db, *chunk_->stream);
+  rewrite.redecoded = redecoded.span();
+  if (!purged_.empty()) {
+    BlockRange& own = rewrite.repaired[chunk_->stream->id];
+    own = RangeSet{own, purged_.span()}.span();
+  }
+  return rewrite;
 }
 
 }  // namespace ethidx::store

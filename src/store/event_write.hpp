@@ -2,6 +2,7 @@
 
 #include "ethidx/model/factory.hpp"
 #include "ethidx/store/chunk.hpp"
+#include "rewrite.hpp"
 
 namespace ethidx::store {
 
@@ -12,12 +13,13 @@ bool delete_doubted_rows(Connection& db, ChainId chain_id, BlockRange blocks);
 /// Makes room in `events` for a chunk's rows in the blocks `fresh`, and tells which of them to copy.
 class EventWrite {
  public:
-  /// Deletes the stream's rows that no stronger coverage vouches for.
-  EventWrite(Connection& db, const Chunk& chunk, RangeSet fresh);
+  /// Deletes the stream's rows that no stronger coverage vouches for. `suspect` are the blocks that
+  /// any stream has in doubt.
+  EventWrite(Connection& db, const Chunk& chunk, RangeSet fresh, RangeSet suspect);
 
   [[nodiscard]] bool takes(BlockNumber block, const LogBody& log) const;
-  /// After the copy and before the new coverage: where readers now see other rows than were vouched for.
-  [[nodiscard]] RangeSet rewritten(Connection& db) const;
+  /// Call it after the copy, and before the new coverage is set.
+  [[nodiscard]] Rewrite compare(Connection& db) const;
 
  private:
   /// Rows that another stream holds at a higher level, which stay.
@@ -30,14 +32,16 @@ class EventWrite {
   struct Cleared {
     BlockRange blocks;
     bool was_covered = false;  ///< By any stream.
-    std::string digest;        ///< Of the deleted rows. Empty if there were none.
+    Result deleted;
   };
 
   void add_stronger(Connection& db, const CoveredRange& other);
-  std::string digest_of(Connection& db, const std::string& rows, BlockRange blocks) const;
+  Result query_own_rows(Connection& db, const std::string& sql, BlockRange blocks,
+                        const RangeSet& once_stored) const;
 
   const Chunk* chunk_;
   RangeSet fresh_;
+  RangeSet suspect_;
   std::vector<Stronger> stronger_;
   std::vector<Cleared> cleared_;
   RangeSet purged_;  ///< Had rows of contracts that are no longer the factory's.

@@ -26,12 +26,6 @@ bool overlaps(const Selection& stream, const Selection& wish) {
          std::ranges::equal(stream.filter.topics, wish.filter.topics, allows_some<Hash32>);
 }
 
-RangeSet ranges_in(const Result& rows) {
-  RangeSet blocks;
-  for (const Row& row : rows) blocks.add(BlockRange{row.integer(0), row.integer(1)});
-  return blocks;
-}
-
 /// The blocks in which the stream's share of the selection is stored, and can be told from other rows.
 RangeSet held_blocks(Connection& db, const Source& source, const Selection& selection, RangeSet covered) {
   if (selection.task == TaskCode::transactions && !selection.selects_all()) {

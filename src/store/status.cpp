@@ -16,12 +16,15 @@ std::string status_json(Connection& db, const std::vector<ChainId>& chain_ids) {
       .query(R"(
 WITH sets AS (
   SELECT s.stream_id AS id, s.task, kind, blocks FROM stream_tasks s,
-    LATERAL (SELECT coalesce(range_agg(blocks), '{}') * s.wanted AS checked,
-                    coalesce(range_agg(blocks) FILTER (WHERE verification >= 'bloom'), '{}') * s.wanted AS bloom,
-                    coalesce(range_agg(blocks) FILTER (WHERE verification = 'receipts'), '{}') * s.wanted AS receipts
+    LATERAL (VALUES (s.wanted - s.suspect)) AS w (sound),
+    LATERAL (SELECT coalesce(range_agg(blocks), '{}') * sound AS checked,
+                    coalesce(range_agg(blocks) FILTER (WHERE verification >= 'bloom'), '{}') * sound AS bloom,
+                    coalesce(range_agg(blocks) FILTER (WHERE verification = 'receipts'), '{}') * sound AS receipts,
+                    coalesce(range_agg(blocks) FILTER (WHERE confirmed), '{}') * sound AS confirmed
              FROM stream_coverage WHERE stream_id = s.stream_id AND task = s.task) AS at_least,
     LATERAL (VALUES ('wanted', s.wanted), ('covered', checked), ('gaps', s.wanted - checked),
-                    ('checked', checked - bloom), ('bloom', bloom - receipts), ('receipts', receipts)) AS named (kind, blocks)
+                    ('checked', checked - bloom), ('bloom', bloom - receipts), ('receipts', receipts),
+                    ('confirmed', confirmed - receipts), ('unconfirmed', checked - confirmed - receipts)) AS named (kind, blocks)
   WHERE s.chain_id = ANY ($1)),
 measured AS (
   SELECT id, task, kind, coalesce(sum(upper(part) - lower(part)), 0) AS blocks,
@@ -43,6 +46,8 @@ SELECT json_build_object('schema', current_schema, 'chains', coalesce(json_agg(c
               ranges -> 'wanted' AS wanted, ranges -> 'covered' AS coverage, ranges -> 'gaps' AS gaps,
               json_build_object('checked', blocks -> 'checked', 'bloom', blocks -> 'bloom',
                                 'receipts', blocks -> 'receipts') AS verification,
+              json_build_object('proved', blocks -> 'receipts', 'confirmed', blocks -> 'confirmed',
+                                'unconfirmed', blocks -> 'unconfirmed') AS trust,
               CASE WHEN factory_id IS NOT NULL
                    THEN (SELECT count(*) FROM factory_children c WHERE c.factory_id = streams.factory_id) END AS children
        FROM streams JOIN described USING (id) WHERE chain_id = chains.chain_id) AS s) AS streams,

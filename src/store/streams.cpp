@@ -95,7 +95,7 @@ void add_wanted(Connection& db, StreamId stream_id, TaskCode task, BlockRange bl
 void follow_wanted(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks, BlockNumber head) {
   const std::string_view column = task == TaskCode::events ? "wanted" : "wanted_transactions";
   const std::string wanted = fmt::format(
-      "({} + int8multirange(int8range($2, $3))) * int8multirange(int8range(0, $4, '[]'))", column);
+      "({} + int8multirange(int8range($2, $3))) * int8multirange(int8range(0, $4::bigint + 1))", column);
   db.query(fmt::format("UPDATE streams SET {0} = {1} WHERE id = $1 AND NOT retired AND {0} <> {1}", column,
                        wanted),
            stream_id, blocks.from, blocks.from + blocks.size(), head);
@@ -125,8 +125,11 @@ void remember_start(Connection& db, StreamId stream_id, const std::string& expre
            block);
 }
 
-void forget_starts(Connection& db, ChainId chain_id) {
-  db.query("UPDATE streams SET start_expression = NULL, start_block = NULL WHERE chain_id = $1", chain_id);
+void forget_starts(Connection& db, ChainId chain_id, BlockNumber from) {
+  db.query(
+      "UPDATE streams SET start_expression = NULL, start_block = NULL WHERE chain_id = $1 AND start_block >= "
+      "$2",
+      chain_id, from);
 }
 
 std::string matches_stream(std::string_view events, std::string_view streams) {

@@ -59,16 +59,22 @@ std::optional<BlockRef> highest_stored_block(Connection& db, ChainId chain_id) {
   return BlockRef{found.front().integer(0), found.front().hex<Hash32>(1), found.front().hex<Hash32>(2)};
 }
 
-void settle_blocks(Connection& db, ChainId chain_id, BlockNumber head, BlockNumber finalized, int64_t kept) {
-  db.query(R"(UPDATE unfinalized_blocks SET final = true
+std::optional<BlockRef> settle_blocks(Connection& db, ChainId chain_id, BlockNumber head,
+                                      BlockNumber finalized, int64_t kept) {
+  const Result highest = db.query(R"(WITH marked AS (
+              UPDATE unfinalized_blocks SET final = true
               WHERE chain_id = $1 AND NOT final AND block_number <= $3 AND block_number >= (
                 SELECT max(block_number)
                 FROM (SELECT block_number, parent_hash, lag(block_hash) OVER (ORDER BY block_number) AS before
                       FROM unfinalized_blocks WHERE chain_id = $1 AND block_number <= $2) AS links
-                WHERE before IS DISTINCT FROM parent_hash))",
-           chain_id, head, finalized);
+                WHERE before IS DISTINCT FROM parent_hash)
+              RETURNING block_number, block_hash)
+              TABLE marked ORDER BY 1 DESC LIMIT 1)",
+                                  chain_id, head, finalized);
   db.query("DELETE FROM unfinalized_blocks WHERE chain_id = $1 AND final AND block_number <= $2", chain_id,
            finalized - kept);
+  if (highest.empty()) return std::nullopt;
+  return BlockRef{highest.front().integer(0), highest.front().hex<Hash32>(1)};
 }
 
 bool is_settled(Connection& db, ChainId chain_id, BlockNumber block) {

@@ -37,6 +37,8 @@ class Settings {
   [[nodiscard]] std::optional<Value> find(std::string_view name) const;
   [[nodiscard]] bool has(std::string_view name) const { return find(name).has_value(); }
   [[nodiscard]] std::optional<int64_t> number(std::string_view name, int64_t least, int64_t most) const;
+  /// For a flag without a value, which is true or false in a file.
+  [[nodiscard]] bool is_on(std::string_view name) const;
   /// The first layer that has any of the names.
   [[nodiscard]] Layer layer_with(std::initializer_list<std::string_view> names) const;
 

@@ -47,6 +47,9 @@ class RangeSet {
   void remove(BlockRange range);
   void remove(const RangeSet& other);
 
+  [[nodiscard]] RangeSet first(int64_t count) const;
+  /// The blocks that are in both.
+  [[nodiscard]] RangeSet within(const RangeSet& other) const;
   [[nodiscard]] bool empty() const { return ranges_.empty(); }
   [[nodiscard]] int64_t block_count() const;
   [[nodiscard]] std::optional<BlockRange> first_within(BlockRange range) const;

@@ -36,6 +36,10 @@ struct Chain {
   BlockNumber loose_state_sync_below = 0;
 
   [[nodiscard]] bool is_standard_at(BlockNumber block) const { return block >= standard_from; }
+  /// State is synced in the first block of a sprint, which has been 64 blocks long and then 16.
+  [[nodiscard]] bool may_have_loose_state_sync(BlockNumber block) const {
+    return block < loose_state_sync_below && block % 16 == 0;
+  }
 };
 
 const std::vector<Chain>& known_chains();

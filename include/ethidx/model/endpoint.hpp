@@ -47,6 +47,7 @@ struct StoredEndpoint {
   Limits limits;
   std::optional<std::string> quarantined_for;
   int64_t lies = 0;
+  bool has_lied_lately = false;
 };
 
 enum class EndpointState { probing, ready, resting, set_aside, quarantined, off };

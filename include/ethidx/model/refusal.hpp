@@ -41,6 +41,8 @@ struct Refusal {
   std::optional<Duration> wait;       ///< As stated.
   std::optional<BlockNumber> block;   ///< The block at fault.
   std::optional<Verification> level;  ///< Set if only this level and stronger ones are affected.
+  /// For `unverifiable`: the reply had all that the proof needs, and did not pass it.
+  bool is_mismatch = false;
 };
 
 /// Its kind and message, as one line.

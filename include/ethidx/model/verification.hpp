@@ -27,6 +27,10 @@ inline std::optional<Verification> parse_verification(std::string_view name) {
 struct LevelBounds {
   Verification least = Verification::checked;
   Verification most = Verification::checked;
+  /// Whether an answer below `receipts` is compared with a second endpoint's, or else sampled.
+  bool cross_checked = false;
+
+  bool operator==(const LevelBounds&) const = default;
 };
 
 }  // namespace ethidx

@@ -8,10 +8,11 @@ struct StreamResult {
   Job job;
   RangeSet missing;
   std::map<Verification, int64_t> blocks_at;
+  int64_t unconfirmed = 0;  ///< Of those, the blocks that rest on one endpoint's word.
 };
 
 /// Stores what the board's jobs want and coverage lacks, then finishes decoding and builds the indexes. The
-/// results also hold streams that had to be fetched again because an endpoint lied.
+/// results also hold other streams whose suspect blocks could not be settled.
 std::vector<StreamResult> backfill(Run& run);
 
 }  // namespace ethidx::pipeline

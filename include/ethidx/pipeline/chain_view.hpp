@@ -1,14 +1,11 @@
 #pragma once
 
+#include "ethidx/chain/canonical_chain.hpp"
 #include "ethidx/pipeline/endpoint_service.hpp"
 
 namespace ethidx::pipeline {
 
-struct Tip {
-  BlockNumber head = 0;
-  BlockNumber finalized = -1;
-  BlockNumber target = -1;  ///< How far a follower goes, once it has weighed the endpoints.
-};
+using chain::Tip;
 
 /// Single questions about the chain, put to whichever endpoint can answer.
 class ChainView {
@@ -16,8 +13,9 @@ class ChainView {
   ChainView(EndpointService& endpoints, const StopGroup& group)
       : endpoints_(endpoints), source_(endpoints.make_source()), group_(group) {}
 
-  /// Returns as soon as an endpoint has `needed`. With none named, it gives the others a moment to answer.
-  Tip tip(std::optional<BlockNumber> needed);
+  /// Of the endpoints that answer, the highest first. It waits a little for enough of them to hold a vote,
+  /// and for one that has `needed`.
+  std::vector<std::pair<RpcId, Position>> positions(std::optional<BlockNumber> needed);
 
   /// Nothing if no endpoint holds them.
   std::optional<std::vector<BlockRef>> blocks(BlockRange heights);
@@ -33,7 +31,7 @@ class ChainView {
   BlockNumber first_block_since(int64_t unix_seconds, BlockNumber head);
 
  private:
-  std::vector<Position> await_positions(std::optional<BlockNumber> needed);
+  std::vector<std::pair<RpcId, Position>> await_positions(std::optional<BlockNumber> needed);
   /// Returns whether every endpoint that might serve was paused for its rate, in which case it has waited.
   bool sit_out_rate_limit();
   [[noreturn]] void fail_for_lack_of_endpoints() const;

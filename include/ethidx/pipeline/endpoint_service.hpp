@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ethidx/base/threads.hpp"
-#include "ethidx/pool/pool.hpp"
+#include "ethidx/endpoints/quorum.hpp"
 #include "ethidx/store/database.hpp"
 #include "ethidx/store/endpoints.hpp"
 
@@ -20,6 +20,7 @@ class EndpointService {
   EndpointService& operator=(const EndpointService&) = delete;
 
   pool::Pool& pool() { return pool_; }
+  [[nodiscard]] const endpoints::Quorum& quorum() const { return quorum_; }
   [[nodiscard]] const Chain& chain() const { return chain_; }
   [[nodiscard]] std::unique_ptr<ChainSource> make_source() const { return make_source_(chain_); }
 
@@ -39,6 +40,7 @@ class EndpointService {
   SourceFactory make_source_;
   store::Database database_;
   pool::Pool pool_;
+  endpoints::Quorum quorum_{pool_, chain_, make_source_};
   std::vector<store::EndpointList> registered_;
   std::vector<RpcId> ids_;
   std::mutex saving_;

@@ -14,7 +14,8 @@ struct FollowOptions {
 };
 
 /// Waits, and reports a stall, for as long as no endpoint answers and one may yet.
-Tip await_tip(EndpointService& endpoints, Seat& seat, const FollowOptions& options, const StopGroup& group);
+Tip await_tip(EndpointService& endpoints, const chain::CanonicalChain& canonical, Seat& seat,
+              const FollowOptions& options, const StopGroup& group);
 
 /// Keeps the board's jobs up with the head and fills what they lack behind it, until the run's group is
 /// stopped or the seat is lost, which stops the group. Throws DeepFork.

@@ -27,6 +27,7 @@ struct Job {
 };
 
 /// With no level asked for: the strongest that the pool serves when unfiltered, and `checked` when filtered.
+/// What is not proved is then cross-checked.
 LevelBounds level_bounds(const Stream& stream, std::optional<Verification> asked);
 
 /// Merges it into the one of the same key, if there is one.

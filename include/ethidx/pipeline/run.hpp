@@ -22,10 +22,11 @@ struct Run {
   Ledger& ledger;
   JobBoard& board;
   StopGroup& group;
-  Guarded<Tip> tip;
+  chain::CanonicalChain& canonical;
   RunOptions options;
 
   [[nodiscard]] const Chain& chain() const { return endpoints.chain(); }
+  [[nodiscard]] Tip tip() const { return canonical.tip(); }
 };
 
 }  // namespace ethidx::pipeline

@@ -49,6 +49,11 @@ struct Need {
       false;  ///< It takes no endpoint's last slot but its only one, so the head need not wait.
   /// Its counter vouches for pruned versions too, unless it had events there.
   std::optional<StreamId> handle;
+  std::vector<RpcId> liars;     ///< They served these blocks before, and may now only prove them.
+  std::vector<RpcId> excluded;  ///< They may not serve it at all.
+  int64_t least_range = 0;      ///< Nor may one whose searches span fewer blocks.
+  /// For a check, which can be done without: it waits for no outage, and takes no dearer level than it asks.
+  bool is_optional = false;
 };
 
 /// An endpoint for the first blocks of a need.
@@ -69,6 +74,9 @@ struct Hopeless {
 struct Wait {
   std::vector<RpcId> busy;  ///< Those that would serve if they had a slot.
 };
+
+/// Whether the endpoint is known to take no search as wide as the need asks for.
+bool is_too_narrow(const Endpoint& endpoint, const Need& need);
 
 /// Picks the strongest level that the pool serves, and among the endpoints that serve it the least shared and
 /// then the fastest.

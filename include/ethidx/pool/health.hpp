@@ -23,6 +23,7 @@ struct Health {
   struct Shortfall {
     RangeSet blocks;
     RangeSet failed_proofs;
+    Instant proof_failed_at;
     int in_a_row = 0;
     std::string reason;
   };
@@ -39,6 +40,12 @@ struct Health {
   void set_aside(std::string why, Instant now);
   /// It is not asked for the refusal's level, or a higher one, at the refusal's block.
   void rule_out_level(const Refusal& refusal, Verification level, BlockNumber block);
+  /// It failed a proof that the chain is known to pass, so it is asked for that block at no level.
+  void bar_block(const Refusal& refusal);
+  /// It may try those of its barred blocks again.
+  void lift_bars(BlockRange blocks);
+  /// For a lie that a sample has shown. It goes on serving, but only what it can prove.
+  void demand_proofs(std::string why);
   void quarantine(std::string why, Verification doubted);
   /// For a lie that has been counted already.
   void hold_in_quarantine(std::string why);
@@ -46,6 +53,8 @@ struct Health {
   /// `fork` is the first height at which it has other blocks than those being followed.
   void saw_head(BlockNumber head, std::optional<BlockNumber> fork);
 
+  /// The same with the fork that is known. An endpoint may return to the chain, so that is soon forgotten.
+  void saw_head(BlockNumber head);
   void note_error(const Refusal& refusal);
 
   /// Whether it could give `level` for `block`, as far as is known.
@@ -63,6 +72,9 @@ struct Health {
   bool only_announces = false;          ///< A WebSocket endpoint, which takes no calls.
   bool is_heard = false;                ///< It announces heads to a follower.
   std::optional<BlockNumber> forks_at;  ///< It counts as lacking the blocks from here on.
+  Instant fork_seen_at;
+  bool must_prove = false;  ///< It has lied, so a cross-checked task takes only receipts from it.
+  RangeSet barred_blocks;
   std::map<Verification, Shortfall> shortfalls;
   std::map<StreamId, Shortfall> pruned_handles;  ///< Versions in which it may have had events of theirs.
   std::set<RpcId> rivals;  ///< They gave other hashes for final blocks, and no majority settled it.
@@ -79,6 +91,9 @@ struct Health {
   std::string last_error;
   EndpointReport::Usage unreported;
   std::optional<Verification> unreported_doubt;
+
+ private:
+  void count_lie(std::string why, Verification doubted);
 };
 
 }  // namespace ethidx::pool

@@ -51,18 +51,29 @@ class Pool {
   /// The same for one endpoint, whatever blocks it has. Null unless it is up.
   std::unique_ptr<Contact> contact(RpcId id, Duration patience, const std::stop_token& stop);
 
+  /// The same for one that may be in quarantine, whose receipts can still be proved.
+  std::unique_ptr<Contact> contact_with_liar(RpcId id, Duration patience, const std::stop_token& stop);
+
   /// Marks them as being probed.
   std::vector<Probe> take_due_probes(size_t most, const std::stop_token& stop);
 
-  /// Applies a verdict to one endpoint, and logs a change of standing.
+  /// Applies a verdict to one endpoint, if the pool has it, and logs a change of standing.
   void judge(RpcId id, const std::function<void(Health&)>& verdict);
-  /// Also quarantines those that failed to prove a block which this endpoint has now proved.
+  /// Counts the blocks as served by it, and as proved at the level of the offer.
   void succeeded(const Offer& done);
+  /// Quarantines those that failed to prove one of the blocks, which this one has now proved.
+  void note_proved(RpcId prover_id, Verification level, BlockRange blocks);
+  /// For a proof that failed, on a chain whose earlier blocks pass it. Unless another endpoint has failed it
+  /// too, the block is not taken from this one at a weaker level.
+  void note_mismatch(RpcId id, const Refusal& refusal);
+  /// The database now counts that many lies of it.
+  void note_saved_lies(RpcId id, int64_t lies);
   void note_overtaken(const Lease& lease);
 
   [[nodiscard]] std::vector<Endpoint> snapshot() const;
   /// The count of its lies under which it is trusted. Below zero while it is quarantined.
   [[nodiscard]] int64_t trusted_at(RpcId id) const;
+  [[nodiscard]] bool is_quarantined(RpcId id) const;
   [[nodiscard]] bool has_unreported_lie() const;
   /// Waits for any change.
   void wait(Duration patience, const std::stop_token& stop);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "ethidx/model/chain.hpp"
+#include "ethidx/model/stream.hpp"
+#include "ethidx/model/task.hpp"
 #include "ethidx/store/connection.hpp"
 
 namespace ethidx::store {
@@ -8,8 +10,9 @@ namespace ethidx::store {
 /// Sends `NOTIFY ethidx` when the transaction commits.
 void announce(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks);
 
-/// Records and announces a rewrite of stored rows: a reorg, repair or redecode.
-void record_change(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks);
+/// Records and announces a rewrite of stored rows, of one stream and task or else of all.
+void record_change(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks,
+                   std::optional<std::pair<StreamId, TaskCode>> only = std::nullopt);
 
 /// Removes the rows, coverage and hashes of `blocks`, fenced against writers, as a change of `kind`.
 /// Returns the number of blocks that had coverage.

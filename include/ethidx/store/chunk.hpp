@@ -9,7 +9,7 @@ namespace ethidx::store {
 
 struct WriteResult {
   enum class Outcome {
-    stored,    ///< The blocks are covered, by this write or an earlier one.
+    stored,    ///< The blocks are covered, by this write or an earlier one, or else are suspect.
     forked,    ///< They are on another fork than stored blocks.
     outdated,  ///< What the fetch relied on has been withdrawn since.
     rejected,  ///< The database would not take the rows.
@@ -37,6 +37,7 @@ struct Chunk {
   /// It is dropped if its endpoint has told more, so that a liar's work cannot land after its coverage was
   /// withdrawn.
   int64_t known_lies = 0;
+  RangeSet disputed;  ///< Two endpoints differ on these blocks, so they become suspect and are not stored.
   std::function<void(const WriteResult&)> on_done;
 
   [[nodiscard]] size_t byte_count() const;
@@ -49,6 +50,7 @@ using ChunkHandler = std::function<std::vector<WriteResult>(Session&, std::span<
 std::vector<Partition> ensure_partitions(Session& session, const Chain& chain, std::span<const Chunk> chunks);
 
 /// Stores rows and coverage in one transaction. A stronger result replaces a weaker one, never the reverse.
+/// Where it differs from one that is as strong, the blocks become suspect and the stored rows stay.
 std::vector<WriteResult> store_chunks(Session& session, const Chain& chain, std::span<const Chunk> chunks);
 
 }  // namespace ethidx::store

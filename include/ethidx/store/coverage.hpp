@@ -16,12 +16,21 @@ struct Provenance {
   bool operator==(const Provenance&) const = default;
 };
 
-/// The part of `blocks` that is stored at `least` or higher, by the stream or one that contains it.
+/// As an `int8multirange`.
+Argument to_argument(const RangeSet& blocks);
+/// Of rows that start with a first and a last block.
+RangeSet ranges_in(const Result& rows);
+
+/// The part of `blocks` that is stored at `least` or higher, by the stream or one that contains it, and is
+/// not suspect.
 RangeSet covered_blocks(Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
                         Verification least);
 /// The rest of `blocks`.
 RangeSet uncovered_blocks(Connection& db, StreamId stream_id, TaskCode task, RangeSet blocks,
                           Verification least);
+
+/// Those that are proved by receipts, or confirmed by a second endpoint.
+RangeSet confirmed_blocks(Connection& db, StreamId stream_id, TaskCode task);
 
 struct CoveredRange {
   StreamId stream_id = 0;
@@ -37,14 +46,9 @@ std::vector<CoveredRange> coverage_within(Connection& db, ChainId chain_id, Task
 void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
                   const Provenance& provenance);
 
-/// Takes `blocks` out of the chain's coverage at `up_to` or below, and returns what it took.
-/// Needs the chain's lock alone.
-std::vector<CoveredRange> remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks,
-                                          Verification up_to);
-
-bool has_doubted_coverage(Connection& db, ChainId chain_id);
-/// Withdraws the coverage that rests on the word of endpoints that have lied since, and returns it.
-/// The rows stay until they are replaced.
-std::vector<CoveredRange> withdraw_doubted_coverage(Connection& db, ChainId chain_id);
+/// Takes `blocks` out of the coverage of the chain, or of one of its streams and tasks, and returns what it
+/// took. Needs the chain's lock alone.
+RangeSet remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks,
+                         std::optional<std::pair<StreamId, TaskCode>> only = std::nullopt);
 
 }  // namespace ethidx::store

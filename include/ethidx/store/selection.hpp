@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ethidx/model/filter.hpp"
+#include "ethidx/model/stream.hpp"
 #include "ethidx/model/task.hpp"
 #include "ethidx/store/connection.hpp"
 

@@ -25,7 +25,8 @@ std::optional<BlockNumber> remembered_start(Connection& db, ChainId chain_id, co
                                             const std::string& expression);
 void remember_start(Connection& db, StreamId stream_id, const std::string& expression, BlockNumber block);
 
-void forget_starts(Connection& db, ChainId chain_id);
+/// Those at `from` or later.
+void forget_starts(Connection& db, ChainId chain_id, BlockNumber from = 0);
 
 /// SQL that is true where the row `events` matches the filter of the row `streams`, given their aliases.
 std::string matches_stream(std::string_view events, std::string_view streams);

@@ -19,7 +19,9 @@ bool fit_stored_blocks(Connection& db, ChainId chain_id, const std::vector<Block
 std::optional<BlockRef> highest_stored_block(Connection& db, ChainId chain_id);
 
 /// Marks the ancestors of `head` up to `finalized` as final, and forgets all but the last `kept` of them.
-void settle_blocks(Connection& db, ChainId chain_id, BlockNumber head, BlockNumber finalized, int64_t kept);
+/// Returns the highest that it marked.
+std::optional<BlockRef> settle_blocks(Connection& db, ChainId chain_id, BlockNumber head,
+                                      BlockNumber finalized, int64_t kept);
 bool is_settled(Connection& db, ChainId chain_id, BlockNumber block);
 
 /// The highest block up to `block` that has a row of either task. Its parent is not known.

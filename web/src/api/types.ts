@@ -17,12 +17,15 @@ export interface Progress {
   lag_blocks: number | null;
 }
 
+export type Trust = "proved" | "confirmed" | "unconfirmed";
+
 export interface Stream extends Blocks, Progress {
   stream_id: number;
   name: string;
   task: TaskCode;
   gap_count: number;
   verification: Record<Level, number>;
+  trust: Record<Trust, number>;
   rows_per_second: number;
 }
 

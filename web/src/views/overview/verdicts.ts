@@ -1,5 +1,5 @@
 // The answers at the top of the overview, in words.
-import type { Chain, Endpoint, Level } from "../../api/types";
+import type { Chain, Endpoint, Trust } from "../../api/types";
 import type { Tone } from "../../parts/badge";
 import { count, counted, percent, sum } from "../../text/numbers";
 import { ago, duration, moment } from "../../text/times";
@@ -43,15 +43,22 @@ export function timeVerdict(chain: Chain, now: string): Verdict {
   };
 }
 
+const TRUST_WORDS: [Trust, string][] = [
+  ["proved", "proved by receipts"],
+  ["confirmed", "confirmed by a second endpoint"],
+  ["unconfirmed", "on one endpoint's word"],
+];
+
 function proofOf({ streams }: Chain): string {
-  const at = (level: Level): number => sum(streams.map(({ verification }) => verification[level]));
-  const stored = at("receipts") + at("bloom") + at("checked");
-  if (stored === 0) return "Nothing is stored yet";
-  if (at("receipts") === stored) return "Every stored block is proved by receipts";
-  if (at("receipts") > 0) return `${percent(at("receipts"), stored)} of stored blocks are proved by receipts`;
-  return at("checked")
-    ? "Checked, but not proved by receipts"
-    : "Matches the blooms, but not proved by receipts";
+  const shares = TRUST_WORDS.map(([kind, words]) => ({
+    blocks: sum(streams.map(({ trust }) => trust[kind])),
+    words,
+  })).filter(({ blocks }) => blocks > 0);
+  const stored = sum(shares.map(({ blocks }) => blocks));
+  const [only, ...others] = shares;
+  if (!only) return "Nothing is stored yet";
+  if (others.length === 0) return `Every stored block is ${only.words}`;
+  return shares.map(({ blocks, words }) => `${percent(blocks, stored)} ${words}`).join(", ");
 }
 
 export function dataVerdict(chain: Chain): Verdict {

@@ -1,7 +1,7 @@
-#include "ethidx/pipeline/reaction.hpp"
+#include "ethidx/endpoints/reaction.hpp"
 #include "ethidx/base/errors.hpp"
 
-namespace ethidx::pipeline {
+namespace ethidx::endpoints {
 namespace {
 
 using enum RefusalKind;
@@ -74,4 +74,4 @@ Retry plan_retry(Task task, RpcId endpoint, const Refusal& refusal) {
   return {{task}, std::max(stated, backoff(250ms, task.attempts - 1, 30s))};
 }
 
-}  // namespace ethidx::pipeline
+}  // namespace ethidx::endpoints

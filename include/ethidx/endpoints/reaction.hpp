@@ -5,7 +5,7 @@
 #include "ethidx/pool/health.hpp"
 #include "ethidx/pool/traffic.hpp"
 
-namespace ethidx::pipeline {
+namespace ethidx::endpoints {
 
 // What follows from a refused fetch or poll.
 
@@ -26,4 +26,4 @@ struct Retry {
 
 Retry plan_retry(Task task, RpcId endpoint, const Refusal& refusal);
 
-}  // namespace ethidx::pipeline
+}  // namespace ethidx::endpoints

@@ -1,9 +1,9 @@
-#include "ethidx/pipeline/fork_choice.hpp"
+#include "ethidx/chain/fork_choice.hpp"
 
 #include <catch2/catch.hpp>
 
 using namespace ethidx;
-using namespace ethidx::pipeline;
+using namespace ethidx::chain;
 
 namespace {
 

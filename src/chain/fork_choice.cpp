@@ -1,6 +1,6 @@
-#include "ethidx/pipeline/fork_choice.hpp"
+#include "ethidx/chain/fork_choice.hpp"
 
-namespace ethidx::pipeline {
+namespace ethidx::chain {
 namespace {
 
 // Long enough for every endpoint to be asked again.
@@ -23,4 +23,4 @@ bool prevails(const Stance& rival, std::span<const Stance> stances, const Follow
   return in_favour > against || (has_outgrown && in_favour == against);
 }
 
-}  // namespace ethidx::pipeline
+}  // namespace ethidx::chain

@@ -1,9 +1,9 @@
-#include "ethidx/pipeline/reaction.hpp"
+#include "ethidx/endpoints/reaction.hpp"
 
 #include <catch2/catch.hpp>
 
 using namespace ethidx;
-using namespace ethidx::pipeline;
+using namespace ethidx::endpoints;
 
 TEST_CASE("only the block that always fails dies") {
   std::vector<Task> tasks{{TaskCode::events, 1, "all", {0, 99}}};

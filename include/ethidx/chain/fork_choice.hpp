@@ -5,7 +5,7 @@
 #include "ethidx/base/time.hpp"
 #include "ethidx/model/block_range.hpp"
 
-namespace ethidx::pipeline {
+namespace ethidx::chain {
 
 /// Where an endpoint that answers stands towards the branch that is followed.
 struct Stance {
@@ -25,4 +25,4 @@ struct FollowedBranch {
 bool prevails(const Stance& rival, std::span<const Stance> stances, const FollowedBranch& followed,
               Instant now);
 
-}  // namespace ethidx::pipeline
+}  // namespace ethidx::chain

@@ -1,0 +1,50 @@
+#include "fork_remedy.hpp"
+
+#include "ethidx/base/log.hpp"
+#include "ethidx/projection/registry.hpp"
+#include "ethidx/store/changes.hpp"
+#include "ethidx/store/dead_tasks.hpp"
+#include "ethidx/store/following.hpp"
+#include "ethidx/store/location.hpp"
+#include "ethidx/store/streams.hpp"
+#include "printed_command.hpp"
+
+namespace ethidx::app {
+
+chain::DeepFork with_drop_command(const chain::DeepFork& fork, const Invocation& invocation) {
+  const Chain& chain = fork.forked;
+  // A name that the user gave it may be known only to the database, and may need quotes.
+  const std::string name = shell_word(chain.name) == chain.name ? chain.name : std::to_string(chain.id);
+  std::string command =
+      fmt::format("ethidx drop --chain {} --from {} --yes{}", name, fork.from, database_flags(invocation));
+  const std::optional<Value> db =
+      invocation.line.flags.contains("db") ? invocation.settings.find("db") : std::nullopt;
+  const bool is_secret = db && std::ranges::any_of(store::parse_location(db->text), [](const auto& option) {
+                           return option.first.ends_with("password");
+                         });
+  if (db && !is_secret) command += " --db " + shell_word(db->text);
+  return {chain, fork.from, fmt::format("run `{}`{}", command, is_secret ? " with the same --db," : "")};
+}
+
+int64_t drop_blocks(store::Connection& db, const Chain& chain, BlockNumber from) {
+  const int64_t covered = store::remove_blocks(db, chain, {from, max_block}, "repair");
+  store::forget_dead_tasks(db, chain.id, from);
+  store::forget_fork(db, chain.id);
+  projection::give_up_blocks(db, chain.id, from);
+  return covered;
+}
+
+void start_afresh(store::Session& session, const chain::DeepFork& fork) {
+  const Chain& chain = fork.forked;
+  log::warning("{} was reset or has forked; dropping its rows from block {} on, as --dev allows", chain.name,
+               fork.from);
+  session.transaction([&](store::Connection& db) {
+    drop_blocks(db, chain, fork.from);
+    store::forget_starts(db, chain.id, fork.from);
+    for (const Stream& stream : store::load_streams(db, chain.id)) {
+      for (const TaskCode task : task_codes) store::follow_wanted(db, stream.id, task, {}, fork.from - 1);
+    }
+  });
+}
+
+}  // namespace ethidx::app

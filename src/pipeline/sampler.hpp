@@ -1,0 +1,46 @@
+#pragma once
+
+#include <random>
+
+#include "assignment.hpp"
+#include "ethidx/pipeline/run.hpp"
+
+namespace ethidx::pipeline {
+
+constexpr int64_t sample_blocks = 64;
+
+/// Proves random stored blocks by receipts, and compares their rows. It serves one thread.
+class Sampler {
+ public:
+  struct Result {
+    int64_t drawn = 0;
+    int64_t proved = 0;
+    bool was_tried = false;          ///< False if no endpoint gave receipts at all.
+    std::optional<std::string> lie;  ///< Why the rows cannot be believed.
+    RangeSet wrong;
+  };
+
+  Sampler(Run& run, store::Session& session, std::stop_token stop)
+      : run_(run), session_(session), stop_(std::move(stop)) {}
+
+  /// Takes `size` of the job's `blocks`, which `source` served. With `is_liar`, that is asked for receipts
+  /// even from its quarantine. Throws DeepFork.
+  Result take(const Job& job, const RangeSet& blocks, int64_t size, std::optional<RpcId> source,
+              bool is_liar);
+
+ private:
+  Run& run_;
+  store::Session& session_;
+  std::stop_token stop_;
+  std::unique_ptr<ChainSource> source_ = run_.endpoints.make_source();
+  std::mt19937_64 random_{std::random_device()()};
+};
+
+/// Looks into what endpoints that have lied since served on their word alone. If a sample of it is right, it
+/// stands; otherwise it becomes suspect.
+void review_liars(Run& run, store::Session& session);
+
+/// Makes suspect all that the liar served on its word alone.
+void withdraw_word_of(Run& run, store::Session& session, const store::Liar& liar);
+
+}  // namespace ethidx::pipeline
