@@ -11,6 +11,8 @@ constexpr auto between_markings = 1s;
 // An endpoint may fail to give its tag for a moment, and the depth may be less cautious than the tag.
 constexpr auto tag_awaited_for = 5s;
 constexpr int64_t rows_checked_without_anchors = 16;
+// Below finality. They tell where a fork begins that comes while the blocks around it are being stored.
+constexpr std::array<int64_t, 3> depths_of_anchors{100, 400, 4000};
 // A chain this short is likely to be a local one, which may be reset to a height below all that is stored.
 constexpr BlockNumber longest_local_chain = 100'000;
 
@@ -78,7 +80,7 @@ void CanonicalChain::require_final_blocks(BlockNumber head) {
       const std::optional<BlockRef> with_rows = stored_.last_block_with_rows(left.to);
       if (!stored_.stored_span(left).empty() || !stored_.stored_span(unsafe).empty() ||
           (with_rows && left.contains(with_rows->number)))
-        throw DeepFork(chain_, left.from);
+        throw DeepFork(chain_, forks.below_stray_rows(left.from));
       // The anchor was for blocks that were never stored.
       stored_.forget_anchors(left);
       again = true;
@@ -109,7 +111,7 @@ void CanonicalChain::reconcile_run(ForkFinder& finder, std::span<const BlockRef>
     return stored_.forget_recent_blocks({run.front().number, std::prev(not_final)->number});
   }
   const Fork fork = finder.among_recent(judged);
-  if (fork.is_below_finality) throw DeepFork(chain_, fork.from);
+  if (fork.is_below_finality) throw DeepFork(chain_, finder.below_stray_rows(fork.from));
   const BlockRange orphans{fork.from, run.back().number};
   log::warning("the chain has reorganised: removing blocks {}", to_string(orphans));
   stored_.remove(orphans);
@@ -118,7 +120,12 @@ void CanonicalChain::reconcile_run(ForkFinder& finder, std::span<const BlockRef>
 void CanonicalChain::anchor(BlockRange blocks) {
   const Tip now = tip();
   if (blocks.empty() || !final_blocks_hold_) return;
-  std::set<BlockNumber> heights{std::min(blocks.to, now.finalized)};
+  // From the top, since a new anchor displaces those close below it.
+  std::set<BlockNumber, std::greater<>> heights{std::min(blocks.to, now.finalized)};
+  for (const int64_t depth : depths_of_anchors) {
+    const BlockNumber height = now.finalized - depth;
+    if (blocks.contains(height) && stored_.stored_span({height, height}).empty()) heights.insert(height);
+  }
   if (!stored_.last_anchor(blocks.from))
     heights.insert(now.head < longest_local_chain ? 0 : std::min(blocks.from, now.finalized));
   for (const BlockNumber height : heights) {
@@ -146,7 +153,7 @@ std::optional<Fork> CanonicalChain::fork_of(const BlockRef& head, const HashAt& 
 }
 
 bool CanonicalChain::roll_back(const Fork& fork, const std::vector<BlockRef>& branch, BlockNumber old_head) {
-  if (fork.is_below_finality) throw DeepFork(chain_, fork.from);
+  if (fork.is_below_finality) throw DeepFork(chain_, finder().below_stray_rows(fork.from));
   if (branch.empty() || !stored_.replace(fork.from, branch, old_head)) return false;
   const auto state = state_.lock();
   Tip& tip = state->tip;

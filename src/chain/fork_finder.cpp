@@ -3,6 +3,9 @@
 namespace ethidx::chain {
 namespace {
 
+// Past this many that hold in a row, an older fork is not looked for.
+constexpr int most_blocks_tried = 128;
+
 /// The first of `count` places that fails `holds`, given that the last one does. Most forks are shallow, so
 /// it looks from the end.
 int64_t first_failing(int64_t count, const std::function<bool(int64_t)>& holds) {
@@ -38,9 +41,32 @@ bool ForkFinder::holds_up_to(BlockNumber height) {
 
 // The blocks between two witnesses had no rows, but may have gained some.
 BlockNumber ForkFinder::start_of_fork_below(BlockNumber height) {
+  // Anchors come first: unlike a row, none is stored above one that has ceased to hold.
+  const auto anchors_hold = [this](BlockNumber up_to) {
+    const std::optional<BlockRef> anchor = stored_.last_anchor(up_to);
+    return !anchor || holds(*anchor).value_or(true);
+  };
+  if (!anchors_hold(height)) height = first_failing(height + 1, anchors_hold);
   const BlockNumber bad = first_failing(height + 1, [this](BlockNumber up_to) { return holds_up_to(up_to); });
   const std::optional<BlockRef> good = last_witness(bad - 1);
   return good ? good->number + 1 : 0;
+}
+
+BlockNumber ForkFinder::below_stray_rows(BlockNumber from) {
+  const std::vector<BlockRef> before = stored_.recent_blocks({from - 1, from - 1});
+  if (!before.empty() && holds(before.front()).value_or(false)) return from;
+  const BlockNumber floor = stored_.last_anchor(from - 1).value_or(BlockRef{-1}).number;
+  BlockNumber next = from - 1;
+  for (int in_a_row = 0; in_a_row < most_blocks_tried; ++in_a_row) {
+    const std::optional<BlockRef> block = stored_.last_block_with_rows(next);
+    if (!block || block->number <= floor) break;
+    if (!holds(*block).value_or(true)) {
+      from = start_of_fork_below(block->number);
+      in_a_row = 0;
+    }
+    next = std::min(from, block->number) - 1;
+  }
+  return from;
 }
 
 Fork ForkFinder::among_recent(std::span<const BlockRef> blocks) {

@@ -6,6 +6,7 @@
 #include "ethidx/endpoints/answers.hpp"
 #include "ethidx/pipeline/voting_network.hpp"
 #include "ethidx/store/locks.hpp"
+#include "ethidx/store/streams.hpp"
 #include "ethidx/store/unfinalized.hpp"
 
 namespace ethidx::pipeline {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr auto between_long_samples = 5min;
 constexpr auto between_tries_of_second_endpoint = 30s;
+constexpr auto between_looks_at_neglected = 10s;
 // A worker spreads a slice over this many searches, so an endpoint with no limit takes no fewer.
 constexpr int64_t searches_per_slice = 4;
 constexpr int64_t blocks_worth_a_log_line = 1000;
@@ -35,24 +37,39 @@ void Reviewer::review_all() {
     compare_all(job);
     sample(job, max_block, true);
   }
+  compare_neglected();
   run_.endpoints.save_lies(stop_);
 }
 
 void Reviewer::review_some(bool is_backfilling) {
   for (const Job& job : run_.board.jobs()) {
     if (!job.levels.cross_checked) continue;
-    Memory& memory = memories_[job.key()];
-    if (Clock::now() > memory.put_off_until) memory.put_off = {};
     compare_all(job);
     // A sample should be of the whole history, and newer blocks may yet get their second opinion.
-    if (Clock::now() >= memory.next_sample &&
+    if (Clock::now() >= memories_[job.key()].next_sample &&
         (!is_backfilling || Clock::now() - began_ > between_long_samples))
       sample(job, count_endpoints() > 1 ? run_.tip().finalized : max_block, false);
   }
+  if (Clock::now() >= next_look_at_neglected_) compare_neglected();
   run_.endpoints.save_lies(stop_);
 }
 
+// Their rows are in the same table, where readers cannot tell them from the others.
+void Reviewer::compare_neglected() {
+  next_look_at_neglected_ = Clock::now() + between_looks_at_neglected;
+  if (std::ranges::none_of(run_.board.jobs(), [](const Job& job) { return job.levels.cross_checked; }))
+    return;
+  for (const JobKey& key :
+       session_.run([&](store::Connection& db) { return store::neglected_streams(db, run_.chain().id); })) {
+    const Job job(session_.run([&](store::Connection& db) { return store::load_stream(db, key.first); }),
+                  key.second, {all_blocks}, {});
+    if (job.factory) job.factory->refresh(session_, run_.chain());
+    compare_all(job);
+  }
+}
+
 void Reviewer::compare_all(const Job& job) {
+  if (Memory& memory = memories_[job.key()]; Clock::now() > memory.put_off_until) memory.put_off = {};
   for (const store::UnconfirmedBlocks& group : unconfirmed(job)) {
     // A change of provider alone is no reason to search the whole history again.
     if (count_endpoints() < 2 && !group.source_has_lied) continue;

@@ -31,6 +31,7 @@ class Reviewer {
 
   std::vector<store::UnconfirmedBlocks> unconfirmed(const Job& job);
   [[nodiscard]] int count_endpoints() const;
+  void compare_neglected();
   void compare_all(const Job& job);
   BlockRange compare_first(const Job& job, const store::UnconfirmedBlocks& group, BlockRange blocks);
   std::pair<Fetched, RangeSet> confirm_equal_blocks(const Job& job, const store::UnconfirmedBlocks& group,
@@ -48,6 +49,7 @@ class Reviewer {
   endpoints::CrossCheck check_{{run_.endpoints.pool(), run_.endpoints.quorum(), *source_, stop_},
                                run_.chain()};
   std::map<JobKey, Memory> memories_;
+  Instant next_look_at_neglected_;
   Instant began_ = Clock::now();
 };
 

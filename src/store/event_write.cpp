@@ -34,7 +34,8 @@ std::string compared_columns() {
       R"({}, hashtextextended(ROW({})::text COLLATE "C", 0), hashtextextended(e::text COLLATE "C", 0),
                         {}, e.block_number <@ $7::int8multirange OR {})",
       ChangedEvents::columns, EventRows::raw_columns("e."),
-      vouched_for("IN ($5, CASE WHEN c.confirmed AND $5 < 'receipts' THEN c.verification END)"),
+      vouched_for(
+          "IN ($5::verification_level, CASE WHEN c.confirmed AND $5 < 'receipts' THEN c.verification END)"),
       vouched_for("<= $5"));
 }
 

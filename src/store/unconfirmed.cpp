@@ -91,6 +91,18 @@ std::vector<UnconfirmedBlocks> unconfirmed_blocks(Connection& db, StreamId strea
   return groups;
 }
 
+std::vector<std::pair<StreamId, TaskCode>> neglected_streams(Connection& db, ChainId chain_id) {
+  std::vector<std::pair<StreamId, TaskCode>> streams;
+  for (const Row& row : db.query(R"(
+      WITH liars AS (SELECT array_agg(id) AS ids FROM rpcs WHERE chain_id = $1 AND lies > 0)
+      SELECT DISTINCT s.id, task FROM liars, streams s JOIN coverage c ON c.stream_id = s.id
+      WHERE s.chain_id = $1 AND (retired OR ids IS NOT NULL) AND NOT confirmed AND verification < 'receipts'
+        AND (retired OR coalesce(merged_from, ARRAY[rpc_id]) && ids))",
+                                 chain_id))
+    streams.emplace_back(row.integer(0), parse_task_code(row.view(1)).value());
+  return streams;
+}
+
 Fetched stored_answer(Connection& db, const Stream& stream, TaskCode task, const RangeSet& blocks) {
   const std::string columns =
       task == TaskCode::events

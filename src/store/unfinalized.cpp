@@ -85,10 +85,13 @@ bool is_settled(Connection& db, ChainId chain_id, BlockNumber block) {
 
 std::optional<BlockRef> last_block_with_rows(Connection& db, ChainId chain_id, BlockNumber block) {
   const Result found = db.query(R"(
-      (SELECT block_number, block_hash FROM events WHERE chain_id = $1 AND block_number <= $2 ORDER BY 1 DESC LIMIT 1)
-      UNION ALL
-      (SELECT block_number, block_hash FROM transactions WHERE chain_id = $1 AND block_number <= $2 ORDER BY 1 DESC LIMIT 1)
-      ORDER BY 1 DESC LIMIT 1)",
+      WITH last AS (
+        SELECT greatest((SELECT max(block_number) FROM events WHERE chain_id = $1 AND block_number <= $2),
+                        (SELECT max(block_number) FROM transactions WHERE chain_id = $1 AND block_number <= $2)) AS number)
+      SELECT number, CASE WHEN count(*) = 1 THEN min(block_hash) ELSE '0x' || repeat('f', 64) END
+      FROM last, LATERAL (SELECT block_hash FROM events WHERE chain_id = $1 AND block_number = number UNION
+                          SELECT block_hash FROM transactions WHERE chain_id = $1 AND block_number = number) AS hashes
+      GROUP BY 1)",
                                 chain_id, block);
   if (found.empty()) return std::nullopt;
   return BlockRef{found.front().integer(0), found.front().hex<Hash32>(1)};

@@ -1,6 +1,7 @@
 // What may happen to a world. Each fault says what it did, or nothing if it does not apply to this world.
 import { setTimeout as sleep } from "node:timers/promises";
-import { TOKENS } from "../support/logs.mjs";
+import { serving } from "../support/follow-rig.mjs";
+import { TOKENS, TRANSFER } from "../support/logs.mjs";
 import { TRAIL, writeProjection } from "../support/projections.mjs";
 import { PLAIN_LIES, SUBTLE_LIES, TROUBLES } from "./node-faults.mjs";
 import { pickStream } from "./scenario.mjs";
@@ -13,10 +14,23 @@ function misbehave({ random, chain, nodes }, node, repertoire) {
 
 const trouble = (world) => misbehave(world, world.random.pick(world.nodes), TROUBLES);
 
-// The first node never lies: with only liars left, a run rightly gives up.
 function lie(world) {
-  const repertoire = { ...PLAIN_LIES, ...(world.scenario.verify === "receipts" && SUBTLE_LIES) };
-  return world.nodes.length > 1 && misbehave(world, world.random.pick(world.nodes.slice(1)), repertoire);
+  const { nodes, scenario } = world;
+  // A lone endpoint's word is only sampled, and on an unknown chain its first failed proof may be honest.
+  const isSeen = scenario.verify === "receipts" || (!scenario.verify && nodes.length > 1);
+  world.hasLied = true;
+  return misbehave(world, nodes[scenario.liar], { ...PLAIN_LIES, ...(isSeen && SUBTLE_LIES) });
+}
+
+function stick(world) {
+  const { chain, nodes, random, scenario } = world;
+  const own = world.copyOfChain();
+  // It takes two others to outvote a fork that never was the chain.
+  const depth = nodes.length > 2 && scenario.verify !== "checked" ? random.pick([0, 3, chain.head >> 1]) : 0;
+  if (depth > 0) own.reorg(chain.head - depth, chain.head + random.below(3));
+  world.hasStuck ||= depth > 0;
+  nodes[scenario.liar].manners = serving(() => own);
+  return `node ${scenario.liar} sticks at ${own.head}${depth > 0 ? `, on a fork of its own from ${chain.head - depth}` : ""}`;
 }
 
 function recover({ random, nodes }) {
@@ -37,8 +51,29 @@ function reorg(world) {
   const first = chain.head - random.below(chain.head - chain.finalized);
   // A run that ends at a block needs the chain to have it.
   const head = Math.max(first, chain.head + random.below(6) - (world.scenario.follows ? 2 : 0));
-  chain.reorg(first, head);
+  world.reorg(first, head);
   return `blocks from ${first} are replaced, up to ${head}`;
+}
+
+function forkDeeply(world) {
+  const { chain, random } = world;
+  const first = chain.finalized - random.below(chain.finalized >> 1);
+  world.reorg(first, chain.head + 1 + random.below(5));
+  return `final blocks from ${first} are replaced`;
+}
+
+function reset(world) {
+  const { random, scenario } = world;
+  // Every stream's first block must be there.
+  const least = scenario.follows ? (scenario.chain.head >> 1) + scenario.chain.finality + 2 : scenario.chain.head;
+  world.reorg(0, least + random.below(100));
+  return `the chain is reset, and has ${world.chain.head} blocks`;
+}
+
+async function rerun(world) {
+  const { chain, random, scenario } = world;
+  const to = Math.min(scenario.follows ? chain.head : scenario.chain.head, (scenario.chain.head >> 1) + 1 + random.below(chain.head));
+  return `a run up to ${to} beside it ends with ${await world.runBeside(to)}`;
 }
 
 async function kill({ random, services }) {
@@ -88,6 +123,15 @@ function addAddress(world) {
   return `the stream ${name} gets another address`;
 }
 
+function narrowFilter(world) {
+  const [name, stream] = world.random.pick(Object.entries(world.streams));
+  const narrower = stream.address?.length > 1 ? { address: stream.address.slice(1) } : stream.address ? { event: [TRANSFER] } : { address: TOKENS.slice(1) };
+  if (narrower.event && stream.event) return undefined;
+  world.streams[name] = { ...stream, ...narrower };
+  world.saveConfig();
+  return `the stream ${name} is narrowed to ${JSON.stringify(narrower)}`;
+}
+
 async function breakConfig(world) {
   // A process that is still starting would rightly refuse the file.
   if (!world.scenario.follows || !world.services[0].hasStarted()) return undefined;
@@ -104,8 +148,8 @@ function editProjection({ random, rig }) {
 
 /** Repeats make a fault likelier. */
 export const FAULTS = [
-  ...[trouble, trouble, trouble, lie, lie, lie, recover, recover, loseSockets],
-  ...[reorg, reorg, reorg, reorg, kill, kill, kill, freeze],
+  ...[trouble, trouble, trouble, lie, lie, lie, stick, stick, recover, recover, loseSockets],
+  ...[reorg, reorg, reorg, reorg, forkDeeply, reset, kill, kill, kill, freeze, rerun],
   ...[restartDatabase, restartBroker, purgeQueues, purgeQueues, fillDisk],
-  ...[addStream, addAddress, breakConfig, editProjection],
+  ...[addStream, addAddress, narrowFilter, narrowFilter, breakConfig, editProjection],
 ];

@@ -50,10 +50,10 @@ export const PLAIN_LIES = {
 
 const inSomeBlocks = (change) => lies.inAllLogs((logs) => (logs.length > 0 && lies.blockOf(logs[0]) % 3 === 0 ? change(logs) : logs));
 
-/** Lies that only a proof sees. */
+/** Lies that only a proof or a second endpoint sees. */
 export const SUBTLE_LIES = {
   "leaves out logs": () => inSomeBlocks((logs) => logs.slice(0, -1)),
   "alters data": () => inSomeBlocks((logs) => logs.map((log) => ({ ...log, data: word(1) }))),
   "loses the logs of some blocks": () => lies.losingLogs((number) => number % 7 === 0),
-  "has a hidden cap": () => lies.inSearches((logs) => logs.slice(0, 7)),
+  "has a broken index": () => lies.inSearches((logs) => logs.filter((log) => Number(log.logIndex) % 5 !== 1)),
 };

@@ -32,11 +32,17 @@ export function pickScenario(random) {
   const main = { ...FILTERS[random.pick(["all", "token", "two_tokens"])], from: 1 + random.below(20) };
   const streams = { main };
   for (let more = random.below(3); more > 0; more--) Object.assign(streams, pickStream(random, chain, streams));
+  const nodes = 1 + random.below(4);
   return {
     chain,
     streams,
-    verify: random.pick(["receipts", "receipts", "auto", "checked"]),
-    nodes: 1 + random.below(4),
+    verify: random.pick([undefined, undefined, undefined, undefined, "receipts", "checked"]),
+    nodes,
+    // Two that told the same lie would confirm each other.
+    liar: random.below(nodes),
+    // Every node cuts its searches short after this many logs, and does not say so.
+    cap: random.pick([undefined, undefined, 9]),
+    dev: random.pick([true, false]),
     sockets: random.pick([true, false]),
     follows: random.pick([true, true, false]),
     workerProcesses: random.pick([0, 0, 0, 2]),

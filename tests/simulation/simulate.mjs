@@ -6,7 +6,7 @@ import { seededRandom } from "../support/random.mjs";
 import { waitUntil } from "../support/wait.mjs";
 import { FAULTS } from "./faults.mjs";
 import { pickScenario } from "./scenario.mjs";
-import { assertTruth } from "./truth.mjs";
+import { assertNothingAmiss, assertTruth } from "./truth.mjs";
 import { setUpWorld } from "./world.mjs";
 
 // A pause for an endpoint, and a dead task's first retry, can each take a minute.
@@ -17,9 +17,12 @@ const CATCH_UP_MS = 4000;
 /** A process may end when it starts amid a fault, and a bounded run when it is done or gives up. */
 async function reviveEnded(world, tell) {
   for (const service of world.services.filter(({ running }) => !running)) {
-    const { status, signal } = await service.finished;
+    const result = await service.finished;
+    const { status, signal } = result;
     const isBounded = service === world.services[0] && !world.scenario.follows;
-    assert.ok((isBounded ? [0, 1, 3] : [1]).includes(status), `${service.name} ended with ${signal ?? status}`);
+    const isForked = status === 3 && (await world.dropIfTold(result));
+    if (isForked) assert.ok(world.hasForkedDeeply || world.hasStuck, `${service.name} saw a deep fork where there was none`);
+    assert.ok(isForked || (isBounded ? [0, 1, 3] : [1]).includes(status), `${service.name} ended with ${signal ?? status}`);
     tell(`${service.name} has ended with ${status}, and starts again`);
     await service.restart();
   }
@@ -54,9 +57,11 @@ async function suffer(world, tell) {
   await reviveEnded(world, tell);
 }
 
-async function awaitFollower(world) {
+async function awaitFollower(world, tell) {
   for (const deadline = Date.now() + PATIENCE_MS; ; ) {
-    for (const { name, running } of world.services) assert.ok(running, `${name} has ended by itself`);
+    for (const { name, running, finished } of world.services)
+      assert.ok(running || (await finished).status === 3, `${name} has ended by itself`);
+    await reviveEnded(world, tell);
     // Chains go on, and a tie between endpoints needs a new block to break it.
     world.mine(1);
     const patience = Date.now() + 6 * BLOCK_MS;
@@ -76,10 +81,11 @@ async function awaitBoundedRun(world) {
   const ending = async () => {
     const result = await Promise.race([run.finished, sleep(PATIENCE_MS, null, { ref: false })]);
     assert.ok(result, "the run does not end");
-    return result.signal ?? result.status;
+    return (await world.dropIfTold(result)) ? "forked" : (result.signal ?? result.status);
   };
-  assert.match(String(await ending()), /^[013]$/);
+  assert.match(String(await ending()), /^([013]|forked)$/);
   await run.restart();
+  if ((await ending()) === "forked") await run.restart();
   assert.equal(await ending(), 0);
   await assertTruth(world);
 }
@@ -93,7 +99,8 @@ export async function simulate(t, seed) {
   try {
     world.startServices();
     await suffer(world, tell);
-    await (scenario.follows ? awaitFollower : awaitBoundedRun)(world);
+    await (scenario.follows ? awaitFollower : awaitBoundedRun)(world, tell);
+    await assertNothingAmiss(world);
     for (const service of world.services) assert.equal((await service.stop("SIGTERM")).status, 0);
   } catch (error) {
     const logs = world.services.map(({ name, log }) => `--- ${name}\n${log}`);

@@ -21,8 +21,18 @@ async function assertCoverage({ rig: { db }, streams, scenario }, last) {
     assert.deepEqual(await db.column("select distinct verification::text from coverage"), ["receipts"]);
 }
 
+/** An edit leaves the rows of the stream as it was, in the blocks that it had stored. */
+async function retiredRanges(db) {
+  const rows = await db.query("select * from streams s join coverage on stream_id = s.id where retired");
+  return rows.map(({ from_block, to_block, addresses, topics_0, topics_1 }) => (log) => {
+    const number = Number(log.blockNumber);
+    return from_block <= number && number <= to_block && matches(log, { address: addresses, topics: [topics_0, topics_1] });
+  });
+}
+
 async function assertEvents({ rig, streams }, logs) {
-  const wanted = logs.filter((log) => Object.values(streams).some((stream) => wants(stream)(log)));
+  const takers = [...Object.values(streams).map(wants), ...(await retiredRanges(rig.db))];
+  const wanted = logs.filter((log) => takers.some((takes) => takes(log)));
   await rig.assertLogs(wanted);
   assert.deepEqual(
     (await decodedEvents(rig.db)).map(({ params }) => params),
@@ -43,4 +53,27 @@ export async function assertTruth(world) {
   await assertCoverage(world, last);
   await assertEvents(world, logs);
   await assertProjections(world, logs, last);
+}
+
+/** The next write of a block deletes its stream's rows first, so what a reorg leaves must be seen at once. */
+export async function watchReorgs(db) {
+  await db.query(`
+    create table left_by_reorgs (block_number bigint);
+    create function note_rows_left() returns trigger language plpgsql set search_path from current as $$ begin
+      insert into left_by_reorgs select distinct block_number from events where block_number between new.from_block and new.to_block;
+      return null;
+    end $$;
+    create trigger rows_left after insert on changes for each row when (new.kind = 'reorg') execute function note_rows_left()`);
+}
+
+/** Faults that the run has made up for, so that the rows do not show them. */
+export async function assertNothingAmiss({ rig, nodes, scenario, hasForkedDeeply, hasStuck, hasLied }) {
+  assert.deepEqual(await rig.db.column("table left_by_reorgs"), [], "blocks whose rows a reorg left");
+  // An answer from before a deep fork cannot be told from a lie.
+  if (hasForkedDeeply || hasStuck) return;
+  for (const [index, node] of nodes.entries()) {
+    if (index === scenario.liar && hasLied) continue;
+    const { lies, last_error } = await rig.rowOf(node);
+    assert.equal(lies, 0, `node ${index} is honest, and was blamed: ${last_error}`);
+  }
 }

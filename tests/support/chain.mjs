@@ -20,6 +20,7 @@ export class Chain {
    * @param sparse     For millions of blocks, with `logs` as a Map. Hashing them all would take minutes, so
    *                   links hold only above finality and within a run that is first asked for upwards.
    * @param bodies     Whether blocks have whole transactions, which take longer to make.
+   * @param cap        The most logs that a node gives for one search. It does not say that there were more.
    * @param given      Finished blocks to serve in place of made-up ones.
    */
   constructor({
@@ -31,13 +32,14 @@ export class Chain {
     absent = [],
     sparse = false,
     bodies = false,
+    cap,
     given = [],
     logTimestamps = true,
     genesisTime = 1_700_000_000,
     blockSeconds = 12,
   } = {}) {
     Object.assign(this, { chainId, head, logs, finality, sparse, logTimestamps, genesisTime, blockSeconds });
-    Object.assign(this, { tags, bodies });
+    Object.assign(this, { tags, bodies, cap });
     this.absent = new Set(absent);
     for (const block of given) this.#keep(block);
   }

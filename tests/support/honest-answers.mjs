@@ -46,7 +46,7 @@ function getLogs(chain, filter) {
   const [from, to] = range;
   if (from > to) throw new RpcError(-32602, "invalid block range params");
   if (to > chain.head) throw new RpcError(-32602, "block range extends beyond current head block");
-  return chain.logsBetween(from, to).filter((log) => matches(log, filter));
+  return chain.logsBetween(from, to).filter((log) => matches(log, filter)).slice(0, chain.cap);
 }
 
 function getHeader(chain, key, withTransactions) {

@@ -32,6 +32,10 @@ class ForkFinder {
   /// For an anchor or a row that does not hold: the height after the last that does.
   BlockNumber start_of_fork_below(BlockNumber height);
 
+  /// Rows that were fetched after a fork hold, and may lie above older ones that do not. So this tries each
+  /// of the blocks with rows that come before `from`, and returns where the fork really begins.
+  BlockNumber below_stray_rows(BlockNumber from);
+
  private:
   std::optional<BlockRef> last_witness(BlockNumber height);
   bool holds_up_to(BlockNumber height);

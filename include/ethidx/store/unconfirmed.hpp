@@ -18,6 +18,9 @@ struct UnconfirmedBlocks {
 std::vector<UnconfirmedBlocks> unconfirmed_blocks(Connection& db, StreamId stream_id, TaskCode task,
                                                   const RangeSet& blocks);
 
+/// The streams and tasks with unconfirmed blocks that no run may name again, or that a liar has served.
+std::vector<std::pair<StreamId, TaskCode>> neglected_streams(Connection& db, ChainId chain_id);
+
 /// The stream's stored rows, in the form in which an endpoint gave them. Transactions have only the fields
 /// that answers are compared by.
 Fetched stored_answer(Connection& db, const Stream& stream, TaskCode task, const RangeSet& blocks);

@@ -24,7 +24,8 @@ std::optional<BlockRef> settle_blocks(Connection& db, ChainId chain_id, BlockNum
                                       BlockNumber finalized, int64_t kept);
 bool is_settled(Connection& db, ChainId chain_id, BlockNumber block);
 
-/// The highest block up to `block` that has a row of either task. Its parent is not known.
+/// The highest block up to `block` that has a row of either task. Its parent is not known. If its rows
+/// bear different hashes, it is given one that no block has.
 std::optional<BlockRef> last_block_with_rows(Connection& db, ChainId chain_id, BlockNumber block);
 
 }  // namespace ethidx::store

@@ -102,3 +102,47 @@ TEST_CASE_METHOD(Endpoints, "a follower's backfill leaves an endpoint's last slo
   need.leaves_a_slot = true;
   CHECK(waits());
 }
+
+TEST_CASE_METHOD(Endpoints, "a failed proof waits for an endpoint that has yet to get the block") {
+  now = Clock::now();
+  Endpoint& quick = add(10ms);
+  add(90ms).health.position->head = 99;
+  quick.health.rule_out_level({RefusalKind::unverifiable}, receipts, 100);
+  CHECK(waits());
+  now += 1min;
+  CHECK(offer().level == bloom);
+}
+
+TEST_CASE_METHOD(Endpoints,
+                 "a block that fails a proof which the chain passes is served at no weaker level") {
+  Endpoint& only = add(10ms);
+  only.health.bar_block({.kind = RefusalKind::unverifiable, .block = 100, .level = receipts});
+  CHECK(std::get<Hopeless>(choose(list, need, now)).blocks == BlockRange{100, 100});
+  only.health.lift_bars({100, 100});
+  CHECK(offer().level == receipts);
+}
+
+TEST_CASE_METHOD(Endpoints,
+                 "a liar serves its old blocks again, and any cross-checked ones, only by receipts") {
+  Endpoint& liar = add(10ms);
+  need.levels = {checked, checked};
+  liar.health.must_prove = true;
+  CHECK(offer().level == checked);
+  need.levels.cross_checked = true;
+  CHECK(offer().level == receipts);
+  liar.health.must_prove = false;
+  need.liars = {liar.id};
+  CHECK(offer().level == receipts);
+  const RpcId other = add(900ms).id;
+  CHECK(offer().id == other);
+}
+
+TEST_CASE_METHOD(Endpoints, "a second opinion is not taken from an endpoint that is narrow, pruned or down") {
+  need = {.blocks = {100, 900}, .excluded = {add(10ms).id}, .least_range = 11, .is_optional = true};
+  add(10ms).traffic = std::make_shared<Guarded<Traffic>>(Traffic(Limits{.range = 10}));
+  add(10ms, {.earliest = 500});
+  add(10ms).health.take_down({RefusalKind::unreachable}, now);
+  CHECK(std::get<Hopeless>(choose(list, need, now)).blocks == BlockRange{100, 499});
+  need.least_range = 10;
+  CHECK(offer().id == 2);
+}

@@ -8,6 +8,7 @@
 #include "ethidx/store/locks.hpp"
 #include "ethidx/store/migrations.hpp"
 #include "ethidx/store/streams.hpp"
+#include "ethidx/store/suspects.hpp"
 #include "fresh_schema.hpp"
 
 using namespace ethidx;
@@ -55,6 +56,10 @@ struct Tables {
         "SELECT string_agg(format('%s-%s %s', from_block, to_block, verification), ', ' ORDER BY stream_id, "
         "from_block) FROM coverage");
   }
+  std::string gaps() {
+    return text(
+        "SELECT string_agg(from_block || '-' || to_block, ', ' ORDER BY stream_id, from_block) FROM gaps");
+  }
 
   Session session{fresh_schema()};
   Chain chain{.id = 5, .name = "test", .partition_blocks = 3};
@@ -92,8 +97,8 @@ TEST_CASE_METHOD(Tables, "rows that a narrower stream has proved outlast a weake
 TEST_CASE_METHOD(Tables, "coverage counts for a filter that it contains, and not for a wider one") {
   write(chunk(all, {1, 1}, checked, 'a'));
   CHECK(write(chunk(first_contract, {1, 2}, checked, 'f')).rows == 1);
-  CHECK(write(chunk(all, {2, 2}, checked, 'w')).rows == 2);
-  CHECK(marks() == "aaww");
+  CHECK(write(chunk(all, {2, 2}, checked, 'f')).rows == 2);
+  CHECK(marks() == "aaff");
 }
 
 TEST_CASE_METHOD(Tables, "a chunk from another fork is not stored, and does not sink its batch") {
@@ -150,7 +155,42 @@ TEST_CASE_METHOD(Tables, "a liar's coverage is withdrawn with that whose rows it
   Chunk lie = chunk(first_contract, {3, 5}, bloom, 'x');
   lie.provenance.rpc_id = 1;
   write(lie);
-  CHECK(session.transaction([&](Connection& db) { return withdraw_doubted_coverage(db, chain.id); }).size() ==
-        4);
+  CHECK(session.transaction([&](Connection& db) { return withdraw_coverage_of(db, chain.id, {1}); }) ==
+        RangeSet{{3, 3}, {5, 5}});
   CHECK(coverage() == "1-2 checked, 4-4 receipts, 6-6 checked");
+  CHECK(gaps() == "3-3, 5-5, 3-3, 5-5");
+
+  lie = chunk(first_contract, {3, 3}, bloom, 'y');
+  lie.provenance.rpc_id = 1;
+  CHECK(write(lie).rows == 0);
+  lie.provenance.level = receipts;
+  CHECK(write(lie).rows == 1);
+}
+
+TEST_CASE_METHOD(Tables,
+                 "an answer that differs from one as strong is a doubt, which only a better one settles") {
+  write(chunk(first_contract, {2, 2}, checked, 'a'));
+  CHECK(write(chunk(all, {1, 3}, checked, 'b')).rows == 4);
+  CHECK(marks() == "bbabb");
+  CHECK(gaps() == "2-2, 2-2");
+  CHECK(write(chunk(all, {2, 2}, checked, 'c')).rows == 0);
+  CHECK(text("SELECT count(*) FROM changes") == "0");
+
+  Chunk better = chunk(all, {2, 2}, GENERATE(checked, receipts), 'a');
+  better.provenance.confirmed = better.provenance.level == checked;
+  write(better);
+  write(chunk(first_contract, {2, 2}, receipts, 'a'));
+  CHECK(marks() == "bbaabb");
+  CHECK(gaps().empty());
+  CHECK(text("SELECT string_agg(concat_ws(' ', kind, stream_id, task, from_block), ', ' ORDER BY id) FROM "
+             "changes") == "repair 2 events 2, settled 1 events 2");
+}
+
+TEST_CASE_METHOD(Tables, "a bloom does not overwrite what two endpoints agreed on") {
+  Chunk agreed = chunk(all, {1, 1}, checked, 'a');
+  agreed.provenance.confirmed = true;
+  write(agreed);
+  write(chunk(all, {1, 1}, bloom, 'b'));
+  CHECK(marks() == "aa");
+  CHECK(gaps() == "1-1");
 }
