@@ -136,9 +136,8 @@ void CanonicalChain::anchor(BlockRange blocks) {
   }
 }
 
-// Without anchors there, the next check looks at the rows, also at those below that were not mended.
-void CanonicalChain::forget_orphaned_anchors(BlockRange blocks) {
-  if (!final_blocks_hold_) stored_.forget_anchors(blocks);
+void CanonicalChain::note_mended(BlockRange mended, BlockNumber fork) {
+  if (stored_.stored_span({fork, mended.from - 1}).empty()) stored_.forget_anchors({fork, mended.to});
 }
 
 std::optional<Fork> CanonicalChain::fork_of(const BlockRef& head, const HashAt& hash_at) const {

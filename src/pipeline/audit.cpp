@@ -10,10 +10,12 @@ namespace ethidx::pipeline {
 store::Findings audit(Run& run, BlockRange blocks, bool repair) {
   const Chain& chain = run.endpoints.chain();
   store::Session session(run.database, run.group.token());
+  std::optional<BlockNumber> fork;
   try {
     if (repair) run.canonical.reconcile(false);
-  } catch (const chain::DeepFork&) {
+  } catch (const chain::DeepFork& found) {
     // The repair may mend all of it, which the caller checks afterwards.
+    fork = found.from;
   }
 
   Guarded<store::Findings> findings;
@@ -32,8 +34,8 @@ store::Findings audit(Run& run, BlockRange blocks, bool repair) {
   run_round(run, {{{everything}}, compare, run.board.replan.rings()});
 
   if (repair) {
-    for (const BlockRange mended : findings.copy().compared.ranges())
-      run.canonical.forget_orphaned_anchors(mended);
+    if (const auto mended = findings.copy().compared.first_within(all_blocks); fork && mended)
+      run.canonical.note_mended(*mended, *fork);
     session.run([&](store::Connection& db) { store::forget_mended_tasks(db, chain.id); });
     run.decoder.finish();
     store::IndexKeeper(run.database, chain, run.group.token()).build_due({});

@@ -159,9 +159,11 @@ endpoints::Inquiry Worker::inquiry(const std::stop_token& stop) {
 bool Worker::cross_check(Delivery& delivery, const Job& job, const Order& order, Haul& haul,
                          const std::stop_token& stop) {
   const pool::Offer& offer = haul.offer;
-  if (offer.level == Verification::receipts || (!job.levels.cross_checked && !order.disputed_at)) return true;
+  // A dispute may be over what no receipts cover, so even a proved answer gets a second opinion there.
+  const bool is_proved = offer.level == Verification::receipts;
+  if (!order.disputed_at && (is_proved || !job.levels.cross_checked)) return true;
+  if (!is_proved) haul.provenance.confirmed = false;
   // New blocks do not wait for a second endpoint. The reviewer compares them once they are stored.
-  haul.provenance.confirmed = false;
   if (is_urgent_ && !order.disputed_at) return true;
 
   endpoints::Testimony answer{{offer.id}, offer.blocks, std::move(haul.fetched)};
@@ -177,9 +179,10 @@ bool Worker::cross_check(Delivery& delivery, const Job& job, const Order& order,
   }
   haul.fetched = std::move(answer.fetched);
   haul.disputed = outcome.disputed;
-  haul.provenance.confirmed =
+  haul.provenance.confirmed |=
       outcome.confirmed.block_count() + outcome.disputed.block_count() == offer.blocks.size();
-  if (!order.disputed_at || outcome.confirmed.block_count() == offer.blocks.size()) return true;
+  if (!order.disputed_at || (outcome.disputed.empty() && (is_proved || haul.provenance.confirmed)))
+    return true;
   hand_back(delivery, offer.id, haul.label,
             {RefusalKind::passing,
              "two answers for these blocks differ; an endpoint that has their receipts, or a third one, "

@@ -113,9 +113,12 @@ bool EventWrite::takes(BlockNumber block, const LogBody& log) const {
 
 // Streams that overlap write the same rows again, which is no change to tell anyone of.
 Rewrite EventWrite::compare(Connection& db) const {
-  static const std::string written = fmt::format(
-      "SELECT {} FROM events e, streams own WHERE {} AND ({} OR e.block_number <@ $7::int8multirange)",
-      compared_columns(), replaceable(), vouched_for("<= $5"));
+  static const std::string written =
+      fmt::format(R"(
+      SELECT {} FROM events e, streams own WHERE {} AND ({} OR e.block_number <@ $7::int8multirange OR EXISTS (
+        SELECT FROM suspect_ranges r JOIN streams other ON other.id = r.stream_id
+        WHERE r.chain_id = $2 AND r.task = 'events' AND r.blocks @> e.block_number AND {})))",
+                  compared_columns(), replaceable(), vouched_for("<= $5"), matches_stream("e", "other"));
   Rewrite rewrite;
   ChangedEvents changed;
   RangeSet redecoded;
@@ -125,11 +128,11 @@ Rewrite EventWrite::compare(Connection& db) const {
   };
   for (const Cleared& part : cleared_) {
     // Rows that no coverage vouched for were there for anyone to read too.
-    RangeSet once_stored = suspect_.within({part.blocks});
+    RangeSet once_stored;
     for (const Row& row : part.deleted) {
       if (!row.boolean(was_covered)) once_stored.add(BlockRange{row.integer(0), row.integer(0)});
     }
-    if (!part.was_covered && once_stored.empty()) continue;
+    if (!part.was_covered && once_stored.empty() && !suspect_.overlaps(part.blocks)) continue;
     const Result now = query_own_rows(db, written, part.blocks, once_stored);
     const auto old_digests = digests_of(part.deleted);
     const auto new_digests = digests_of(now);

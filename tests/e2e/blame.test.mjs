@@ -92,7 +92,7 @@ describe("blame", { concurrency: 4 }, () => {
 
   test("a liar's earlier work becomes a gap where no other endpoint can do it again", async (t) => {
     const rig = await setUpPool(t, { manners: falseDataIn(() => true) });
-    await rig.index(1, 40, ...FILTERED.flags);
+    await rig.index(1, 40, ...FILTERED.flags, "--verify", "checked");
     assertStatus(await rig.attempt(41, 60, "--verify", "receipts"), 3);
     assert.deepEqual(await rangesIn(rig.db, "gaps"), [[1, 60]]);
 

@@ -24,7 +24,7 @@ test("many rows of coverage are merged, and a lie withdraws those that the liar 
 
   const manners = stallAt(25_501);
   for (const node of nodes) node.manners = manners;
-  const run = start(["--from", 1, "--to", 30_000, ...rpcFlags(...nodes), ...BY_ADDRESS]);
+  const run = start(["--from", 1, "--to", 30_000, ...rpcFlags(...nodes), ...BY_ADDRESS, "--verify", "checked"]);
   await waitUntil("they are merged", () => db.value("select count(*) < 100 from coverage"));
   const rows = await db.query("select from_block, to_block, verification, merged_from from coverage order by 1");
   assert.deepEqual(rows.map(Object.values), [
@@ -36,6 +36,7 @@ test("many rows of coverage are merged, and a lie withdraws those that the liar 
     [25_503, 30_000, "checked", [first, second]],
   ]);
 
+  await db.query("update events set data = 'wrong' where block_number between 10001 and 20000");
   await db.query("update rpcs set doubted_up_to = 'bloom' where id = $1", [liar]);
   manners.release();
   // The liar may have served the two stalled blocks too.

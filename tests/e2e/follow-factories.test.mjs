@@ -77,10 +77,13 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
   }
 
   test("loses the rows of a child that only a liar announced", async (t) => {
-    const rig = await setUpFactory(t, exchange([BORN]));
-    await assertStores(rig, { to: 35 }, ofChildren(rig.chain, BORN, 1, 35));
-    const truth = exchange([[5, 5]]);
-    rig.node.manners = { respond: (_, honest) => honest(truth) };
+    const [truth, forged] = [exchange([[5, 5]]), exchange([BORN])];
+    const underTrueHashes = (logs) => logs.map((log) => ({ ...log, blockHash: truth.at(Number(log.blockNumber)).header.hash }));
+    const rig = await setUpFactory(t, truth, {
+      respond: (call, honest) => (call.params?.[0]?.fromBlock ? underTrueHashes(honest(forged)) : honest()),
+    });
+    await assertStores(rig, { to: 35, verify: "checked" }, underTrueHashes(ofChildren(forged, BORN, 1, 35)));
+    rig.node.manners = {};
     await rig.db.query("update rpcs set doubted_up_to = 'bloom'");
     await assertStores(rig, { to: 35 }, ofChildren(truth, [5, 5], 1, 35));
   });

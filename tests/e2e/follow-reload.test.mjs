@@ -18,6 +18,7 @@ async function following(t, { main = watching(FIRST), chain, files = {} } = {}) 
   const chains = { [FAST.name]: { rpc: [rig.node.url] } };
   const run = rig.startConfig({ chains, streams: { main } });
   await rig.caughtUp({ from: main.from, filter: { address: FIRST } });
+  await rig.sampled();
   rig.node.calls.length = 0;
   return {
     ...{ ...rig, run, chains },
@@ -98,7 +99,7 @@ describe("an edit of the config file", FOLLOWERS_AT_ONCE, () => {
     await logged(run, /is quarantined/);
     const honest = await addNode();
     writeConfig(withProved(FIRST, node, honest));
-    await logged(run, /again that came from a quarantined endpoint/);
+    await logged(run, /again that came from an endpoint that lied/);
     await caughtUp({ filter: { address: [FIRST, THIRD] } });
 
     writeConfig(withProved(SECOND, node, honest));
@@ -112,7 +113,7 @@ describe("an edit of the config file", FOLLOWERS_AT_ONCE, () => {
     await rig.caughtUp({ filter: { address: [FIRST, THIRD] } });
     node.manners = inEveryReceipt((receipt) => ({ ...receipt, logs: [] }));
     chain.mine(5);
-    await logged(run, /again that came from a quarantined endpoint/);
+    await logged(run, /again that came from an endpoint that lied/);
 
     rig.writeConfig(withProved(SECOND, node));
     await eventually(async () => assert.ok(await rig.db.value("select bool_or(retired) from streams")));

@@ -69,7 +69,8 @@ for (const [kind, { flags, filter }] of Object.entries({ unfiltered: UNFILTERED,
     }
 
     test("reorgs to a longer, an equal and a shorter chain each rewrite just the orphans", async (t) => {
-      const { chain, node, settled, changes, rowOf } = await following(t);
+      const { chain, node, settled, sampled, changes, rowOf } = await following(t);
+      await sampled();
       node.calls.length = 0;
       for (const [fork, head] of [
         [57, 63],

@@ -63,9 +63,9 @@ for (const [trouble, answer] of Object.entries(TROUBLES)) {
 }
 
 const QUICK = {
-  "a filter": [FILTERED, "eth_getLogs"],
+  "a filter": [atLevel("checked", FILTERED), "eth_getLogs"],
   "no filter": [UNFILTERED, "eth_getBlockReceipts"],
-  "a filter that its bloom rules out": [{ flags: ["--address", HOLDERS[0]] }, "eth_getLogs"],
+  "a filter that its bloom rules out": [atLevel("checked", { flags: ["--address", HOLDERS[0]] }), "eth_getLogs"],
 };
 
 for (const [name, [run, method]] of Object.entries(QUICK)) {

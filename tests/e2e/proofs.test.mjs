@@ -154,6 +154,8 @@ describe("levels", { concurrency: 3 }, () => {
     await index(1, 60, "--verify", "checked");
     await assert.rejects(assertStored(1, 60));
     node.manners = {};
+    // Otherwise auto would prove a sample, and find the lie.
+    await db.query("insert into sampled_ranges select id, 'events', wanted from streams");
     node.calls.length = 0;
     await index(1, 60);
     assert.deepEqual(fetchedWithin(node, 1, 60), []);

@@ -146,6 +146,13 @@ export async function setUpFollower(t, { chain = fastChain(), manners } = {}) {
     },
 
     caughtUp: (expectation) => eventually(() => assertCaughtUp(expectation)),
+    /** Waits until a follower of one endpoint has drawn its sample, after which it asks for no old block. */
+    sampled: () =>
+      eventually(async () => {
+        const unsampled = `select from coverage c where verification < 'receipts' and not exists (
+          select from sampled_ranges s where s.stream_id = c.stream_id and blocks @> int8range(from_block, to_block, '[]'))`;
+        assert.deepEqual(await db.query(unsampled), []);
+      }),
     /** Mines one block at a time, and waits for each. */
     async keepsPace(blocks, expectation = {}) {
       for (let i = 0; i < blocks; i++) {

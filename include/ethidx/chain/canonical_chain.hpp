@@ -57,8 +57,9 @@ class CanonicalChain {
   /// Keeps hashes by which a later start can tell whether the final ones of these blocks still hold. Call it
   /// before they are stored.
   void anchor(BlockRange blocks);
-  /// For blocks whose rows have just been proved and mended.
-  void forget_orphaned_anchors(BlockRange blocks);
+  /// The rows of `mended` have been made those of the chain, which has a deep fork from `fork` on. If no
+  /// forked row is left below them, their anchors go, so that the next check looks at the rows.
+  void note_mended(BlockRange mended, BlockNumber fork);
 
   [[nodiscard]] std::optional<BlockRef> highest_block() const { return stored_.highest_recent_block(); }
   /// Whether it contradicts no stored hash.
