@@ -46,7 +46,7 @@ FROM stream_tasks s,
      unnest(s.wanted - (SELECT coalesce(range_agg(c.blocks), '{}') FROM stream_coverage c
                         WHERE c.stream_id = s.stream_id AND c.task = s.task) + s.suspect) AS gap;
 
--- Both are null where a change is to every stream, as a reorg is.
+-- Both are null where a change is to every stream, as a reorg is. With a task alone, it is to rows of no stream.
 ALTER TABLE changes ADD stream_id integer REFERENCES streams, ADD task text,
   DROP CONSTRAINT changes_kind_check,
   ADD CONSTRAINT changes_kind_check CHECK (kind IN ('reorg', 'repair', 'redecode', 'settled'));
@@ -59,7 +59,7 @@ BEGIN
   WHERE p.chain_id = NEW.chain_id AND NEW.kind <> 'settled' AND coalesce(NEW.task, 'events') = 'events' AND EXISTS (
     SELECT FROM unnest(p.stream_ids, p.first_blocks) AS own (id, first_block)
     JOIN streams s USING (id) LEFT JOIN factories f ON f.id = s.factory_id
-    WHERE NEW.to_block >= own.first_block AND coalesce(NEW.stream_id, s.id) IN (s.id, f.parent_id));
+    WHERE NEW.to_block >= own.first_block AND (NEW.task IS NULL OR NEW.stream_id IN (s.id, f.parent_id)));
   RETURN NULL;
 END
 $body$;

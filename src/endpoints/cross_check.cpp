@@ -55,9 +55,11 @@ Testimony CrossCheck::second_opinion(BlockRange blocks, bool has_address, std::v
                   .excluded = std::move(excluded),
                   .least_range = width / like_cost_factor + 1,
                   .is_optional = true};
+  BlockRange failed = blocks;
   for (int tries = 1;; ++tries) {
     const auto choice = inquiry_.pool.acquire(need, inquiry_.stop);
-    if (const auto* const hopeless = std::get_if<pool::Hopeless>(&choice)) return {{}, hopeless->blocks};
+    if (const auto* const hopeless = std::get_if<pool::Hopeless>(&choice))
+      return {{}, hopeless->blocks.within(failed)};
     pool::Lease& lease = *std::get<std::unique_ptr<pool::Lease>>(choice);
     const FetchRequest request = request_for(lease);
     Testimony second{{lease.id()}, request.blocks};
@@ -75,8 +77,10 @@ Testimony CrossCheck::second_opinion(BlockRange blocks, bool has_address, std::v
     log::debug("{} gives no second opinion on blocks {}. {}", lease.label(), to_string(request.blocks),
                describe(*refusal));
     judge_fetch(inquiry_, lease, request, *refusal);
-    if (tries >= tries_for_second_opinion) return {{}, request.blocks};
-    need.avoid.push_back(lease.id());
+    failed = request.blocks;
+    if (tries >= tries_for_second_opinion) return {{}, failed};
+    // The blocks can be compared later, so one that has failed is not pressed.
+    (refusal->kind == RefusalKind::rate ? need.avoid : need.excluded).push_back(lease.id());
   }
 }
 

@@ -34,6 +34,9 @@ int Reviewer::count_endpoints() const {
 void Reviewer::review_all() {
   for (const Job& job : run_.board.jobs()) {
     if (!job.levels.cross_checked) continue;
+    // A second endpoint that has failed once gets another chance, before a sample has to do.
+    compare_all(job);
+    memories_[job.key()].put_off = {};
     compare_all(job);
     sample(job, max_block, true);
   }

@@ -103,10 +103,8 @@ void record_repair(Connection& db, const Chunk& chunk, const Findings& findings,
   }
   if (findings.faulty.empty()) return;
   recheck_factories(db, *chunk.stream, findings.faulty.span());
-  const std::map<StreamId, BlockRange> repaired = changed.by_stream(db, *chunk.stream);
-  for (const auto& [stream_id, blocks] : repaired)
+  for (const auto& [stream_id, blocks] : changed.by_stream(db, *chunk.stream))
     record_change(db, chain_id, "repair", blocks, {{stream_id, chunk.task}});
-  if (repaired.empty()) record_change(db, chain_id, "repair", findings.faulty.span());
   await_signatures(db, chain_id, chunk.unknown_topics, findings.faulty.span());
 }
 

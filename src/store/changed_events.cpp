@@ -11,10 +11,10 @@ void ChangedEvents::add(const Row& row) {
 
 std::map<StreamId, BlockRange> ChangedEvents::by_stream(Connection& db, const Stream& writer) const {
   static const std::string sql = fmt::format(R"(
-      SELECT s.id, min(e.block_number), max(e.block_number)
-      FROM streams s, unnest($3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
-                        AS e (block_number, contract_address, event_signature, topic_1, topic_2, topic_3)
-      WHERE s.chain_id = $1 AND {} AND (s.id = $2 OR s.wanted @> e.block_number OR EXISTS (
+      SELECT coalesce(s.id, 0), min(e.block_number), max(e.block_number)
+      FROM unnest($3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
+             AS e (block_number, contract_address, event_signature, topic_1, topic_2, topic_3)
+      LEFT JOIN streams s ON s.chain_id = $1 AND {} AND (s.id = $2 OR s.wanted @> e.block_number OR EXISTS (
         SELECT FROM stream_coverage c WHERE c.stream_id = s.id AND c.task = 'events' AND c.blocks @> e.block_number))
       GROUP BY 1)",
                                              matches_stream("e", "s"));

@@ -14,7 +14,8 @@ class ChangedEvents {
   static constexpr int column_count = 6;
 
   void add(const Row& row);
-  /// For each stream that takes any of them, and has or wants its block, the span of those blocks.
+  /// For each stream that takes any of them, and has or wants its block, the span of those blocks. Those that
+  /// no stream takes are under 0.
   [[nodiscard]] std::map<StreamId, BlockRange> by_stream(Connection& db, const Stream& writer) const;
 
  private:

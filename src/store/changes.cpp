@@ -21,7 +21,7 @@ void record_change(Connection& db, ChainId chain_id, std::string_view kind, Bloc
                    std::optional<std::pair<StreamId, TaskCode>> only) {
   db.query(
       "INSERT INTO changes (chain_id, kind, from_block, to_block, stream_id, task) VALUES ($1, $2, $3, $4, "
-      "$5, $6)",
+      "nullif($5, 0), $6)",
       chain_id, kind, blocks.from, blocks.to, only ? std::optional(only->first) : std::nullopt,
       only ? std::optional(to_string(only->second)) : std::nullopt);
   announce(db, chain_id, kind, blocks);

@@ -70,7 +70,7 @@ describe("a broken reply", SIDE_BY_SIDE, () => {
       }
       const { open, opened } = gate();
       const nodes = rpcFlags(await addNode({ deliver }), await addNode(heldUntil(opened)));
-      const running = start(["--from", 1, "--to", 60, ...nodes, ...BY_ADDRESS, "--workers", 2]);
+      const running = start(["--from", 1, "--to", 60, ...nodes, ...BY_ADDRESS, "--workers", 2, "--verify", "checked"]);
       await waitUntil("a reply is broken", () => broken > 0);
       // A worker's name holds the id of its process.
       const failed = () => db.value("select worker from consumer_metrics where status = 'failed'");

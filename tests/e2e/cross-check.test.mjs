@@ -63,11 +63,15 @@ describe("with a second endpoint", { concurrency: 4 }, () => {
 
   for (const [what, manners] of Object.entries({
     "without receipts": () => [withoutReceipts(omittingOne()), withoutReceipts()],
-    "in a transaction's hash, which no receipts prove,": () => [changing({ transactionHash: word(5) }), {}],
+    "in a transaction's hash, which no receipts prove,": (chain) => {
+      const hash = chain.at(77).header.transactions[0];
+      return [{ respond: (_, honest) => JSON.parse(JSON.stringify(honest()).replaceAll(hash, word(5))) }, {}];
+    },
   })) {
     test(`a difference ${what} is a gap until a third endpoint settles it`, async (t) => {
-      const [faulty, sound] = manners();
-      const rig = await setUpPool(t, { chain: busyChain(), manners: faulty });
+      const chain = busyChain();
+      const [faulty, sound] = manners(chain);
+      const rig = await setUpPool(t, { chain, manners: faulty });
       const nodes = [rig.node, await rig.addNode(sound)];
       const { stderr } = assertStatus(await rig.attempt(60, 100, ...BY_ADDRESS, ...rpcFlags(...nodes)), 3);
       assert.match(stderr, /missing blocks 77;/);

@@ -80,7 +80,7 @@ describe("a limit in words that give no hint is learned by behaviour", SIDE_BY_S
   test("a pruned history", async (t) => {
     const { addNode, index, assertStored } = await setUpPool(t);
     const manners = limited(NO_HINT, (call) => call.blocks?.[0] < 300);
-    await index(1, 400, ...rpcFlags(await addNode(manners), await addNode()), ...BY_ADDRESS);
+    await index(1, 400, ...rpcFlags(await addNode(manners), await addNode()), ...BY_ADDRESS, "--verify", "checked");
     await assertStored(1, 400);
     assertBetween(1, manners.refusals.length, 40, "refusals");
   });

@@ -10,7 +10,8 @@ namespace ethidx::store {
 /// Sends `NOTIFY ethidx` when the transaction commits.
 void announce(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks);
 
-/// Records and announces a rewrite of stored rows, of one stream and task or else of all.
+/// Records and announces a rewrite of stored rows, of one stream and task or else of all. The stream 0 stands
+/// for rows that belong to none.
 void record_change(Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks,
                    std::optional<std::pair<StreamId, TaskCode>> only = std::nullopt);
 
