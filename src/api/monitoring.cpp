@@ -61,7 +61,7 @@ class Exposition {
 // Its reasons quote nothing but names and ranges, since /readyz needs no token.
 std::vector<std::string> faults_of(const json::value& chain, std::optional<int64_t> max_lag) {
   const bool following = chain.at("following").as_bool();
-  const int64_t allowed = following ? max_lag.value_or(usual_lag(chain.at("chain_id").as_int64())) : 0;
+  const int64_t allowed = following ? max_lag.value_or(usual_lag(chain.as_object())) : 0;
   const int64_t lag = chain.at("lag_blocks").is_null() ? 0 : chain.at("lag_blocks").as_int64();
   const int64_t missing = chain.at("missing_blocks").as_int64();
   const int64_t dead = chain.at("dead_tasks").as_int64();
@@ -102,8 +102,7 @@ void add_chain(Exposition& out, const std::string& labels, const json::value& ch
   out.add("chain_finalized_block", "The highest block known to be final.", labels,
           chain.at("finalized_block"));
   out.add("chain_lag_blocks", "Blocks from the highest stored to the head.", labels, chain.at("lag_blocks"));
-  out.add("chain_allowed_lag_blocks", "The lag that /readyz allows.", labels,
-          usual_lag(chain.at("chain_id").as_int64()));
+  out.add("chain_allowed_lag_blocks", "The lag that /readyz allows.", labels, usual_lag(chain.as_object()));
   out.add("live_runs", "Runs whose processes are alive.", labels, chain.at("live_runs"));
   out.add("dead_tasks", "Tasks that were given up.", labels, chain.at("dead_tasks"));
   out.add("stuck_projections", "Projections that have failed or are blocked.", labels,

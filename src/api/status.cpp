@@ -18,7 +18,7 @@ namespace json = boost::json;
 constexpr std::string_view chains_sql = R"({},
 endpoints AS (SELECT chain_id, active, state FROM ({}) AS e)
 SELECT coalesce(json_agg(c ORDER BY chain_id), '[]') FROM (
-  SELECT chains.chain_id, name, kind, head_block, finalized_block, head_seen_at, following,
+  SELECT chains.chain_id, name, kind, head_block, finalized_block, block_time_ms, head_seen_at, following,
          CASE WHEN following THEN target_block END AS target_block,
          NOT following AND is_last_word AS follower_left,
          CASE WHEN following OR is_last_word AND follow_state = 'forked' THEN follow_state END AS follow_state,
@@ -161,7 +161,7 @@ void add_streams(json::object& chain, const std::vector<StreamCoverage>& all, Mo
     if (stream.chain_id != chain_id) continue;
     const Motion& motion = motions[{stream.stream_id, stream.task}];
     // At the head, ten seconds may hold no block.
-    const bool is_at_head = chain.at("following").as_bool() && stream.missing <= usual_lag(chain_id);
+    const bool is_at_head = chain.at("following").as_bool() && stream.missing <= usual_lag(chain);
     const Rates& rates = is_at_head ? motion.of_a_minute : motion.of_ten_seconds;
     Progress own{std::reduce(stream.covered_at.begin(), stream.covered_at.end()), stream.missing,
                  rates.blocks_per_second};
@@ -172,7 +172,7 @@ void add_streams(json::object& chain, const std::vector<StreamCoverage>& all, Mo
     total.missing += own.missing;
     total.blocks_per_second += own.blocks_per_second;
     // A stream that ends in the past is not behind the head.
-    if (stream.span().to >= furthest - usual_lag(chain_id)) total.lag = std::max(total.lag, own.lag);
+    if (stream.span().to >= furthest - usual_lag(chain)) total.lag = std::max(total.lag, own.lag);
     events_per_second += stream.task == "events" ? rates.rows_per_second : 0;
   }
   total.write(chain);
@@ -191,8 +191,7 @@ void add_state(json::object& chain) {
     chain["reason"] = reason;
   };
   if (follow_state == "stalled" || follow_state == "forked") return set(follow_state, follow_reason);
-  if (chain.at("following").as_bool())
-    return set(backlog > usual_lag(chain.at("chain_id").as_int64()) ? "backfilling" : "following");
+  if (chain.at("following").as_bool()) return set(backlog > usual_lag(chain) ? "backfilling" : "following");
   if (chain.at("live_runs") == 0) return set("idle");
   if (is_silent && backlog > 0) return set("stalled", "nothing has been stored for a minute");
   set("backfilling");
@@ -200,9 +199,11 @@ void add_state(json::object& chain) {
 
 }  // namespace
 
-int64_t usual_lag(ChainId chain_id) {
+int64_t usual_lag(const json::object& chain) {
   constexpr int64_t least = 5;
-  const Duration block_time = chain_with_id(chain_id).block_time;
+  const json::value& measured = chain.at("block_time_ms");
+  const Duration block_time = measured.is_null() ? chain_with_id(chain.at("chain_id").as_int64()).block_time
+                                                 : std::chrono::milliseconds(measured.as_int64());
   return std::max(least, 1min / (block_time > 0s ? block_time : 1s));
 }
 

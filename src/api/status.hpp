@@ -9,7 +9,8 @@ namespace ethidx::api {
 /// The reply of /api/status.
 boost::json::value status_of(const Call& call);
 
-/// The blocks that a follower may lack and still count as being at the head.
-int64_t usual_lag(ChainId chain_id);
+/// The blocks that a follower may lack and still count as being at the head: those of a minute.
+/// `chain` is one of the chains of that reply.
+int64_t usual_lag(const boost::json::object& chain);
 
 }  // namespace ethidx::api

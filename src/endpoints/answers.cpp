@@ -97,6 +97,10 @@ std::optional<Hash32> hash_in(const Fetched& answer, BlockNumber block) {
   return std::nullopt;
 }
 
+size_t row_count(const Fetched& answer, BlockNumber block) {
+  return rows_in(answer.logs, block).size() + rows_in(answer.transactions, block).size();
+}
+
 Fault fault_in(const Fetched& answer, const Fetched& proved, BlockNumber block) {
   if (const auto hash = hash_in(answer, block); hash && hash != hash_in(proved, block))
     return Fault::other_block;

@@ -33,6 +33,10 @@ std::optional<std::string> lie_in(const Chain& chain, const Fetched& answer, con
   const Fault fault = fault_in(answer, proved, block);
   // Whether a Polygon node serves these logs, which no root covers, is a setting.
   if (chain.may_have_loose_state_sync(block) && fault != Fault::other_block) return std::nullopt;
+  // Here honest clients list more rows or fewer, under the same roots.
+  if ((chain.is_replay(block) || chain.has_system_transactions_outside_roots()) &&
+      fault != Fault::other_block && row_count(answer, block) != row_count(proved, block))
+    return std::nullopt;
   if (fault == Fault::forgery)
     return fmt::format("wrong reply: for block {} it gave a row that the receipts do not have", block);
   // A new block may be only partly indexed, or have been replaced.

@@ -25,7 +25,8 @@ bool has_provable_block_before(const Inquiry& inquiry, pool::Contact& contact, c
     const std::optional<Refusal> refusal = refusal_of(
         contact, inquiry.stop, [&] { has_logs = inquiry.source.fetch(contact, request).logs_read > 0; });
     if (has_logs) return true;
-    if (refusal && refusal->kind != RefusalKind::unverifiable) break;
+    if (refusal && refusal->kind != RefusalKind::unverifiable && refusal->kind != RefusalKind::unprovable)
+      break;
   }
   return false;
 }

@@ -2,6 +2,7 @@
 
 #include "calls.hpp"
 #include "holdings.hpp"
+#include "quirks.hpp"
 #include "receipts.hpp"
 #include "replies.hpp"
 
@@ -30,11 +31,11 @@ bool is_one_of(const std::optional<Refusal>& refusal, std::initializer_list<Refu
 std::optional<Header> sample_at(const Node& node, BlockNumber height, BlockNumber last) {
   constexpr int64_t reach = 3;
   Headers headers = read_headers(node, {height, height});
-  if (headers.empty() || is_empty(headers.begin()->second.bloom)) {
+  if (headers.empty() || !suggests_logs(node.chain, headers.begin()->second)) {
     headers.merge(find_headers(node, {{height + 1, std::min(last, height + reach)}}));
   }
-  const auto with_logs =
-      std::ranges::find_if(headers, [](const auto& entry) { return !is_empty(entry.second.bloom); });
+  const auto with_logs = std::ranges::find_if(
+      headers, [&](const auto& entry) { return suggests_logs(node.chain, entry.second); });
   if (headers.empty()) return std::nullopt;
   return (with_logs == headers.end() ? headers.begin() : with_logs)->second;
 }
@@ -107,7 +108,7 @@ class Examiner {
     // Old blocks are often the part of a plan that needs a key.
     if (is_one_of(refusal, {RefusalKind::pruned, RefusalKind::auth}))
       return is_new(height) ? Holding::unclear : Holding::lacked;
-    return sample && !is_empty(sample->bloom) ? Holding::held : Holding::unclear;
+    return sample && suggests_logs(node_.chain, *sample) ? Holding::held : Holding::unclear;
   }
 
   [[nodiscard]] BlockNumber earliest_held() const {

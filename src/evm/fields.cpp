@@ -11,44 +11,42 @@ namespace {
 using simdjson::dom::element;
 
 int64_t quantity_of(element json, std::string_view what) {
-  const std::optional<int64_t> number = quantity_in(json);
-  if (!number) malformed(what);
-  return *number;
+  return required(quantity_in(json), what);
 }
 
 void read_topics(element json, LogBody& body) {
-  for (const element topic : expect<simdjson::dom::array>(json, "a log's topics")) {
-    if (body.topic_count == max_topics) malformed("a log's topics");
-    body.topic_slots.at(body.topic_count++) = expect_hex<Hash32>(topic, "a log's topics");
+  constexpr std::string_view what = "a log's topics";
+  if (json.is_null()) return;
+  bool has_ended = false;
+  for (const element topic : expect<simdjson::dom::array>(json, what)) {
+    // Some nodes fill the list up to four with nulls.
+    has_ended |= topic.is_null();
+    if (topic.is_null()) continue;
+    if (has_ended || body.topic_count == max_topics) malformed(what);
+    body.topic_slots.at(body.topic_count++) = required(word_in(topic), what);
   }
-}
-
-Bytes data_in(element json) {
-  std::optional<Bytes> data = parse_hex(expect<std::string_view>(json, "a log's data"));
-  if (!data) malformed("a log's data");
-  return std::move(*data);
 }
 
 /// Returns whether it is one of the fields that every log must have.
 bool read_field(std::string_view key, element value, Log& log) {
   if (key == "address") {
-    log.body.address = expect_hex<Address>(value, "a log's address");
+    log.body.address = required(address_in(value), "a log's address");
   } else if (key == "topics") {
     read_topics(value, log.body);
   } else if (key == "data") {
-    log.body.data = data_in(value);
+    log.body.data = required(bytes_in(value), "a log's data");
   } else if (key == "blockHash") {
-    log.block_hash = expect_hex<Hash32>(value, "a log's blockHash");
+    log.block_hash = expect_hash(value, "a log's blockHash");
   } else if (key == "blockNumber") {
     log.key.block_number = quantity_of(value, "a log's blockNumber");
   } else if (key == "transactionHash") {
-    log.transaction_hash = expect_hex<Hash32>(value, "a log's transactionHash");
+    log.transaction_hash = expect_hash(value, "a log's transactionHash");
   } else if (key == "transactionIndex") {
     log.key.transaction_index = quantity_of(value, "a log's transactionIndex");
   } else if (key == "logIndex") {
     log.key.log_index = quantity_of(value, "a log's logIndex");
   } else {
-    if (key == "blockTimestamp") log.timestamp_s = quantity_in(value).value_or(0);
+    if (key == "blockTimestamp") log.timestamp_s = seconds_in(value).value_or(0);
     if (bool removed = false; key == "removed" && value.get(removed) == simdjson::SUCCESS && removed) {
       throw Refused(RefusalKind::not_yet_known, "the reply has a log of a block that was reorganised away");
     }
@@ -63,23 +61,13 @@ void malformed(std::string_view what) {
   throw Refused(RefusalKind::passing, fmt::format("the reply is malformed in {}", what));
 }
 
-std::optional<int64_t> quantity_in(element json) {
-  if (std::string_view text; json.get(text) == simdjson::SUCCESS) return parse_quantity(text);
-  if (int64_t number = 0; json.get(number) == simdjson::SUCCESS && number >= 0) return number;
-  return std::nullopt;
+Hash32 expect_hash(element json, std::string_view what) {
+  if (expect<std::string_view>(json, what) == "0x") malformed(what);
+  return required(word_in(json), what);
 }
 
-std::optional<Uint256> big_quantity_in(element json) {
-  if (uint64_t small = 0; json.get(small) == simdjson::SUCCESS)
-    return parse_hex_as<Uint256>(fmt::format("0x{:064x}", small));
-  std::array<char, 2 + 2 * sizeof(Uint256)> padded{};
-  std::string_view text;
-  if (json.get(text) != simdjson::SUCCESS || !text.starts_with("0x") || text.size() > padded.size())
-    return std::nullopt;
-  padded.fill('0');
-  padded[1] = 'x';
-  std::copy_backward(text.begin() + 2, text.end(), padded.end());
-  return parse_hex_as<Uint256>({padded.data(), padded.size()});
+Hash32 expect_hash(simdjson::simdjson_result<element> json, std::string_view what) {
+  return expect_hash(expect<element>(json, what), what);
 }
 
 std::optional<element> member(simdjson::dom::object fields, std::string_view name) {
@@ -92,10 +80,6 @@ int64_t expect_quantity(simdjson::simdjson_result<element> json, std::string_vie
   return quantity_of(expect<element>(json, what), what);
 }
 
-bool is_storable_time(int64_t seconds) {
-  return seconds < 9'000'000'000'000;
-}
-
 Log parse_log(element json) {
   constexpr int required_fields = 8;
   Log log;
@@ -103,7 +87,6 @@ Log parse_log(element json) {
   for (const auto [key, value] : expect<simdjson::dom::object>(json, "a log"))
     fields += read_field(key, value, log) ? 1 : 0;
   if (fields != required_fields) malformed("a log, which lacks a field");
-  if (!is_storable_time(log.timestamp_s)) log.timestamp_s = 0;
   return log;
 }
 

@@ -2,9 +2,8 @@
 
 #include <simdjson.h>
 
-#include "ethidx/base/hex.hpp"
 #include "ethidx/model/log.hpp"
-#include "ethidx/model/transaction.hpp"
+#include "spelling.hpp"
 
 namespace ethidx::evm {
 
@@ -23,23 +22,21 @@ Value expect(simdjson::dom::element json, std::string_view what) {
   return expect<Value>(simdjson::simdjson_result<simdjson::dom::element>(simdjson::dom::element(json)), what);
 }
 
-template <class Fixed, class Source>
-Fixed expect_hex(Source json, std::string_view what) {
-  Fixed bytes{};
-  if (!read_hex(expect<std::string_view>(json, what), bytes)) malformed(what);
-  return bytes;
+/// The value that a reader of spelling.hpp gave.
+template <class Value>
+Value required(std::optional<Value> value, std::string_view what) {
+  if (!value) malformed(what);
+  return std::move(*value);
 }
+
+/// The hash of a block or a transaction. Unlike a topic, it cannot be empty.
+Hash32 expect_hash(simdjson::dom::element json, std::string_view what);
+Hash32 expect_hash(simdjson::simdjson_result<simdjson::dom::element> json, std::string_view what);
 
 /// One that is null counts as absent.
 std::optional<simdjson::dom::element> member(simdjson::dom::object fields, std::string_view name);
 
-/// A hex quantity, or the plain number that some nodes send in its place.
-std::optional<int64_t> quantity_in(simdjson::dom::element json);
-std::optional<Uint256> big_quantity_in(simdjson::dom::element json);
 int64_t expect_quantity(simdjson::simdjson_result<simdjson::dom::element> json, std::string_view what);
-
-/// Whether PostgreSQL's timestamp can hold it.
-bool is_storable_time(int64_t seconds);
 
 Log parse_log(simdjson::dom::element json);
 

@@ -6,6 +6,7 @@
 
 #include "calls.hpp"
 #include "ethidx/base/hex.hpp"
+#include "quirks.hpp"
 #include "replies.hpp"
 
 namespace ethidx::evm {
@@ -41,6 +42,7 @@ void find_into(Found& found, const Node& node, const RangeSet& heights, Detail d
     }
     // At a height with no block, some nodes give the block before.
     if (!header || header->ref.number < number) return found.absent.add(BlockRange{number, number});
+    clear_if_replay_is_left_out(node.chain, *header);
     found.headers.emplace(number, std::move(*header));
   };
   const auto on_refusal = [&](size_t index, Refusal refusal) {

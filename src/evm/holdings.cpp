@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "calls.hpp"
+#include "false_bloom.hpp"
+#include "labels.hpp"
 #include "log_checks.hpp"
+#include "log_search.hpp"
+#include "quirks.hpp"
 #include "receipts.hpp"
-#include "replies.hpp"
 
 namespace ethidx::evm {
 namespace {
@@ -13,28 +15,11 @@ namespace {
 constexpr int64_t near_samples = 2;
 constexpr int64_t spread_samples = 4;
 
-bool is_too_much(RefusalKind kind) {
-  return kind == RefusalKind::results || kind == RefusalKind::size || kind == RefusalKind::range;
-}
-
-/// Nothing if there are more than the endpoint will give, which shows that it has them.
-std::optional<std::vector<Log>> try_logs(const Node& node, BlockRange blocks, const Filter& filter) {
-  try {
-    std::vector<Log> logs = node.ask(logs_call(blocks, filter), parse_logs);
-    tidy_reply(node, logs, blocks, filter);
-    return logs;
-  } catch (const Refused& refused) {
-    // An error is no silent gap, and may be a limit in new words.
-    if (!is_too_much(refused.refusal().kind) && refused.refusal().kind != RefusalKind::passing) throw;
-    return std::nullopt;
-  }
-}
-
 /// The block with logs that is nearest to `edge`, among a sample of `zone`.
 const Header* find_witness(const Node& node, BlockRange zone, BlockNumber edge, Headers& headers) {
   const int64_t inward = edge == zone.from ? 1 : -1;
   if (!headers.contains(edge)) headers.merge(read_headers(node, {edge, edge}));
-  if (headers.contains(edge) && !is_empty(headers[edge].bloom)) return &headers[edge];
+  if (headers.contains(edge) && suggests_logs(node.chain, headers[edge])) return &headers[edge];
 
   std::set<int64_t> distances;
   for (int64_t step = 1; step <= std::min(near_samples, zone.size() - 1); ++step) distances.insert(step);
@@ -48,21 +33,9 @@ const Header* find_witness(const Node& node, BlockRange zone, BlockNumber edge, 
   headers.merge(find_headers(node, unknown));
   for (const int64_t distance : distances) {
     const auto header = headers.find(edge + inward * distance);
-    if (header != headers.end() && !is_empty(header->second.bloom)) return &header->second;
+    if (header != headers.end() && suggests_logs(node.chain, header->second)) return &header->second;
   }
   return nullptr;
-}
-
-/// On some chains a bloom has bits of logs that were reverted. Logs just before then speak for the block.
-bool has_false_bloom(const Node& node, BlockNumber block) {
-  constexpr int64_t reach = 8;
-  if (node.chain.is_standard_at(block) || block == 0 || block > node.finalized) return false;
-  const auto has_logs = [&](BlockRange blocks) {
-    const auto logs = try_logs(node, blocks, {});
-    return !logs || !logs->empty();
-  };
-  return has_logs({std::max<BlockNumber>(0, block - reach), block - 1}) &&
-         has_logs({block, std::min(node.finalized, block + reach)});
 }
 
 }  // namespace
@@ -78,7 +51,9 @@ std::optional<std::vector<Log>> witness_logs(const Node& node, const Header& wit
     if (!logs && node.abilities.receipts) logs = logs_from_receipts(node, witness);
     if (logs && !logs->empty()) require_same_block(node, witness, logs->front());
   }
-  if (logs && logs->empty() && !is_empty(witness.bloom) && !(by_search && has_false_bloom(node, block))) {
+  if (by_search && logs) note_search_numbering(node, *logs);
+  if (by_search && logs && logs->empty() && suggests_logs(node.chain, witness) &&
+      !has_false_bloom(node, witness)) {
     throw Refused(block > node.finalized ? RefusalKind::not_yet_known : RefusalKind::pruned,
                   fmt::format("it gives no logs for block {}, whose bloom has some", block), block);
   }
@@ -108,11 +83,7 @@ std::optional<Log> require_holdings(const Node& node, BlockRange blocks, const F
 }
 
 void require_working_search(const Node& node, BlockRange blocks, const Log& known) {
-  Filter filter{.addresses = {known.body.address}};
-  for (size_t position = 0; position < known.body.topic_count; ++position) {
-    filter.topics.at(position) = {known.body.topic_slots.at(position)};
-  }
-  if (const auto logs = try_logs(node, blocks, filter); logs && logs->empty()) {
+  if (const auto logs = try_logs(node, blocks, filter_for(known)); logs && logs->empty()) {
     const BlockNumber block = known.key.block_number;
     throw node.contradiction(block, fmt::format("its search by address misses a log of block {}", block));
   }

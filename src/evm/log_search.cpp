@@ -210,4 +210,25 @@ std::vector<Log> search_logs(const Node& node, const LogSearch& search) {
   }
 }
 
+std::optional<std::vector<Log>> try_logs(const Node& node, BlockRange blocks, const Filter& filter) {
+  using enum RefusalKind;
+  try {
+    std::vector<Log> logs = node.ask(logs_call(blocks, filter), parse_logs);
+    tidy_reply(node, logs, blocks, filter);
+    return logs;
+  } catch (const Refused& refused) {
+    // An error is no silent gap, and may be a limit in new words.
+    const RefusalKind kind = refused.refusal().kind;
+    if (kind != results && kind != size && kind != range && kind != passing) throw;
+    return std::nullopt;
+  }
+}
+
+Filter filter_for(const Log& log) {
+  Filter filter{.addresses = {log.body.address}};
+  for (size_t position = 0; position < log.body.topic_count; ++position)
+    filter.topics.at(position) = {log.body.topic_slots.at(position)};
+  return filter;
+}
+
 }  // namespace ethidx::evm

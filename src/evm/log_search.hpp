@@ -20,4 +20,11 @@ struct LogSearch {
 /// reply that a hidden cap may have cut is asked for again in parts.
 std::vector<Log> search_logs(const Node& node, const LogSearch& search);
 
+/// The logs that one call finds, in chain order. Nothing if there are more than the endpoint will give, which
+/// shows that it has them.
+std::optional<std::vector<Log>> try_logs(const Node& node, BlockRange blocks, const Filter& filter);
+
+/// The filter for the log's contract and topics.
+Filter filter_for(const Log& log);
+
 }  // namespace ethidx::evm

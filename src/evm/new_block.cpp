@@ -5,6 +5,7 @@
 #include "ethidx/base/hex.hpp"
 #include "filter_parts.hpp"
 #include "log_checks.hpp"
+#include "log_indexes.hpp"
 #include "proofs.hpp"
 #include "replies.hpp"
 
@@ -36,7 +37,9 @@ Glance glance_at_receipts(const Node& node, BlockNumber block) {
                                 [&](Json result) { receipts = parse_receipts(result, std::nullopt); })};
   if (glance.headers.empty()) return glance;
   const Header& header = glance.headers.at(block);
-  if (receipts.block_hash != header.ref.hash || receipts.transactions != header.transactions) return glance;
+  if (receipts.block_hash != header.ref.hash || receipts.transactions != header.transactions ||
+      !counts_through_block(receipts.logs))
+    return glance;
   prove_header(node.chain, header);
   prove_by_receipts(node.chain, header, receipts);
   tidy_reply(node, receipts.logs, {block, block}, {});

@@ -5,11 +5,20 @@
 
 namespace ethidx::evm {
 
+/// How an endpoint has been seen to label its logs. See labels.hpp.
+struct Habits {
+  std::optional<bool> search_counts_through_block;
+  bool search_restarts_indexes = false;
+  bool receipts_restart_indexes = false;
+  bool misplaces_transactions = false;
+};
+
 /// One endpoint of one chain, for the length of one job.
 struct Node {
   const Chain& chain;
   RpcClient& client;
   EndpointAccess& endpoint;
+  Habits& habits;  ///< They outlast the job.
   Abilities abilities = endpoint.abilities();
   /// Above it, replies that disagree may come from a reorg, and are nobody's fault.
   BlockNumber finalized = -1;

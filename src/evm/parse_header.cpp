@@ -1,3 +1,6 @@
+#include <set>
+
+#include "ethidx/base/hex.hpp"
 #include "ethidx/base/keccak.hpp"
 #include "ethidx/evm/rlp.hpp"
 #include "fields.hpp"
@@ -9,62 +12,78 @@ namespace {
 using simdjson::dom::element;
 using simdjson::dom::object;
 
+enum class Form { bytes, word, address, integer };
+
 struct HashedField {
   std::string_view name;
-  bool is_integer = false;
+  Form form = Form::word;
 };
 
 // In fork order. Those that are present are hashed, whatever the block's number or time.
+constexpr size_t original_fields = 15;
 constexpr std::array<HashedField, 23> hashed_fields{{
     {"parentHash"},
     {"sha3Uncles"},
-    {"miner"},
+    {"miner", Form::address},
     {"stateRoot"},
     {"transactionsRoot"},
     {"receiptsRoot"},
-    {"logsBloom"},
-    {"difficulty", true},
-    {"number", true},
-    {"gasLimit", true},
-    {"gasUsed", true},
-    {"timestamp", true},
-    {"extraData"},
+    {"logsBloom", Form::bytes},
+    {"difficulty", Form::integer},
+    {"number", Form::integer},
+    {"gasLimit", Form::integer},
+    {"gasUsed", Form::integer},
+    {"timestamp", Form::integer},
+    {"extraData", Form::bytes},
     {"mixHash"},
-    {"nonce"},
-    {"baseFeePerGas", true},
+    {"nonce", Form::bytes},
+    {"baseFeePerGas", Form::integer},
     {"withdrawalsRoot"},
-    {"blobGasUsed", true},
-    {"excessBlobGas", true},
+    {"blobGasUsed", Form::integer},
+    {"excessBlobGas", Form::integer},
     {"parentBeaconBlockRoot"},
     {"requestsHash"},
     {"blockAccessListHash"},
-    {"slotNumber", true},
+    {"slotNumber", Form::integer},
 }};
 
 constexpr std::array<std::string_view, 13> unhashed_fields{
     "hash",       "size",           "totalDifficulty", "transactions", "uncles",   "withdrawals", "author",
     "sealFields", "milliTimestamp", "l1BlockNumber",   "sendCount",    "sendRoot", "requests"};
 
-std::optional<Bytes> bytes_of(element json, bool is_integer) {
-  std::string_view text;
-  if (json.get(text) != simdjson::SUCCESS || text.size() < 2) return std::nullopt;
-  return is_integer && text.size() % 2 == 1 ? parse_hex("0x0" + std::string(text.substr(2)))
-                                            : parse_hex(text);
+/// Returns false if the value is unreadable.
+bool encode_header_field(element json, Form form, RlpWriter& rlp) {
+  const auto put = [&](const auto& value) {
+    if (value) form == Form::integer ? rlp.big_integer(*value) : rlp.bytes(*value);
+    return value.has_value();
+  };
+  switch (form) {
+    case Form::bytes: return put(bytes_in(json));
+    case Form::word: return put(word_in(json));
+    case Form::address: return put(address_in(json));
+    case Form::integer: return put(big_quantity_in(json));
+  }
+  return false;
 }
 
 std::optional<Hash32> hash_of(object header) {
   Bytes encoded;
   RlpWriter rlp(encoded);
   const size_t list = rlp.begin_list();
-  for (const auto& [name, is_integer] : hashed_fields) {
-    element value;
-    if (header[name].get(value) != simdjson::SUCCESS || value.is_null()) continue;
-    const std::optional<Bytes> bytes = bytes_of(value, is_integer);
-    if (!bytes) return std::nullopt;
-    is_integer ? rlp.big_integer(*bytes) : rlp.bytes(*bytes);
+  for (const auto& [name, form] : hashed_fields) {
+    const std::optional<element> value = member(header, name);
+    if (value && !encode_header_field(*value, form, rlp)) return std::nullopt;
   }
   rlp.end_list(list);
   return keccak256(encoded);
+}
+
+/// Forks only add fields, so one is missing if it is among the first, or a later one is there.
+bool lacks_header_fields(object header) {
+  const auto is_absent = [&](const HashedField& field) { return !member(header, field.name); };
+  const auto* const first_absent = std::ranges::find_if(hashed_fields, is_absent);
+  return first_absent < hashed_fields.begin() + original_fields ||
+         !std::all_of(first_absent, hashed_fields.end(), is_absent);
 }
 
 bool has_unknown_fields(object header) {
@@ -77,33 +96,52 @@ bool has_unknown_fields(object header) {
   return false;
 }
 
-template <class Fixed>
-Fixed hex_or_zero(simdjson::simdjson_result<element> json) {
+Bloom bloom_or_zero(object header) {
   std::string_view text;
-  return json.get(text) == simdjson::SUCCESS ? parse_hex_as<Fixed>(text).value_or(Fixed{}) : Fixed{};
+  return header["logsBloom"].get(text) == simdjson::SUCCESS ? parse_hex_as<Bloom>(text).value_or(Bloom{})
+                                                            : Bloom{};
+}
+
+Hash32 root_or_zero(object header, std::string_view name) {
+  const std::optional<element> json = member(header, name);
+  return json ? word_in(*json).value_or(Hash32{}) : Hash32{};
+}
+
+/// Some relays list a transaction twice.
+std::vector<Hash32> distinct_transactions(object header) {
+  std::vector<Hash32> hashes;
+  simdjson::dom::array list;
+  if (header["transactions"].get(list) != simdjson::SUCCESS) return hashes;
+  std::set<Hash32> seen;
+  for (const element item : list) {
+    constexpr std::string_view what = "a block's transactions";
+    const Hash32 hash = item.is_object() ? expect_hash(item["hash"], what) : expect_hash(item, what);
+    if (seen.insert(hash).second) hashes.push_back(hash);
+  }
+  return hashes;
 }
 
 }  // namespace
 
 Header parse_header(element json) {
   const auto fields = expect<object>(json, "a block");
+  const auto read = [&](std::string_view name, auto reader, std::string_view what) {
+    return required(reader(expect<element>(fields[name], what)), what);
+  };
   Header header{.ref = {expect_quantity(fields["number"], "a block's number"),
-                        expect_hex<Hash32>(fields["hash"], "a block's hash"),
-                        expect_hex<Hash32>(fields["parentHash"], "a block's parentHash"),
-                        expect_quantity(fields["timestamp"], "a block's timestamp")},
-                .bloom = hex_or_zero<Bloom>(fields["logsBloom"]),
-                .receipts_root = hex_or_zero<Hash32>(fields["receiptsRoot"]),
-                .transactions_root = hex_or_zero<Hash32>(fields["transactionsRoot"])};
-  if (!is_storable_time(header.ref.timestamp_s)) malformed("a block's timestamp");
-  if (simdjson::dom::array list; fields["transactions"].get(list) == simdjson::SUCCESS) {
-    for (const element item : list) {
-      constexpr std::string_view what = "a block's transactions";
-      header.transactions.push_back(item.is_object() ? expect_hex<Hash32>(item["hash"], what)
-                                                     : expect_hex<Hash32>(item, what));
-    }
-  }
+                        expect_hash(fields["hash"], "a block's hash"),
+                        read("parentHash", word_in, "a block's parentHash"),
+                        read("timestamp", seconds_in, "a block's timestamp")},
+                .bloom = bloom_or_zero(fields),
+                .receipts_root = root_or_zero(fields, "receiptsRoot"),
+                .transactions_root = root_or_zero(fields, "transactionsRoot"),
+                .transactions = distinct_transactions(fields)};
   header.hash_matches = hash_of(fields) == header.ref.hash;
   header.unknown_fields = has_unknown_fields(fields);
+  header.lacks_fields = !header.hash_matches && lacks_header_fields(fields);
+  header.has_base_fee = member(fields, "baseFeePerGas").has_value();
+  header.has_withdrawals = member(fields, "withdrawalsRoot").has_value();
+  header.settles_earlier_blocks = member(fields, "settledHeight").has_value();
   return header;
 }
 

@@ -2,15 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "ethidx/base/keccak.hpp"
 #include "ethidx/evm/trie.hpp"
 #include "ethidx/model/refusal.hpp"
+#include "log_indexes.hpp"
 
 namespace ethidx::evm {
 namespace {
-
-// Some nodes underflow, to indexes just below 2^32.
-constexpr int64_t highest_sound_index = int64_t{1} << 31;
 
 /// No root covers `logIndex`, but it follows from the order.
 bool is_numbered_in_order(std::span<const Log> logs, bool must_count_from_zero) {
@@ -38,13 +35,7 @@ bool is_numbered_in_order(std::span<const Log> logs, bool must_count_from_zero) 
 /// proved.
 void require_sound_indexes(const Header& header, std::span<const Log> logs, Verification level) {
   if (std::ranges::any_of(logs, [](const Log& log) { return log.key.log_index > highest_sound_index; }))
-    fail_proof(false, header, level, "a log's index has underflowed");
-}
-
-std::span<const Log> without_state_sync(const Chain& chain, const Header& header, std::span<const Log> logs) {
-  const std::optional<Hash32> state_sync = state_sync_transaction(chain, header.ref);
-  while (!logs.empty() && logs.back().transaction_hash == state_sync) logs = logs.first(logs.size() - 1);
-  return logs;
+    fail_proof(Failure::unexplained, header, level, "a log's index has underflowed");
 }
 
 bool is_in_place(const Log& log, const Header& header) {
@@ -66,69 +57,100 @@ bool are_in_place(const Receipts& receipts, const Header& header) {
   return true;
 }
 
+Refusal refusal_for(Failure failure, const Header& header, Verification level, std::string_view fault) {
+  RefusalKind kind = RefusalKind::unprovable;
+  if (failure == Failure::lie) kind = RefusalKind::wrong;
+  if (failure == Failure::unexplained) kind = RefusalKind::unverifiable;
+  return {.kind = kind,
+          .message = fmt::format("in block {}, {}", header.ref.number, fault),
+          .block = header.ref.number,
+          .level = level,
+          .unknown_format = failure == Failure::unknown_format};
+}
+
+/// What the receipts root needs and the reply does not have.
+std::optional<std::string_view> lacked_by(const Receipts& receipts, const Chain& chain,
+                                          const Header& header) {
+  if (receipts.lacks_outcome) return "outcome";
+  if (receipts.lacks_state_root && commits_to_state_roots(chain, header)) return "state root";
+  if (receipts.lacks_type && header.has_base_fee) return "type";
+  // OP chains began to hash it in the fork that gave their headers a withdrawals root.
+  if (receipts.lacks_deposit_version && header.has_withdrawals) return "deposit version";
+  return std::nullopt;
+}
+
+void prove_receipts_root(const Chain& chain, const Header& header, const Receipts& receipts) {
+  if (receipts.root == header.receipts_root) return;
+  const bool strict = chain.is_standard_at(header.ref.number);
+  if (!strict && receipts.root_without_system == header.receipts_root) {
+    if (chain.has_system_transactions_outside_roots()) return;
+    fail_proof(Failure::incomplete, header, Verification::bloom, "system transactions lie outside the roots");
+  }
+  if (const std::optional<std::string_view> lacked = lacked_by(receipts, chain, header)) {
+    fail_proof(Failure::incomplete, header, Verification::receipts,
+               fmt::format("a receipt lacks its {}, which the receipts root covers", *lacked));
+  }
+  Refusal refusal = refusal_for(receipts.unknown_types ? Failure::unknown_format : lie_if(strict), header,
+                                Verification::receipts, "the receipts do not reproduce the receipts root");
+  refusal.is_mismatch = refusal.kind == RefusalKind::unverifiable;
+  throw Refused(std::move(refusal));
+}
+
 }  // namespace
 
-void fail_proof(bool is_wrong, const Header& header, Verification level, std::string_view fault) {
-  throw Refused({.kind = is_wrong ? RefusalKind::wrong : RefusalKind::unverifiable,
-                 .message = fmt::format("in block {}, {}", header.ref.number, fault),
-                 .block = header.ref.number,
-                 .level = level});
+void fail_proof(Failure failure, const Header& header, Verification level, std::string_view fault) {
+  throw Refused(refusal_for(failure, header, level, fault));
 }
 
 void prove_header(const Chain& chain, const Header& header) {
+  if (settles_earlier_blocks(chain, header))
+    fail_proof(Failure::incomplete, header, Verification::bloom,
+               "the header commits to earlier blocks' logs");
   if (header.hash_matches) return;
-  fail_proof(chain.is_standard_at(header.ref.number) && !header.unknown_fields, header, Verification::bloom,
-             "the header does not hash to its hash");
+  Failure failure = lie_if(chain.is_standard_at(header.ref.number));
+  if (header.lacks_fields) failure = Failure::incomplete;
+  if (header.unknown_fields) failure = Failure::unknown_format;
+  fail_proof(failure, header, Verification::bloom, "the header does not hash to its hash");
+}
+
+bool reproduce_bloom(const Chain& chain, const Header& header, std::span<const Log> logs) {
+  Bloom bloom{};
+  for (const Log& log : without_state_sync(chain, header, logs)) add_to_bloom(bloom, log.body);
+  return bloom == header.bloom;
 }
 
 void prove_by_bloom(const Chain& chain, const Header& header, std::span<const Log> logs) {
   logs = without_state_sync(chain, header, logs);
-  Bloom bloom{};
-  for (const Log& log : logs) add_to_bloom(bloom, log.body);
-
   const bool strict = chain.is_standard_at(header.ref.number);
-  const auto require = [&](bool holds, std::string_view fault) {
-    if (!holds) fail_proof(strict, header, Verification::bloom, fault);
+  const auto require = [&](bool holds, bool could_hold, std::string_view fault) {
+    if (!holds)
+      fail_proof(could_hold ? lie_if(strict) : Failure::incomplete, header, Verification::bloom, fault);
   };
-  require(bloom == header.bloom, "the logs do not reproduce the bloom");
-  require(is_numbered_in_order(logs, true), "the log indexes have a gap");
-  require(std::ranges::all_of(logs, [&](const Log& log) { return is_in_place(log, header); }),
+  require(reproduce_bloom(chain, header, logs), !has_unreliable_bloom(chain, header),
+          "the logs do not reproduce the bloom");
+  // Indexes that start again in each transaction cannot show that none is missing.
+  require(is_numbered_in_order(logs, true), !counts_in_each_transaction(logs), "the log indexes have a gap");
+  require(std::ranges::all_of(logs, [&](const Log& log) { return is_in_place(log, header); }), true,
           "a log is not in the transaction that the header lists");
   if (strict) require_sound_indexes(header, logs, Verification::bloom);
 }
 
 void prove_by_receipts(const Chain& chain, const Header& header, const Receipts& receipts) {
+  prove_receipts_root(chain, header, receipts);
   const bool strict = chain.is_standard_at(header.ref.number);
-  if (receipts.root != header.receipts_root) {
-    if (!strict && !receipts.unknown_types)
-      throw Refused({.kind = RefusalKind::unverifiable,
-                     .message = fmt::format("in block {}, the receipts do not reproduce the receipts root",
-                                            header.ref.number),
-                     .block = header.ref.number,
-                     .level = Verification::receipts,
-                     .is_mismatch = true});
-    fail_proof(strict && !receipts.unknown_types, header, Verification::receipts,
-               "the receipts do not reproduce the receipts root");
-  }
   const std::span<const Log> logs = without_state_sync(chain, header, receipts.logs);
   if (!are_in_place(receipts, header) || !is_numbered_in_order(logs, strict)) {
-    fail_proof(strict, header, Verification::receipts,
+    fail_proof(lie_if(strict), header, Verification::receipts,
                "a log is not labelled with its place in the receipts");
   }
   if (strict) require_sound_indexes(header, logs, Verification::receipts);
 }
 
-std::optional<Hash32> state_sync_transaction(const Chain& chain, const BlockRef& block) {
-  if (!chain.may_have_loose_state_sync(block.number)) return std::nullopt;
-  std::string key = "matic-bor-receipt-";
-  for (int shift = 56; shift >= 0; shift -= 8) key += static_cast<char>(block.number >> shift);
-  return keccak256(key.append(as_text(block.hash)));
-}
-
 bool rules_out(const Chain& chain, const Header& header, const BloomQuery& query) {
   if (state_sync_transaction(chain, header.ref)) return false;
   // Other chains may leave the bloom empty although there are logs.
-  if (is_empty(header.bloom) && !chain.is_standard_at(header.ref.number)) {
+  if (has_unreliable_bloom(chain, header) ||
+      (is_empty(header.bloom) && !chain.is_standard_at(header.ref.number))) {
     return header.transactions.empty() && header.receipts_root == ordered_trie_root({});
   }
   return !query.allowed_by(header.bloom);

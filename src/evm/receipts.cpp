@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include "calls.hpp"
+#include "ethidx/evm/trie.hpp"
+#include "labels.hpp"
 #include "log_checks.hpp"
-#include "proofs.hpp"
+#include "log_indexes.hpp"
+#include "quirks.hpp"
 #include "replies.hpp"
 
 namespace ethidx::evm {
@@ -27,16 +30,28 @@ Refused lacks_receipts(const Node& node, const Header& header) {
 Receipts receipts_in(Json result, const Node& node, const Header& header, Detail detail) {
   if (result.is_null()) throw lacks_receipts(node, header);
   const std::optional<Hash32> state_sync = state_sync_transaction(node.chain, header.ref);
-  Receipts receipts = parse_receipts(result, state_sync, detail);
+  // Some chains list a transaction again in a later block, with the receipt of the block that ran it.
+  const bool is_standard = node.chain.is_standard_at(header.ref.number);
+  Receipts receipts = parse_receipts(result, state_sync, detail,
+                                     is_standard ? std::nullopt : std::optional(header.ref.number));
+  const auto covered =
+      std::span(receipts.logs).first(without_state_sync(node.chain, header, receipts.logs).size());
+  if (is_standard && counts_in_each_transaction(covered)) count_through_block(covered);
+
+  // The join with the transactions finds out why a receipt is missing.
+  const bool may_be_empty = detail == Detail::transactions && !is_standard &&
+                            (!header.hash_matches || !receipts.of_other_blocks.empty());
   const auto lists_state_sync = [&](const std::vector<Hash32>& hashes) {
     return !hashes.empty() && hashes.back() == state_sync;
   };
-  if ((receipts.transactions.empty() && !header.transactions.empty()) ||
+  if ((receipts.transactions.empty() && !header.transactions.empty() && !may_be_empty) ||
       (lists_state_sync(header.transactions) && !lists_state_sync(receipts.transactions))) {
     throw lacks_receipts(node, header);
   }
   // A new block may be only partly indexed, and a node that looks a hash up by its height may meet a reorg.
-  const bool is_short = header.hash_matches && receipts.transactions.size() < header.transactions.size();
+  const bool is_short =
+      header.hash_matches && receipts.root != header.receipts_root &&
+      receipts.transactions.size() + receipts.of_other_blocks.size() < header.transactions.size();
   if (header.ref.number > node.finalized &&
       (is_short || receipts.block_hash.value_or(header.ref.hash) != header.ref.hash))
     throw lacks_receipts(node, header);
@@ -71,10 +86,17 @@ void read_receipts(const Node& node, const std::vector<const Header*>& blocks, i
 
 std::vector<Log> logs_from_receipts(const Node& node, const Header& header) {
   std::vector<Log> logs;
+  const bool is_unreliable = has_unreliable_bloom(node.chain, header);
+  // Whether these are known to be all the receipts, whatever the bloom says. A node that has pruned a block's
+  // body may list no transactions under a root that has some.
+  const bool has_body = !header.transactions.empty() || header.transactions_root == Hash32{} ||
+                        header.transactions_root == ordered_trie_root({});
+  bool is_whole = is_unreliable || (!header.hash_matches && has_body);
   if (node.abilities.receipts) {
     read_receipts(node, {&header}, 1, [&](const Header& /*block*/, Receipts receipts) {
       const bool is_short = receipts.transactions.size() < header.transactions.size();
       if (is_short && node.chain.is_standard_at(header.ref.number)) throw lacks_receipts(node, header);
+      is_whole = (is_whole && !is_short) || receipts.root == header.receipts_root;
       logs = std::move(receipts.logs);
     });
   } else {
@@ -86,7 +108,12 @@ std::vector<Log> logs_from_receipts(const Node& node, const Header& header) {
                 move_into(logs, std::move(*more));
               }});
   }
-  if (logs.empty() && !is_empty(header.bloom)) throw lacks_receipts(node, header);
+  const bool is_standard = node.chain.is_standard_at(header.ref.number);
+  if (!is_standard)
+    std::erase_if(logs, [&](const Log& log) { return log.key.block_number != header.ref.number; });
+  if (logs.empty() && !is_empty(header.bloom) && (is_standard || !is_whole))
+    throw lacks_receipts(node, header);
+  renumber_receipt_logs(node, header, logs);
   tidy_reply(node, logs, {header.ref.number, header.ref.number}, {});
   return logs;
 }

@@ -15,9 +15,10 @@ Header parse_header(simdjson::dom::element json);
 Header parse_full_block(simdjson::dom::element json, const Chain& chain);
 ReceiptFacts parse_receipt_facts(simdjson::dom::element json);
 
-/// The receipts of a block. One whose transaction is `outside_root` is left out of the root.
+/// The receipts of a block. One whose transaction is `outside_root` is left out of the root. If
+/// `own_block` is given, those that name another block are set apart.
 Receipts parse_receipts(simdjson::dom::element json, const std::optional<Hash32>& outside_root,
-                        Detail detail = Detail::logs);
+                        Detail detail = Detail::logs, std::optional<BlockNumber> own_block = std::nullopt);
 /// The logs of one receipt, which may be null.
 std::optional<std::vector<Log>> parse_receipt_logs(simdjson::dom::element json);
 

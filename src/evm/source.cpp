@@ -6,7 +6,9 @@
 #include "ethidx/base/hex.hpp"
 #include "examine.hpp"
 #include "holdings.hpp"
+#include "labels.hpp"
 #include "log_checks.hpp"
+#include "log_indexes.hpp"
 #include "log_search.hpp"
 #include "measure.hpp"
 #include "new_block.hpp"
@@ -65,13 +67,25 @@ bool is_wanted(const FetchRequest& request, const Log& log) {
   return request.filter.matches(log.body) && (!request.also_matches || request.also_matches(log));
 }
 
-/// Proves the headers, and returns those that may have logs for the filter.
-std::vector<const Header*> proved_candidates(const Node& node, const Headers& headers, const Filter& filter) {
+/// The blocks that may have logs for a filter, and those whose blooms rule that out.
+struct Candidates {
+  std::vector<const Header*> read;
+  std::vector<const Header*> skipped;
+};
+
+/// Proves the headers. Where the chain's rules are not known, a block with a bloom is always read, to see
+/// that blooms hold.
+Candidates proved_candidates(const Node& node, const Headers& headers, const Filter& filter) {
   const BloomQuery query(filter);
-  std::vector<const Header*> candidates;
+  Candidates candidates;
+  bool reads_a_bloom = false;
   for (const auto& [number, header] : headers) {
     prove_header(node.chain, header);
-    if (!rules_out(node.chain, header, query)) candidates.push_back(&header);
+    const bool has_bloom = !is_empty(header.bloom);
+    const bool is_sample = has_bloom && !reads_a_bloom && !node.chain.is_standard_at(number);
+    const bool is_read = is_sample || !rules_out(node.chain, header, query);
+    (is_read ? candidates.read : candidates.skipped).push_back(&header);
+    reads_a_bloom |= is_read && has_bloom;
   }
   return candidates;
 }
@@ -80,16 +94,27 @@ std::vector<const Header*> proved_candidates(const Node& node, const Headers& he
 std::vector<Log> logs_by_receipts(const Node& node, const FetchRequest& request, const Headers& headers,
                                   ReceiptsByBlock& kept) {
   const Detail detail = request.task == TaskCode::transactions ? Detail::transactions : Detail::logs;
+  const Candidates candidates = proved_candidates(node, headers, request.filter);
   std::vector<Log> logs;
+  std::vector<std::pair<const Header*, std::vector<Log>>> oddly_numbered;
+  bool blooms_hold = true;
   const auto on_block = [&](const Header& header, Receipts receipts) {
     prove_by_receipts(node.chain, header, receipts);
     if (detail == Detail::transactions &&
         std::ranges::any_of(receipts.logs, [&](const Log& log) { return is_wanted(request, log); }))
       kept.emplace(header.ref.number, receipts);
-    move_into(logs, std::move(receipts.logs));
+    if (!request.filter.selects_all() && !node.chain.is_standard_at(header.ref.number))
+      blooms_hold = blooms_hold && reproduce_bloom(node.chain, header, receipts.logs);
+    if (counts_through_block(receipts.logs)) return move_into(logs, std::move(receipts.logs));
+    oddly_numbered.emplace_back(&header, std::move(receipts.logs));
   };
-  read_receipts(node, proved_candidates(node, headers, request.filter), request.blocks_per_request, on_block,
-                detail);
+  read_receipts(node, candidates.read, request.blocks_per_request, on_block, detail);
+  if (!blooms_hold) read_receipts(node, candidates.skipped, request.blocks_per_request, on_block, detail);
+  // This may take a call, which cannot be made while a reply is being read.
+  for (auto& [header, own] : oddly_numbered) {
+    renumber_receipt_logs(node, *header, own);
+    move_into(logs, std::move(own));
+  }
   tidy_reply(node, logs, request.blocks, {});
   return logs;
 }
@@ -110,7 +135,7 @@ void prove_search_result(const Node& node, const Header& header, std::span<const
 }
 
 std::vector<Log> logs_by_bloom(const Node& node, const FetchRequest& request, const Headers& headers) {
-  const std::vector<const Header*> candidates = proved_candidates(node, headers, request.filter);
+  const std::vector<const Header*> candidates = proved_candidates(node, headers, request.filter).read;
   LogSearch search{.blocks_per_request = request.blocks_per_request, .headers = &headers};
   for (const Header* header : candidates)
     search.blocks.add(BlockRange{header->ref.number, header->ref.number});
@@ -191,7 +216,7 @@ class Source final : public ChainSource {
   }
 
   Fetched fetch(EndpointAccess& endpoint, const FetchRequest& request) override {
-    const Node asked{chain_, client_, endpoint, endpoint.abilities(), request.finalized};
+    const Node asked{chain_, client_, endpoint, habits_of(endpoint), endpoint.abilities(), request.finalized};
     const size_t bytes_before = client_.reply_bytes();
     const bool wants_all_transactions =
         request.task == TaskCode::transactions && request.filter.selects_all() && !request.also_matches;
@@ -202,7 +227,8 @@ class Source final : public ChainSource {
   }
 
  private:
-  Node node(EndpointAccess& endpoint) { return {chain_, client_, endpoint}; }
+  Habits& habits_of(const EndpointAccess& endpoint) { return habits_[endpoint.config().url]; }
+  Node node(EndpointAccess& endpoint) { return {chain_, client_, endpoint, habits_of(endpoint)}; }
 
   Fetched fetch_by_logs(const Node& node, const FetchRequest& request) {
     Glance glance = glance_at_new_block(node, request);
@@ -220,6 +246,8 @@ class Source final : public ChainSource {
     } else {
       logs = checked_logs(node, request, headers);
     }
+    if (request.level == Verification::checked && request.task == TaskCode::events)
+      renumber_found_logs(node, logs, request.filter, headers);
     fetched.logs_read = static_cast<int64_t>(logs.size());
     std::erase_if(logs, [&](const Log& log) { return !is_wanted(request, log); });
 
@@ -228,6 +256,7 @@ class Source final : public ChainSource {
       fetched.transactions = transactions_of(node, request, logs, receipts);
     } else {
       date_logs(node, logs, headers);
+      place_in_transactions(node, logs, headers);
       fetched.logs = std::move(logs);
     }
     return fetched;
@@ -257,6 +286,7 @@ class Source final : public ChainSource {
   Chain chain_;
   RpcClient client_;
   std::set<std::string> searches_shown_to_work_;
+  std::map<std::string, Habits> habits_;
 };
 
 }  // namespace

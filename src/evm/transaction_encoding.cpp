@@ -47,7 +47,7 @@ const std::map<int64_t, Layout>& layouts() {
       // Arbitrum's internal call, deposit, unsigned call, contract's call, retry, and new retryable
       {0x6a, {on_known_chains, "#chainId input"}},
       {0x64, {never, "#chainId requestId from to #value"}},
-      {0x65, {never, "#chainId from #nonce #maxFeePerGas #gas to #value input"}},
+      {0x65, {never, "#chainId from #nonce feeCap #gas to #value input"}},
       {0x66, {never, "#chainId requestId from #maxFeePerGas #gas to #value input"}},
       {0x68,
        {never,
@@ -79,17 +79,30 @@ class Encoder {
     constexpr std::array<std::string_view, 2> access{"address", "storageKeys"};
     constexpr std::array<std::string_view, 6> authorization{"#chainId", "address", "#nonce",
                                                             "#yParity", "#r",      "#s"};
+    constexpr std::array<std::string_view, 6> addresses{"to",      "from",     "address",
+                                                        "retryTo", "refundTo", "beneficiary"};
     if (name.starts_with('#')) return integer(member(fields, name.substr(1)));
+    if (name == "input") return bytes(input_member(fields));
+    // Nitro gives the fee cap of an unsigned call only as its price.
+    if (name == "feeCap")
+      return integer(member(fields, member(fields, "maxFeePerGas") ? "maxFeePerGas" : "gasPrice"));
     const std::optional<element> value = member(fields, name);
     if (name == "accessList") return records(value, access);
     if (name == "authorizationList") return records(value, authorization);
     if (name == "storageKeys" || name == "blobVersionedHashes")
-      return list(value, [this](element item) { bytes(item); });
+      return list(value, [this](element item) { put(word_in(item)); });
     if (name == "yParity") return value ? integer(value) : parity_of(member(fields, "v"));
     if (name == "isSystemTx") return rlp_.integer(value && value->is_bool() && bool(*value) ? 1 : 0);
     if (name == "mint" && value) return integer(value);
     if (!value && (name == "to" || name == "retryTo" || name == "mint")) return rlp_.bytes({});
-    bytes(value);
+    const bool is_address = std::ranges::find(addresses, name) != addresses.end();
+    is_address&& value&& bytes_in(*value) != Bytes() ? put(address_in(*value)) : bytes(value);
+  }
+
+  template <class Value>
+  void put(const std::optional<Value>& value) {
+    had_all_ &= value.has_value();
+    rlp_.bytes(value ? ByteView(*value) : ByteView());
   }
 
   void integer(std::optional<element> json) {
@@ -98,12 +111,7 @@ class Encoder {
     rlp_.big_integer(number.value_or(Uint256{}));
   }
 
-  void bytes(std::optional<element> json) {
-    const std::optional<Bytes> value =
-        json && json->is_string() ? parse_hex(std::string_view(*json)) : std::nullopt;
-    had_all_ &= value.has_value();
-    rlp_.bytes(value ? ByteView(*value) : ByteView());
-  }
+  void bytes(std::optional<element> json) { put(json ? bytes_in(*json) : std::nullopt); }
 
   // Some nodes give a typed transaction the `v` of a legacy one, which is odd for parity 0.
   void parity_of(std::optional<element> v) {
@@ -130,25 +138,39 @@ class Encoder {
   bool had_all_ = true;
 };
 
-/// Where nobody signed, `r` is zero, one or the sender's address.
+}  // namespace
+
 bool is_signed(object transaction) {
+  // Where nobody signed, `r` is zero, one or the sender's address.
   const std::optional<element> r = member(transaction, "r");
   const Uint256 number = r ? big_quantity_in(*r).value_or(Uint256{}) : Uint256{};
   return std::any_of(number.begin(), number.end() - sizeof(Address), [](uint8_t byte) { return byte != 0; });
 }
 
-}  // namespace
+std::optional<element> input_member(object transaction) {
+  const std::optional<element> input = member(transaction, "input");
+  return input ? input : member(transaction, "data");
+}
 
-bool encode_transaction(object transaction, int64_t type, bool known_chain, Bytes& out) {
-  const auto found = layouts().find(type);
-  if (found == layouts().end()) return false;
-  const Layout& layout = found->second;
+Encoding encode_transaction(object transaction, int64_t type, bool known_chain, Bytes& out) {
   if (type != 0) out.push_back(static_cast<uint8_t>(type));
+  // OP's post-execution transaction is no list: its input follows its type as it is.
+  if (constexpr int64_t op_post_execution = 0x7d; type == op_post_execution) {
+    const std::optional<element> input = input_member(transaction);
+    const Bytes payload = input ? bytes_in(*input).value_or(Bytes()) : Bytes();
+    out.insert(out.end(), payload.begin(), payload.end());
+    return input ? Encoding::uncertain : Encoding::incomplete;
+  }
+  const auto found = layouts().find(type);
+  if (found == layouts().end()) return Encoding::uncertain;
+  const Layout& layout = found->second;
   Encoder encoder(out);
   encoder.record(transaction, layout.fields);
-  return encoder.had_all() &&
-         (layout.trust == Trust::if_signed ? is_signed(transaction)
-                                           : layout.trust == Trust::on_known_chains && known_chain);
+  if (!encoder.had_all()) return Encoding::incomplete;
+  const bool is_certain = layout.trust == Trust::if_signed
+                              ? is_signed(transaction)
+                              : layout.trust == Trust::on_known_chains && known_chain;
+  return is_certain ? Encoding::certain : Encoding::uncertain;
 }
 
 }  // namespace ethidx::evm

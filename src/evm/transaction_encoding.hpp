@@ -6,8 +6,21 @@
 
 namespace ethidx::evm {
 
-/// Appends the bytes that hash to the transaction's hash, as far as ethidx knows them. Returns whether it is
-/// sure of them. `known_chain` is whether a rollup's type means here what it does on that rollup.
-bool encode_transaction(simdjson::dom::object transaction, int64_t type, bool known_chain, Bytes& out);
+/// What it means if an encoding does not hash to the transaction's hash.
+enum class Encoding {
+  certain,     ///< The transaction is false.
+  uncertain,   ///< The chain may encode it in a way of its own.
+  incomplete,  ///< It came without a field.
+};
+
+/// Appends the bytes that hash to the transaction's hash, as far as ethidx knows them. `known_chain` is
+/// whether a rollup's type means here what it does on that rollup.
+Encoding encode_transaction(simdjson::dom::object transaction, int64_t type, bool known_chain, Bytes& out);
+
+/// False for a chain's own system calls, and for a test node's impersonations.
+bool is_signed(simdjson::dom::object transaction);
+
+/// Its `input`, which some nodes call `data`.
+std::optional<simdjson::dom::element> input_member(simdjson::dom::object transaction);
 
 }  // namespace ethidx::evm

@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include "calls.hpp"
+#include "ethidx/base/hex.hpp"
+#include "ethidx/base/log.hpp"
 #include "ethidx/evm/trie.hpp"
 #include "log_checks.hpp"
+#include "missing_receipts.hpp"
 #include "proofs.hpp"
 #include "receipts.hpp"
 #include "replies.hpp"
@@ -18,13 +21,18 @@ constexpr int64_t single_receipts_per_request = 50;
 /// Proves blocks, and joins the transactions that are left in their bodies with their receipts.
 class Joiner {
  public:
-  Joiner(const Node& node, const FetchRequest& request) : node_(node), request_(request) {}
+  /// `have_logs` says that the transactions were chosen by their logs, so each has run.
+  Joiner(const Node& node, const FetchRequest& request, bool have_logs)
+      : node_(node), request_(request), have_logs_(have_logs) {}
 
   void prove_block(const Header& block) const {
     if (block.transactions.empty() && block.hash_matches && block.transactions_root != ordered_trie_root({}))
       throw lacks("the transactions", block.ref.number);
     prove(Verification::bloom, block, [&] { prove_header(node_.chain, block); });
     prove(Verification::bloom, block, [&] { prove_body(node_.chain, block); });
+    if (block.body.ends_in_state_sync && request_.level == Verification::bloom)
+      fail_proof(Failure::incomplete, block, Verification::bloom,
+                 "the transactions root covers a state sync's data");
   }
 
   std::vector<Transaction> join(Headers blocks, const ReceiptsByBlock& at_hand) {
@@ -40,6 +48,7 @@ class Joiner {
     std::vector<Transaction> joined;
     for (auto& [number, block] : blocks) {
       for (Transaction& transaction : block.body.transactions) {
+        if (!has_run_in(block, transaction)) continue;
         add_outcome(transaction);
         joined.push_back(std::move(transaction));
       }
@@ -68,7 +77,10 @@ class Joiner {
     // At a lower level, those that a list lacks are asked for alone.
     if (request_.level == Verification::receipts || receipts.facts.size() >= block.transactions.size())
       prove(Verification::receipts, block, [&] { prove_outcomes(node_.chain, block, receipts); });
-    for (const ReceiptFacts& facts : receipts.facts) facts_[{block.ref.number, facts.transaction}] = facts;
+    for (const auto* list : {&receipts.of_other_blocks, &receipts.facts}) {
+      for (const ReceiptFacts& facts : *list) facts_[{block.ref.number, facts.transaction}] = facts;
+    }
+    roots_[block.ref.number] = receipts.root;
   }
 
   void read_together(const std::vector<const Header*>& blocks) {
@@ -91,16 +103,52 @@ class Joiner {
     std::vector<Call> calls;
     for (const auto& [number, block] : blocks) {
       for (const Transaction& transaction : block.body.transactions) {
-        if (facts_.contains({number, transaction.hash})) continue;
+        // Where a list leaves one out, it is asked for later, with more care.
+        if (facts_.contains({number, transaction.hash}) || (roots_.contains(number) && may_list_idle(block)))
+          continue;
         places.emplace_back(number, transaction.hash);
         calls.push_back(transaction_receipt_call(transaction.hash));
       }
     }
     const auto on_result = [&](size_t index, Json result) {
-      if (result.is_null()) throw lacks("a receipt", places[index].first);
-      facts_[places[index]] = parse_receipt_facts(result);
+      const BlockNumber number = places[index].first;
+      if (result.is_null() && !may_list_idle(blocks.at(number))) throw lacks("a receipt", number);
+      if (!result.is_null()) facts_[places[index]] = parse_receipt_facts(result);
     };
     node_.send(calls, single_receipts_per_request, {on_result});
+  }
+
+  /// Whether a transaction of the block that has no receipt may never have run.
+  [[nodiscard]] bool may_list_idle(const Header& block) const {
+    // The receipts of a new block may be still to come.
+    constexpr int64_t new_blocks = 16;
+    const BlockNumber number = block.ref.number;
+    if (have_logs_ || node_.chain.is_standard_at(number)) return false;
+    if (number > node_.finalized && request_.head - number < new_blocks) return false;
+    // Under a header that hashes as Ethereum's do, the root tells whether a receipt is missing.
+    return !block.hash_matches || (roots_.contains(number) && roots_.at(number) == block.receipts_root);
+  }
+
+  /// False for one that the block lists, but that never ran or ran in another block.
+  bool has_run_in(const Header& block, const Transaction& transaction) {
+    // Behind a load balancer, the next node may have what this one lacked.
+    constexpr int tries_for_receipt = 2;
+    const Place place{block.ref.number, transaction.hash};
+    for (int tries = 0; tries < tries_for_receipt && !facts_.contains(place); ++tries) {
+      if (const auto found = find_receipt(node_, transaction.hash)) facts_[place] = *found;
+    }
+    if (const auto found = facts_.find(place); found != facts_.end()) {
+      const ReceiptFacts& facts = found->second;
+      return facts.block_number.value_or(place.first) == place.first ||
+             node_.chain.is_standard_at(place.first) || !ran_in_other_block(node_, facts);
+    }
+    const auto other = facts_.lower_bound({place.first, Hash32{}});
+    const bool has_others = other != facts_.end() && other->first.first == place.first;
+    if (!has_others && !ran_nothing(node_, block, roots_.contains(place.first)))
+      throw lacks("a receipt", place.first);
+    log::info("block {} lists transaction {}, which has no receipt and is left out", place.first,
+              to_hex(transaction.hash));
+    return false;
   }
 
   void add_outcome(Transaction& transaction) const {
@@ -115,6 +163,8 @@ class Joiner {
                                                    block, transaction.index));
     }
     transaction.outcome = facts.outcome;
+    // OP chains put a transaction's data-availability footprint there.
+    if (transaction.type != blob_type) transaction.outcome.blob_gas_used.reset();
     // Receipts from before London do not repeat the price.
     if (!facts.outcome.effective_gas_price) transaction.outcome.effective_gas_price = transaction.gas_price;
   }
@@ -123,7 +173,9 @@ class Joiner {
 
   const Node& node_;
   const FetchRequest& request_;
+  bool have_logs_;
   std::map<Place, ReceiptFacts> facts_;
+  std::map<BlockNumber, Hash32> roots_;  ///< Of the lists of receipts that were read.
 };
 
 /// Drops from the body the transactions that emitted none of `logs`, which are of that block.
@@ -147,7 +199,7 @@ void keep_emitters(const Node& node, Header& block, std::span<const Log> logs) {
 }  // namespace
 
 std::vector<Transaction> all_transactions(const Node& node, const FetchRequest& request, Headers blocks) {
-  Joiner joiner(node, request);
+  Joiner joiner(node, request, false);
   for (const auto& [number, block] : blocks) joiner.prove_block(block);
   return joiner.join(std::move(blocks), {});
 }
@@ -159,7 +211,7 @@ std::vector<Transaction> transactions_of(const Node& node, const FetchRequest& r
   Headers blocks = find_headers(node, heights, Detail::transactions);
   for (const Log& log : logs) header_of(node, blocks, log);
 
-  Joiner joiner(node, request);
+  Joiner joiner(node, request, true);
   for (auto& [number, block] : blocks) {
     joiner.prove_block(block);
     keep_emitters(node, block, logs_within(logs, {number, number}));

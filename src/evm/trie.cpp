@@ -128,6 +128,14 @@ class TrieHasher {
 
 }  // namespace
 
+Hash32 trie_root_without(std::span<const ByteView> values, std::span<const size_t> left_out) {
+  std::vector<ByteView> kept;
+  for (size_t index = 0; index < values.size(); ++index) {
+    if (!std::ranges::binary_search(left_out, index)) kept.push_back(values[index]);
+  }
+  return ordered_trie_root(kept);
+}
+
 std::vector<ByteView> cut_at(ByteView bytes, std::span<const size_t> ends) {
   std::vector<ByteView> parts;
   parts.reserve(ends.size());

@@ -20,6 +20,7 @@ std::string_view to_string(RefusalKind kind) {
     case RefusalKind::timeout: return "timed out";
     case RefusalKind::unreachable: return "unreachable";
     case RefusalKind::passing: return "failed";
+    case RefusalKind::unprovable:
     case RefusalKind::unverifiable: return "cannot be verified";
     case RefusalKind::wrong: return "wrong reply";
   }

@@ -1,9 +1,11 @@
 #include "ethidx/pipeline/endpoint_service.hpp"
 
+#include "block_time.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/pulse.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/pipeline/prober.hpp"
+#include "ethidx/store/chains.hpp"
 #include "ethidx/store/claims.hpp"
 #include "ethidx/store/frozen_writers.hpp"
 
@@ -28,6 +30,11 @@ EndpointService::EndpointService(const store::Database& database, Chain chain, E
   load(session);
   keeper_ = group.spawn([this](const std::stop_token& stop) { keep(stop); });
   prober_ = start_prober(pool_, chain_, make_source_, group);
+  // This comes before any other part is given the chain, so that all have the same depth of finality.
+  if (const auto measured = is_aptos(chain_.id) ? std::nullopt : measure_block_time(*this, group.token())) {
+    chain_.set_block_time(*measured);
+    session.run([&](store::Connection& db) { store::record_block_time(db, chain_); });
+  }
 }
 
 EndpointService::~EndpointService() {

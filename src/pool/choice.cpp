@@ -82,7 +82,7 @@ bool sets_the_level(const Endpoint& endpoint, const Need& need, Instant now) {
 /// Whether an endpoint has lately failed to prove the need's first block.
 bool has_failed_proof(const Endpoint& endpoint, const Need& need, Instant now) {
   return std::ranges::any_of(endpoint.health.shortfalls, [&](const auto& entry) {
-    return entry.second.failed_proofs.contains(need.blocks.from) &&
+    return entry.second.unproved.contains(need.blocks.from) &&
            now - entry.second.proof_failed_at < second_proof_grace;
   });
 }

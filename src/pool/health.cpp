@@ -104,8 +104,10 @@ void Health::rule_out_level(const Refusal& refusal, Verification level, BlockNum
     shortfall.blocks.add(BlockRange{block - reach, block + reach});
     shortfall.reason = last_error;
   }
-  if (refusal.kind != RefusalKind::unverifiable) return;
-  shortfalls[level].failed_proofs.add(BlockRange{block, block});
+  if (refusal.kind != RefusalKind::unverifiable && refusal.kind != RefusalKind::unprovable) return;
+  shortfalls[level].unproved.add(BlockRange{block, block});
+  if (refusal.kind == RefusalKind::unverifiable || refusal.unknown_format)
+    shortfalls[level].failed_proofs.add(BlockRange{block, block});
   shortfalls[level].proof_failed_at = Clock::now();
 }
 

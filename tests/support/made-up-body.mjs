@@ -9,7 +9,7 @@ const LAYOUTS = {
 };
 const FEE_CAPS = { chainId: "0x1", maxPriorityFeePerGas: "0x0", maxFeePerGas: "0x9", accessList: [] };
 
-function encode(transaction) {
+export function encodeTransaction(transaction) {
   const field = (name) => {
     if (name === "accessList") return [];
     return name === "to" || name === "input" ? bytes(transaction[name]) : integer(transaction[name]);
@@ -27,7 +27,7 @@ export function madeUpBody(receipts, salt) {
       ...{ r: quantity(BigInt(draw)), s: "0x1" },
     };
   });
-  const encodings = unhashed.map(encode);
+  const encodings = unhashed.map(encodeTransaction);
   return {
     transactions: unhashed.map((fields, index) => ({ ...fields, hash: toHex(keccak(encodings[index])) })),
     root: orderedTrieRoot(encodings),

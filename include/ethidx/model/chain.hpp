@@ -30,6 +30,8 @@ struct Chain {
   Duration block_time{};  ///< Zero if it is not known.
   int64_t partition_blocks = 1'000'000;
   int64_t finality_depth = 256;  ///< Stands in where no endpoint has the `finalized` tag.
+  /// How long finality may take. A chain that makes its blocks faster gets a greater depth from it.
+  Duration finality_time = 30min;
   /// From this block on the chain follows Ethereum's rules, so a failed proof is the endpoint's fault.
   BlockNumber standard_from = max_block;
   /// Below this block, Polygon's state-sync logs lie outside the bloom and the receipts root.
@@ -40,6 +42,14 @@ struct Chain {
   [[nodiscard]] bool may_have_loose_state_sync(BlockNumber block) const {
     return block < loose_state_sync_below && block % 16 == 0;
   }
+  /// Whether it is one of six early blocks of Optimism that only repeat an earlier transaction. op-reth gives
+  /// them without it.
+  [[nodiscard]] bool is_replay(BlockNumber block) const;
+  /// HyperEVM's system transactions lie outside the roots and the bloom, and only some clients list them.
+  [[nodiscard]] bool has_system_transactions_outside_roots() const;
+  /// Takes a block time that was read from headers, and gives the depth to suit. A chain that is known by
+  /// name keeps its listed time if that is shorter, since an idle chain makes fewer blocks than it can.
+  void set_block_time(Duration measured);
 };
 
 const std::vector<Chain>& known_chains();

@@ -25,8 +25,9 @@ enum class RefusalKind {
   not_yet_known,
   no_block,  ///< The chain has no block at that height.
   timeout,
-  unreachable,   ///< No connection was made.
-  passing,       ///< Anything else, which may not happen again.
+  unreachable,  ///< No connection was made.
+  passing,      ///< Anything else, which may not happen again.
+  unprovable,  ///< No reply in this form could pass: it lacks what the proof needs, or its format is unknown.
   unverifiable,  ///< A proof failed where ethidx may not know the chain's rules.
   wrong,         ///< The reply cannot be true.
 };
@@ -43,6 +44,9 @@ struct Refusal {
   std::optional<Verification> level;  ///< Set if only this level and stronger ones are affected.
   /// For `unverifiable`: the reply had all that the proof needs, and did not pass it.
   bool is_mismatch = false;
+  /// With `unprovable`: the reply has a type or a field that ethidx does not know. That was a lie if another
+  /// endpoint passes the proof.
+  bool unknown_format = false;
 };
 
 /// Its kind and message, as one line.

@@ -22,7 +22,8 @@ struct Health {
   /// Blocks at which it failed to give a level, though it may give a lower one.
   struct Shortfall {
     RangeSet blocks;
-    RangeSet failed_proofs;
+    RangeSet unproved;       ///< Its reply did not pass the proof, for any reason.
+    RangeSet failed_proofs;  ///< Those of them for which it is a liar if another endpoint passes.
     Instant proof_failed_at;
     int in_a_row = 0;
     std::string reason;
