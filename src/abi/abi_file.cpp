@@ -15,6 +15,8 @@ std::string identity_of(const Declaration& event) {
   return identity;
 }
 
+}  // namespace
+
 Declarations distinct(Declarations events) {
   std::unordered_set<std::string> seen;
   Declarations firsts;
@@ -24,20 +26,19 @@ Declarations distinct(Declarations events) {
   return firsts;
 }
 
-}  // namespace
-
 std::vector<Declaration> parse_abi_file(std::string_view content) {
   const std::string_view text = trim(content);
   Declarations events;
-  if (text.starts_with('[') || text.starts_with('{') || text.starts_with('"')) {
+  if (is_script(text)) {
+    read_script_abi(content, events);
+  } else if (text.starts_with('[') || text.starts_with('{') || text.starts_with('"')) {
     read_json_abi(content, events);
   } else if (text.starts_with(solc_banner) || text.find(fmt::format("\n{}", solc_banner)) != text.npos) {
     read_solc_console(content, events);
   } else {
     read_text_abi(content, events);
   }
-  if (events.empty())
-    throw SyntaxError("it declares no event; for a proxy, use the ABI of its implementation");
+  if (events.empty()) throw NoEvents("it declares no event; for a proxy, use the ABI of its implementation");
   return distinct(std::move(events));
 }
 

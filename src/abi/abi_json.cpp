@@ -98,10 +98,14 @@ Declaration event_of(const json::value& entry) {
 void read_any(const json::value& value, Declarations& events);
 
 void read_entries(const json::array& entries, Declarations& events) {
+  Structs structs;
+  for (const json::value& entry : entries) {
+    if (entry.is_string()) read_struct(entry.get_string(), structs);
+  }
   for (size_t i = 0; i < entries.size(); ++i) {
     try {
       if (entries[i].is_string()) {
-        read_statement(entries[i].get_string(), events);
+        read_statement(entries[i].get_string(), structs, events);
       } else {
         read_any(entries[i], events);
       }
@@ -137,7 +141,7 @@ void read_object(const json::value& object, Declarations& events) {
   if (text_field(object, "type") == "event") return events.push_back(event_of(object));
   // The oldest ABIs leave `type` out of a function.
   if (field(object, "type") != nullptr || field(object, "inputs") != nullptr) return;
-  throw SyntaxError("this JSON object is no ABI entry, and has no `abi`, `contracts` or `result`");
+  throw NoEvents("this JSON object is no ABI entry, and has no `abi`, `contracts` or `result`");
 }
 
 void read_any(const json::value& value, Declarations& events) {

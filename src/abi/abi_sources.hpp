@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ethidx/abi/declaration.hpp"
+#include "ethidx/abi/abi_file.hpp"
 
 // The forms of an ABI file. Each reader appends the events that it finds, or throws SyntaxError.
 namespace ethidx::abi {
@@ -17,7 +17,13 @@ void read_json_abi(std::string_view content, Declarations& events);
 void read_solc_console(std::string_view content, Declarations& events);
 void read_text_abi(std::string_view content, Declarations& events);
 
-/// One entry of a human-readable ABI. A function, an error or the like adds nothing.
-void read_statement(std::string_view statement, Declarations& events);
+/// Whether it starts as TypeScript or JavaScript does, and neither as JSON nor as a declaration.
+bool is_script(std::string_view content);
+void read_script_abi(std::string_view content, Declarations& events);
+
+/// Notes the statement if it is `struct Name { ... }`. Events may come before the structs that they use.
+void read_struct(std::string_view statement, Structs& structs);
+/// One entry of a human-readable ABI. A function, an error, a struct or the like adds nothing.
+void read_statement(std::string_view statement, const Structs& structs, Declarations& events);
 
 }  // namespace ethidx::abi

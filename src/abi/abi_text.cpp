@@ -41,8 +41,18 @@ bool continues_statement(std::string_view rest) {
          !scanner.rest().starts_with('(');
 }
 
-/// A statement ends at a semicolon, or with the line on which its parentheses close.
+bool is_struct(std::string_view statement) {
+  Scanner scanner(statement);
+  return scanner.take("struct") && !scanner.take_word().empty() && scanner.take('{');
+}
+
+/// A statement ends at a semicolon, or with the line on which its parentheses close. A struct ends at its
+/// brace.
 size_t statement_length(std::string_view text) {
+  if (is_struct(text)) {
+    if (text.find('}') == text.npos) throw SyntaxError("this struct is never closed");
+    return text.find('}') + 1;
+  }
   int depth = 0;
   bool closed = false;
   for (size_t i = 0; i < text.size(); ++i) {
@@ -65,26 +75,47 @@ bool is_other_than_event(std::string_view statement) {
   if (is_one_of(word, {"fallback", "receive"})) {
     return statement.find("external") != statement.npos || (scanner.take('(') && scanner.take(')'));
   }
-  return word == "constructor" || statement == ";";
+  return word == "constructor" || statement == ";" || is_struct(statement);
 }
 
 }  // namespace
 
-void read_statement(std::string_view statement, Declarations& events) {
-  if (!is_other_than_event(statement)) events.push_back(parse_declaration(statement));
+void read_struct(std::string_view statement, Structs& structs) {
+  if (!is_struct(statement)) return;
+  Scanner scanner(statement);
+  scanner.take("struct");
+  const std::string_view name = scanner.take_word();
+  scanner.take('{');
+  std::vector<std::string> fields;
+  for (const std::string_view field : split(scanner.rest().substr(0, scanner.rest().find('}')), ';')) {
+    if (!trim(field).empty()) fields.emplace_back(trim(field));
+  }
+  const std::string tuple = "(" + join(fields, ", ") + ")";
+  if (structs.try_emplace(std::string(name), tuple).first->second != tuple)
+    throw SyntaxError("two different structs are named {}", printable(name, 60));
+}
+
+void read_statement(std::string_view statement, const Structs& structs, Declarations& events) {
+  if (is_other_than_event(statement)) return;
+  std::ranges::move(parse_source_declaration(statement, structs), std::back_inserter(events));
 }
 
 void read_text_abi(std::string_view content, Declarations& events) {
   const std::string text = without_comments(content);
-  for (std::string_view rest = trim(text); !rest.empty();) {
-    const std::string_view statement = rest.substr(0, statement_length(rest));
-    try {
-      read_statement(statement, events);
-    } catch (const SyntaxError& error) {
-      throw SyntaxError("line {}: {}", line_number(text, rest.data() - text.data()), error.what());
+  const auto for_each_statement = [&](const auto& read) {
+    for (std::string_view rest = trim(text); !rest.empty();) {
+      try {
+        const std::string_view statement = rest.substr(0, statement_length(rest));
+        read(statement);
+        rest = trim(rest.substr(statement.size()));
+      } catch (const SyntaxError& error) {
+        throw SyntaxError("line {}: {}", line_number(text, rest.data() - text.data()), error.what());
+      }
     }
-    rest = trim(rest.substr(statement.size()));
-  }
+  };
+  Structs structs;
+  for_each_statement([&](std::string_view statement) { read_struct(statement, structs); });
+  for_each_statement([&](std::string_view statement) { read_statement(statement, structs, events); });
 }
 
 }  // namespace ethidx::abi

@@ -24,6 +24,9 @@ std::string spell_tuple(const Type& tuple, Style style) {
 }
 
 std::string spell(const Type& type, Style style) {
+  if (!type.source_name.empty() && style == Style::signature) return type.source_name;
+  if (!type.source_name.empty() && style == Style::declaration)
+    return (type.kind == Kind::address ? "contract " : "enum ") + type.source_name;
   const size_t bits = 8 * type.width;
   switch (type.kind) {
     case Kind::address: return "address";
@@ -48,6 +51,11 @@ bool has_names(const Type& type) {
          std::ranges::any_of(type.children, has_names);
 }
 
+void add_source_names(const Type& type, std::vector<std::string>& names) {
+  if (!type.source_name.empty()) names.push_back(type.source_name);
+  for (const Type& child : type.children) add_source_names(child, names);
+}
+
 /// Names are identifiers, so nothing needs escaping.
 std::string input_json(const Type& type, std::string_view name, std::string_view more_fields) {
   std::string json =
@@ -67,7 +75,13 @@ std::string input_json(const Type& type, std::string_view name, std::string_view
 }  // namespace
 
 std::string to_string(const Type& type) {
-  return spell(type, Style::signature);
+  return spell(type, Style::declaration);
+}
+
+std::vector<std::string> source_names(const Declaration& declaration) {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : declaration.parameters) add_source_names(parameter.type, names);
+  return names;
 }
 
 bool is_bare(const Declaration& declaration) {
@@ -80,7 +94,8 @@ bool is_bare(const Declaration& declaration) {
 std::string signature_of(const Declaration& declaration) {
   std::vector<std::string> types;
   types.reserve(declaration.parameters.size());
-  for (const Parameter& parameter : declaration.parameters) types.push_back(to_string(parameter.type));
+  for (const Parameter& parameter : declaration.parameters)
+    types.push_back(spell(parameter.type, Style::signature));
   return declaration.name + "(" + join(types, ",") + ")";
 }
 

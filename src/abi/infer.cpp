@@ -18,6 +18,14 @@ namespace {
 constexpr size_t max_branches = 256;
 constexpr size_t max_passes_over_data = 512;
 
+// What another layout must save on the costs of the values. Numbers cost a little more or less in a topic
+// than in the data, which alone is no evidence. The second takes a misplaced address and a misplaced amount
+// at once.
+constexpr int doubtful_saving = 15;
+constexpr int contradicting_saving = 100;
+
+enum class Evidence { values, values_and_habits };
+
 /// All that the remaining parameters depend on.
 struct Progress {
   size_t topics_used = 0;
@@ -57,8 +65,12 @@ void add(Branches& branches, const std::optional<Branch>& branch) {
 /// layout in time linear in the number of parameters, where listing the layouts would be cubic.
 class Search {
  public:
-  Search(const std::vector<Parameter>& parameters, std::span<const Hash32> topics, ByteView data)
-      : parameters_(parameters), topics_(topics), data_(data) {}
+  Search(const std::vector<Parameter>& parameters, std::span<const Hash32> topics, ByteView data,
+         Evidence evidence)
+      : parameters_(parameters),
+        topics_(topics),
+        data_(data),
+        with_habits_(evidence == Evidence::values_and_habits) {}
 
   std::optional<Branch> best() {
     Branches branches(1);
@@ -83,7 +95,7 @@ class Search {
     const Word topic = topics_[progress.topics_used];
     if (type.is_word() && !is_clean(type, topic)) return std::nullopt;
 
-    branch.cost += cost_in_topic(type, topic, progress.habit);
+    branch.cost += cost_in_topic(type, topic) + (with_habits_ ? cost_of_indexing(type, progress.habit) : 0);
     branch.indexed[progress.topics_used++] = static_cast<uint16_t>(position);
     progress.habit = progress.topics_used == topics_.size() ? Habit{} : progress.habit.with_indexed();
     return branch;
@@ -98,7 +110,7 @@ class Search {
 
     branch.cost += cost_in_data(type, data_.subspan(progress.head, type.head_size));
     progress.head += type.head_size;
-    if (topics_left > 0) progress.habit = progress.habit.with_data(type);
+    if (with_habits_ && topics_left > 0) progress.habit = progress.habit.with_data(type);
     return branch;
   }
 
@@ -138,6 +150,7 @@ class Search {
   const std::vector<Parameter>& parameters_;
   std::span<const Hash32> topics_;
   ByteView data_;
+  bool with_habits_;
   size_t work_ = 0;  // bytes and empty values read
 };
 
@@ -148,13 +161,42 @@ void clear_names(Type& type) {
 
 }  // namespace
 
+Layout layout_of(const Declaration& declaration) {
+  Layout layout;
+  for (size_t position = 0; position < declaration.parameters.size(); ++position) {
+    if (declaration.parameters[position].indexed) layout.push_back(position);
+  }
+  return layout;
+}
+
 std::optional<Inference> infer_layout(const Declaration& signature, const LogBody& log) {
   const size_t first_topic = signature.anonymous ? 0 : 1;
   if (log.topic_count < first_topic) return std::nullopt;
   const auto topics = log.topics().subspan(first_topic);
-  const auto best = Search(signature.parameters, topics, log.data).best();
+  const auto best = Search(signature.parameters, topics, log.data, Evidence::values_and_habits).best();
   if (!best) return std::nullopt;
   return Inference{Layout(best->indexed.begin(), best->indexed.begin() + topics.size()), !best->has_rival};
+}
+
+Suitability suitability_of(const Declaration& declaration, const LogBody& log) {
+  const auto topics = log.topics().subspan(declaration.anonymous ? 0 : 1);
+  if (topics.empty() || topics.size() == declaration.parameters.size()) return Suitability::suits;
+  int cost = 0;
+  size_t topic = 0;
+  ByteView heads = log.data;
+  for (const Parameter& parameter : declaration.parameters) {
+    if (parameter.indexed) {
+      cost += cost_in_topic(parameter.type, topics[topic++]);
+    } else {
+      cost += cost_in_data(parameter.type, heads.first(parameter.type.head_size));
+      heads = heads.subspan(parameter.type.head_size);
+    }
+  }
+  // No cost is negative, so this spares most transfers the search.
+  if (cost <= doubtful_saving) return Suitability::suits;
+  const auto best = Search(declaration.parameters, topics, log.data, Evidence::values).best();
+  if (!best || cost - best->cost <= doubtful_saving) return Suitability::suits;
+  return cost - best->cost < contradicting_saving ? Suitability::doubtful : Suitability::contradicted;
 }
 
 Declaration with_layout(Declaration signature, const Layout& layout) {

@@ -94,11 +94,14 @@ Habit Habit::with_data(const Type& type) const {
   return {true, static_cast<uint8_t>(passed_groups | bit_of(group_of(type)))};
 }
 
-int cost_in_topic(const Type& type, Word topic, Habit habit) {
+int cost_of_indexing(const Type& type, Habit habit) {
   const Group group = group_of(type);
   return group_costs[static_cast<size_t>(group)] + (habit.after_data ? after_data_cost : 0) +
-         ((habit.passed_groups & bit_of(group)) != 0 ? passed_its_like_cost : 0) +
-         value_cost(type, topic, true);
+         ((habit.passed_groups & bit_of(group)) != 0 ? passed_its_like_cost : 0);
+}
+
+int cost_in_topic(const Type& type, Word topic) {
+  return value_cost(type, topic, true);
 }
 
 int cost_in_data(const Type& type, ByteView head) {

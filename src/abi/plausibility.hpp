@@ -19,8 +19,11 @@ struct Habit {
   bool operator==(const Habit&) const = default;
 };
 
-/// How unusual it is for an author to index this parameter, and for its topic to be this word.
-int cost_in_topic(const Type& type, Word topic, Habit habit);
+/// How unusual it is for an author to index this parameter.
+int cost_of_indexing(const Type& type, Habit habit);
+
+/// How unusual it is for the topic of such a parameter to be this word.
+int cost_in_topic(const Type& type, Word topic);
 
 /// How unusual the value in `head` is. A dynamic one costs nothing: that its offset fits is evidence enough.
 int cost_in_data(const Type& type, ByteView head);

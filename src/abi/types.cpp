@@ -40,7 +40,8 @@ Type bytes_type(std::string_view name, std::string_view size) {
   if (meant && name.front() >= 'a') throw SyntaxError("unknown type `{}`: did you mean `{}`?", name, *meant);
   throw SyntaxError(
       "unknown type `{}`: write `address` for a contract, `uint8` for an enum, and a struct's fields in "
-      "parentheses, as in `(uint256 id, address owner)`",
+      "parentheses, as in `(uint256 id, address owner)`; in a library from before solc 0.5.8, write "
+      "`contract Name` or `Library.Enum`",
       name);
 }
 

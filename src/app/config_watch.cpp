@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "abi_input.hpp"
 #include "ethidx/base/log.hpp"
 #include "service_manager.hpp"
 
@@ -38,6 +39,8 @@ void ConfigWatch::watch_files_of(const Invocation& invocation) {
     for (const char* name : {"config", "rpcs", "abi", "mapping"}) {
       for (const Value& file : stream.all(name)) files_.insert(file.path());
     }
+    std::error_code of_single_file;
+    for (const Value& abi : stream.all("abi")) files_.merge(abi_paths_in(abi.path(), of_single_file));
   }
 }
 

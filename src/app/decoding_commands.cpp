@@ -6,6 +6,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/indexes.hpp"
+#include "range_request.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -22,7 +23,7 @@ std::vector<abi::Declaration> parse_lines(const std::string& file, std::string_v
     ++number;
     if (line.empty() || line.starts_with('#') || line.starts_with("//")) continue;
     try {
-      declarations.push_back(abi::parse_declaration(line));
+      std::ranges::move(abi::parse_source_declaration(line), std::back_inserter(declarations));
     } catch (const abi::SyntaxError& error) {
       problems.push_back(fmt::format("line {}: {}", number, error.what()));
     }
@@ -46,20 +47,41 @@ std::vector<abi::Declaration> read_import(const std::string& file) {
   }
 }
 
+/// With no endpoint to ask, only block numbers can be read. Otherwise the ABIs keep the blocks that runs gave
+/// them.
+void read_blocks(const Settings& settings, const CommandLine& line, StreamDecoding& stream) {
+  if (stream.request->abis.empty()) return;
+  if (settings.has("from")) {
+    const RangeRequest range(settings, RangeRequest::End::optional);
+    const std::optional<BlockNumber> from = range.fixed_start();
+    const std::optional<BlockNumber> to = range.follows() ? max_block : range.fixed_end();
+    if (from && to) stream.blocks = {*from, *to};
+    stream.mode = blocks_mode(settings, line);
+  } else if (!settings.has("section")) {
+    stream.blocks = all_blocks;
+    stream.mode = store::BlocksMode::if_none;
+  }
+}
+
 /// A stream's ABIs apply to its own chain, and to its own factory's contracts.
-void register_on(const Chain& chain, const Settings& settings, const StreamRequest& request,
+void register_on(const Chain& chain, const Invocation& invocation, const std::vector<StreamRequest>& requests,
                  Storage& storage) {
-  const std::vector<Chain> own = storage.chains(settings);
-  if (std::ranges::find(own, chain.id, &Chain::id) == own.end()) return;
-  const store::Result factory = storage.session().run([&](store::Connection& db) {
-    return db.query(
-        "SELECT factory_id FROM streams WHERE chain_id = $1 AND name = $2 AND factory_id IS NOT NULL",
-        chain.id, request.name);
-  });
-  if (factory.empty() && settings.has("factory")) return;  // It has never run, so it has no rows.
-  check_abis(storage.session(), {&request});
-  register_decoding(storage.session(), chain.id, request,
-                    factory.empty() ? std::nullopt : factory.front().optional_integer(0));
+  std::vector<StreamDecoding> streams;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    const Settings& settings = invocation.streams[i];
+    const std::vector<Chain> own = storage.chains(settings);
+    if (std::ranges::find(own, chain.id, &Chain::id) == own.end()) continue;
+    const store::Result factory = storage.session().run([&](store::Connection& db) {
+      return db.query(
+          "SELECT factory_id FROM streams WHERE chain_id = $1 AND name = $2 AND factory_id IS NOT NULL",
+          chain.id, requests[i].name);
+    });
+    if (factory.empty() && settings.has("factory")) continue;  // It has never run, so it has no rows.
+    check_abis(storage.session(), {&requests[i]});
+    streams.push_back({&requests[i], factory.empty() ? std::nullopt : factory.front().optional_integer(0)});
+    read_blocks(settings, invocation.line, streams.back());
+  }
+  register_decoding(storage.session(), chain.id, streams);
 }
 
 }  // namespace
@@ -95,8 +117,7 @@ int redecode_command(const Invocation& invocation, const std::stop_token& stop) 
   int64_t changed = 0;
   for (const Chain& chain : storage.chains(invocation.settings)) {
     if (is_aptos(chain.id)) continue;
-    for (size_t i = 0; i < requests.size(); ++i)
-      register_on(chain, invocation.streams[i], requests[i], storage);
+    register_on(chain, invocation, requests, storage);
     log::info("decoding the rows of {} again", chain.name);
     storage.session().run([&](store::Connection& db) {
       store::request_redecode(db, chain.id, {store::any_topic}, all_blocks);

@@ -55,16 +55,31 @@ void check_abis(store::Session& session, const std::vector<const StreamRequest*>
   });
 }
 
-void register_decoding(store::Session& session, ChainId chain_id, const StreamRequest& request,
-                       std::optional<int64_t> factory_id) {
-  import_declarations(session, request.signatures);
-  for (const abi::Abi& abi : request.abis) {
-    session.transaction([&](store::Connection& db) {
-      store::register_abi(db, abi.name, records_of(abi), chain_id, abi.addresses, factory_id);
-    });
+store::BlocksMode blocks_mode(const Settings& stream, const CommandLine& line) {
+  const auto is_flag = [&](const char* name) { return line.flags.contains(name); };
+  const bool is_whole_file =
+      stream.has("section") && std::ranges::none_of(std::array{"from", "to", "stream"}, is_flag);
+  return is_whole_file ? store::BlocksMode::replace : store::BlocksMode::add;
+}
+
+void register_decoding(store::Session& session, ChainId chain_id,
+                       const std::vector<StreamDecoding>& streams) {
+  for (const StreamDecoding& stream : streams) import_declarations(session, stream.request->signatures);
+  // In one commit, so that no process decodes with an ABI whose blocks are yet to come.
+  session.transaction([&](store::Connection& db) {
+    std::vector<store::AbiUse> uses;
+    for (const auto& [request, factory_id, blocks, mode] : streams) {
+      for (const abi::Abi& abi : request->abis) {
+        store::register_abi(db, abi.name, records_of(abi), chain_id, abi.addresses, factory_id);
+        uses.push_back({abi.name, abi.addresses, factory_id, blocks, mode});
+      }
+    }
+    store::assign_abi_blocks(db, chain_id, uses);
+  });
+  for (const StreamDecoding& stream : streams) {
+    for (const ParameterIndex& index : stream.request->indexes)
+      session.run([&](store::Connection& db) { store::request_index(db, chain_id, index); });
   }
-  for (const ParameterIndex& index : request.indexes)
-    session.run([&](store::Connection& db) { store::request_index(db, chain_id, index); });
 }
 
 int64_t import_declarations(store::Session& session, const std::vector<abi::Declaration>& declarations) {

@@ -63,7 +63,8 @@ Filters (repeats are OR, different flags are AND; with none, every log):
   --tasks TASKS        events (default), transactions, or both with a comma.
 
 Decoding:
-  --abi FILE           Repeats. JSON from solc, Foundry, Hardhat or Etherscan, or declarations as text.
+  --abi FILE           Repeats. JSON from solc, Foundry, Hardhat or Etherscan, a TypeScript constant,
+                       declarations as text, or a whole folder such as out/ or artifacts/.
   --library off        Leave out the built-in declarations.
   --fourbyte URL|off   Where unknown signatures are looked up. [FOURBYTE_API_URL]
 

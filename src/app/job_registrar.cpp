@@ -1,5 +1,6 @@
 #include "job_registrar.hpp"
 
+#include "address_input.hpp"
 #include "decoding_inputs.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/store/streams.hpp"
@@ -70,6 +71,7 @@ void JobRegistrar::describe_factory(const Resolved& resolved) {
 }
 
 std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::optional<pipeline::Tip> tip) {
+  for (const Settings& stream : plan.invocation.streams) require_checksums_of(run_.chain().id, stream);
   std::vector<Resolved> streams;
   for (const StreamPlan& stream : plan.streams) {
     const BlockRange blocks = resolve(stream.request.name, stream.range, tip);
@@ -90,11 +92,14 @@ std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::op
     for (const Resolved& stream : streams) add_jobs(db, stream, jobs);
   });
   for (const Resolved& stream : streams) describe_factory(stream);
-  for (const StreamPlan& stream : plan.streams) {
-    const auto job = std::ranges::find(jobs, stream.request.name,
-                                       [](const pipeline::Job& one) { return one.stream->name; });
-    register_decoding(own, run_.chain().id, stream.request, job->stream->factory_id);
+  std::vector<StreamDecoding> decodings;
+  for (size_t i = 0; i < streams.size(); ++i) {
+    const auto job =
+        std::ranges::find(jobs, requests[i]->name, [](const pipeline::Job& one) { return one.stream->name; });
+    decodings.push_back({requests[i], job->stream->factory_id, streams[i].blocks,
+                         blocks_mode(plan.invocation.streams[i], plan.invocation.line)});
   }
+  register_decoding(own, run_.chain().id, decodings);
   return jobs;
 }
 

@@ -1,10 +1,10 @@
 #include "ethidx/app/stream_request.hpp"
 
+#include "abi_input.hpp"
+#include "address_input.hpp"
 #include "aptos_request.hpp"
-#include "ethidx/abi/abi_file.hpp"
 #include "ethidx/base/hex.hpp"
 #include "ethidx/base/keccak.hpp"
-#include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "factory_request.hpp"
 #include "known_events.hpp"
@@ -12,72 +12,46 @@
 namespace ethidx::app {
 namespace {
 
-constexpr size_t most_abi_bytes = 128 << 20;
 constexpr size_t longest_stream_name = 200;
 
-std::string with_checksum(const Address& address) {
-  std::string text = to_hex(address);
-  const std::string hash = to_hex(keccak256(std::string_view(text).substr(2)));
-  for (size_t i = 2; i < text.size(); ++i) {
-    if (hash[i] >= '8') text[i] = static_cast<char>(std::toupper(text[i]));
-  }
-  return text;
-}
-
-std::string with_prefix(std::string_view text) {
-  return to_lower(text.substr(0, 2)) == "0x" ? "0x" + std::string(text.substr(2)) : "0x" + std::string(text);
-}
-
-Hash32 parse_topic(const Value& value) {
-  const std::string text = with_prefix(trim(value.text));
+Hash32 parse_topic(const Value& value, const Settings& settings) {
+  const std::string text = with_hex_prefix(trim(value.text));
   if (const auto topic = parse_hex_as<Hash32>(text)) return *topic;
   if (!parse_hex_as<Address>(text)) {
     throw value.wrong("'{}' is not a topic; give 0x and 64 hex digits, or an address",
                       printable(value.text, 80));
   }
   Hash32 topic{};
-  std::ranges::copy(parse_address(value), topic.end() - sizeof(Address));
+  std::ranges::copy(parse_address(value, settings), topic.end() - sizeof(Address));
   return topic;
 }
 
-abi::Abi read_abi(const Value& file, const std::set<Address>& addresses) {
-  std::filesystem::path name = file.path().filename();
-  for (const char* ending : {".gz", ".json", ".txt", ".sol", ".abi"}) {
-    if (to_lower(name.extension().string()) == ending) name = name.stem();
-  }
-  try {
-    abi::Abi abi{printable(name.string()), abi::parse_abi_file(file.read_file(most_abi_bytes)), addresses};
-    if (addresses.empty() && std::ranges::any_of(abi.events, &abi::Declaration::anonymous)) {
-      log::warning("{} has anonymous events, which are decoded only for a contract named with --address",
-                   file.text);
-    }
-    return abi;
-  } catch (const abi::SyntaxError& error) {
-    throw file.wrong("{}: {}", file.path().string(), error.what());
-  }
-}
-
 /// An event that is written out also tells how to decode it.
-abi::Declaration written_event(const Value& value, StreamRequest& request,
-                               const std::set<Address>& addresses) {
+std::vector<abi::Declaration> written_events(const Value& value, StreamRequest& request,
+                                             const std::set<Address>& addresses) {
+  std::vector<abi::Declaration> events;
   try {
-    abi::Declaration event = abi::parse_declaration(value.text);
-    if (abi::is_bare(event)) return request.signatures.emplace_back(std::move(event));
-    // Declarations that compete for the same logs share a name, so a corrected one supersedes the other.
-    const std::string claim = fmt::format("{} {} {}", abi::signature_of(event),
-                                          std::ranges::count_if(event.parameters, &abi::Parameter::indexed),
-                                          default_stream_name({addresses}));
-    const std::string name = fmt::format("event_{}", to_hex(keccak256(claim)).substr(2, 8));
-    request.abis.push_back({name, {event}, addresses});
-    return event;
+    events = abi::parse_source_declaration(value.text);
   } catch (const abi::SyntaxError& error) {
     throw value.wrong("{}", error.what());
   }
+  warn_of_source_names(events, value);
+  const abi::Declaration& event = events.front();
+  if (abi::is_bare(event)) {
+    std::ranges::copy(events, std::back_inserter(request.signatures));
+    return events;
+  }
+  // Declarations that compete for the same logs share a name, so a corrected one supersedes the other.
+  const std::string claim = fmt::format("{} {} {}", abi::signature_of(event),
+                                        std::ranges::count_if(event.parameters, &abi::Parameter::indexed),
+                                        default_stream_name({addresses}));
+  request.abis.push_back({fmt::format("event_{}", to_hex(keccak256(claim)).substr(2, 8)), events, addresses});
+  return events;
 }
 
 void add_event(const Value& value, StreamRequest& request, bool use_library) {
   const std::string_view text = trim(value.text);
-  if (const auto topic = parse_hex_as<Hash32>(with_prefix(text))) {
+  if (const auto topic = parse_hex_as<Hash32>(with_hex_prefix(text))) {
     request.filter.topics[0].insert(*topic);
     return;
   }
@@ -114,7 +88,7 @@ std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& req
                                           const std::set<Address>& addresses, bool use_library) {
   std::vector<abi::Declaration> events;
   if (value.text.find('(') != std::string::npos) {
-    events.push_back(written_event(value, request, addresses));
+    events = written_events(value, request, addresses);
   } else {
     for (const KnownEvent& event : events_called(trim(value.text), value, request.abis, use_library))
       events.push_back(*event.declaration);
@@ -123,22 +97,6 @@ std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& req
   if (anonymous == events.end()) return events;
   throw value.wrong("{} is anonymous and has no topic to select; give its contract with --address and --abi",
                     anonymous->name);
-}
-
-Address parse_address(const Value& value) {
-  const std::string text = with_prefix(trim(value.text));
-  const auto address = parse_hex_as<Address>(text);
-  if (!address) {
-    throw value.wrong("'{}' is not an address; give 0x and 40 hex digits{}", printable(value.text, 80),
-                      text.find(',') == std::string::npos ? "" : ", and repeat the flag for each");
-  }
-  const bool is_mixed =
-      text.find_first_of("abcdef") != std::string::npos && text.find_first_of("ABCDEF") != std::string::npos;
-  if (is_mixed && text != with_checksum(*address)) {
-    throw value.wrong(
-        "{} has a wrong checksum, so it may be mistyped; copy it again, or write it in lower case", text);
-  }
-  return *address;
 }
 
 std::set<TaskCode> tasks_in(const Settings& settings) {
@@ -172,10 +130,10 @@ StreamRequest read_stream_request(const Settings& settings) {
   StreamRequest request{.verify = read_verify(settings), .tasks = tasks_in(settings)};
   if (request.tasks.empty()) request.tasks = {TaskCode::events};
   for (const Value& address : settings.all("address"))
-    request.filter.addresses.insert(parse_address(address));
+    request.filter.addresses.insert(parse_address(address, settings));
   for (size_t position = 1; position < max_topics; ++position) {
     for (const Value& topic : settings.all(fmt::format("topic{}", position))) {
-      request.filter.topics.at(position).insert(parse_topic(topic));
+      request.filter.topics.at(position).insert(parse_topic(topic, settings));
     }
   }
   for (const Value& file : settings.all("abi"))

@@ -51,13 +51,16 @@ std::optional<std::vector<std::string>> topics_within(const std::vector<BacklogE
   return topics;
 }
 
-bool replaces(const DecodedLog& decoded, const Row& row) {
+bool replaces(const DecodedLog& decoded, const Row& row, const LogBody& log, const abi::Catalog& catalog) {
   const auto stored =
       static_cast<Decoding>(std::ranges::find(decoding_names, row.view(decoding)) - decoding_names.begin());
   if (decoded.decoding == stored && decoded.declaration_id == row.integer(declaration_id)) {
     return row.is_null(event_name) && !decoded.event_name.empty();
   }
-  return row.boolean(by_abi) || decoded.decoding >= stored;
+  if (row.boolean(by_abi) || decoded.decoding >= stored) return true;
+  // A weaker result may only mean that this process lacks the library. With a declaration at hand, it is a
+  // doubt.
+  return decoded.decoding == Decoding::guessed && catalog.declares(log);
 }
 
 void update_rows(Connection& db, ChainId chain_id, BlockRange blocks, const store::CopyBuffer& rows) {
@@ -78,8 +81,11 @@ void update_rows(Connection& db, ChainId chain_id, BlockRange blocks, const stor
 std::vector<abi::Abi> stored_abis(Connection& db, ChainId chain_id) {
   std::vector<abi::Abi> abis;
   for (store::StoredAbi& stored : store::load_abis(db, chain_id)) {
-    abi::Abi& abi = abis.emplace_back(abi::Abi{std::move(stored.name), {}, std::move(stored.addresses)});
+    abi::Abi& abi = abis.emplace_back(
+        abi::Abi{std::move(stored.name), {}, std::move(stored.addresses), std::move(stored.blocks)});
     for (const std::string& text : stored.declarations) abi.events.push_back(abi::parse_declaration(text));
+    for (const std::string& text : stored.former_declarations)
+      abi.former_events.push_back(abi::parse_declaration(text));
   }
   return abis;
 }
@@ -149,8 +155,8 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
   DecodedLog decoded;
   for (const Row& row : rows) {
     const LogBody log = store::body_in(row, contract);
-    catalog_.decode(log, decoded);
-    if (!replaces(decoded, row)) continue;
+    catalog_.decode(log, row.integer(block), decoded);
+    if (!replaces(decoded, row, log, catalog_)) continue;
     updates.begin_row(3 + store::decoded_column_count);
     for (const Column key : {block, transaction_index, log_index}) updates.bigint(row.integer(key));
     updates.decoded(decoded);

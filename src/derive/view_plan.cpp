@@ -49,6 +49,14 @@ std::vector<Event> events_to_show(Connection& db) {
   return events;
 }
 
+/// The events that an ABI's file no longer has, of which there are rows.
+std::vector<Event> former_events_to_show(Connection& db) {
+  return read_events(db, "''", R"(
+      abis a JOIN declarations d ON d.id = ANY (former_declaration_ids)
+      WHERE EXISTS (SELECT FROM declarations WHERE shape = d.shape AND used)
+      ORDER BY d.id)");
+}
+
 /// An event keeps its view's name through a correction: of its parameters' names, its layout or its types.
 /// Leaves in `named` the views that no event has inherited.
 void inherit_names(Connection& db, std::vector<Event>& events, std::vector<Event>& named) {
@@ -94,6 +102,10 @@ std::vector<PlannedView> plan_views(Connection& db) {
   std::set<std::string> taken;
   for (const Event& event : named) taken.insert(event.view);
   inherit_names(db, events, named);
+  // They come second, so that a view follows the file when its event gains a parameter.
+  std::vector<Event> former = former_events_to_show(db);
+  inherit_names(db, former, named);
+  std::ranges::move(former, std::back_inserter(events));
   give_new_names(db, events, std::move(taken));
 
   const std::map<std::string, std::string> conditions = abi_conditions(db);

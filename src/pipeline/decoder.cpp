@@ -18,7 +18,7 @@ Decoder::Decoder(const store::Database& database, const Chain& chain, const Deco
       views_(session_, stop) {
   if (options.use_library) {
     for (const auto& entry : signatures::library()) {
-      catalog_.add_library(entry.protocol, entry.declaration);
+      catalog_.add_library(entry.protocol, entry.declaration, entry.lookalikes);
       views_.add_library(entry.protocol, entry.declaration);
     }
   }
@@ -38,7 +38,7 @@ EventCounts Decoder::encode(const std::vector<Log>& logs, store::Chunk& chunk, c
   std::set<Hash32> unknown;
   DecodedLog decoded;
   for (const Log& log : logs) {
-    catalog_.decode(log.body, decoded);
+    catalog_.decode(log.body, log.key.block_number, decoded);
     chunk.rows.add(chain_id_, log, decoded);
     ++counts[decoded.event_name];
     if (decoded.event_name.empty() && log.body.topic_count > 0) unknown.insert(log.body.topic_slots[0]);

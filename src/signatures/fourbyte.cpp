@@ -12,7 +12,7 @@ std::optional<std::string> signature_hashing_to(const Hash32& topic, simdjson::d
   std::string_view text;
   if (result["text_signature"].get(text) != simdjson::SUCCESS) return std::nullopt;
   try {
-    const abi::Declaration declaration = abi::parse_declaration(text);
+    const abi::Declaration declaration = abi::parse_signature(text);
     if (abi::topic_of(declaration) == topic) return abi::signature_of(declaration);
   } catch (const abi::SyntaxError&) {
     // Anyone can submit a text.

@@ -6,7 +6,8 @@
 namespace ethidx::signatures {
 namespace {
 
-/// A file holds `[protocol]` headers, `#` comments and one declaration a line.
+/// A file holds `[protocol]` headers, `#` comments and one declaration a line. A line that starts with `~` is
+/// a lookalike of the declaration before it.
 void read_file(const EmbeddedFile& file, std::vector<LibraryEntry>& entries) {
   std::string protocol;
   for (const std::string_view line : lines_of(file.content)) {
@@ -16,7 +17,11 @@ void read_file(const EmbeddedFile& file, std::vector<LibraryEntry>& entries) {
       continue;
     }
     try {
-      entries.push_back({protocol, abi::parse_declaration(line)});
+      if (line.starts_with('~') && !entries.empty()) {
+        entries.back().lookalikes.emplace_back(line.substr(1));
+      } else {
+        entries.push_back({protocol, abi::parse_declaration(line)});
+      }
     } catch (const abi::SyntaxError& error) {
       throw Error("the built-in {} is broken at `{}`: {}", file.name, printable(line, 60), error.what());
     }

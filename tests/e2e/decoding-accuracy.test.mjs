@@ -37,7 +37,7 @@ async function verdicts(t, logs, flags, signatures) {
   assert.equal(rows.length, logs.length);
   return logs.map(({ number, params }, i) => {
     if (rows[i].decoding === "none") return { number, verdict: "undecoded" };
-    return { number, verdict: isDeepStrictEqual(rows[i].params, params) ? "right" : "wrong" };
+    return { number, verdict: isDeepStrictEqual(rows[i].params, params) ? "right" : "wrong", decoding: rows[i].decoding };
   });
 }
 
@@ -61,4 +61,7 @@ test("the library alone gets at least 93% of logs right, and none wrong", NEEDS_
   const { percent, wrong } = report(t, `without block ${MERGE_BLOCK}`, all);
   assert.ok(percent >= 93);
   assert.equal(wrong, 0);
+  const doubted = all.filter(({ decoding }) => decoding === "guessed").length;
+  t.diagnostic(`${doubted} are marked as guessed`);
+  assert.ok(doubted < all.length / 100);
 });

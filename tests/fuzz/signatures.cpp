@@ -9,7 +9,7 @@ void check_declaration(const abi::Declaration& declaration) {
   const std::string text = to_string(declaration);
   expect(is_storable(text) && is_storable(parameters_json(declaration)), "a declaration can be stored");
   expect(to_string(abi::parse_declaration(text)) == text, "a declaration reads back as itself");
-  const abi::Declaration bare = abi::parse_declaration(signature_of(declaration));
+  const abi::Declaration bare = abi::parse_signature(signature_of(declaration));
   expect(is_bare(bare) && topic_of(bare) == topic_of(declaration), "its signature has the same topic");
 }
 

@@ -7,8 +7,17 @@
 
 namespace ethidx::abi {
 
+/// The file is sound, but is no ABI or has no event.
+class NoEvents : public SyntaxError {
+ public:
+  using SyntaxError::SyntaxError;
+};
+
 /// The distinct events in the content of an ABI file: JSON as solc, Foundry, Hardhat or Etherscan write it,
-/// or declarations as text. Throws SyntaxError, naming the line or entry, also if there is no event.
+/// a TypeScript or JavaScript module, or declarations as text. Throws SyntaxError, naming the line or entry.
 std::vector<Declaration> parse_abi_file(std::string_view content);
+
+/// Keeps the first of those that differ only in the names of their parameters.
+std::vector<Declaration> distinct(std::vector<Declaration> events);
 
 }  // namespace ethidx::abi

@@ -3,7 +3,7 @@
 #include <memory>
 #include <set>
 
-#include "ethidx/abi/declaration.hpp"
+#include "ethidx/abi/lookalike.hpp"
 #include "ethidx/model/decoding.hpp"
 #include "ethidx/model/log.hpp"
 #include "ethidx/model/signature_store.hpp"
@@ -15,6 +15,8 @@ struct Abi {
   std::string name;
   std::vector<Declaration> events;
   std::set<Address> addresses;  ///< Empty for every contract, which leaves its anonymous events out.
+  RangeSet blocks;              ///< Those of its streams, where it comes before other ABIs.
+  std::vector<Declaration> former_events;  ///< Those that only older versions of the file had.
 };
 
 DeclarationRecord record_of(const Declaration& declaration, std::string origin, std::string source);
@@ -28,20 +30,23 @@ class Catalog {
   Catalog(const Catalog&) = delete;
   Catalog& operator=(const Catalog&) = delete;
 
-  void add_library(const std::string& protocol, const Declaration& declaration);
+  void add_library(const std::string& protocol, const Declaration& declaration,
+                   std::span<const Lookalike> lookalikes = {});
   void add_signature(const StoredSignature& stored);
-  /// Replaces the ABIs. Of those that fit a log, the first decodes it.
+  /// Replaces the ABIs. Where nothing else chooses between two, the first is the guess.
   void set_abis(const std::vector<Abi>& abis, int64_t revision);
   [[nodiscard]] int64_t abi_revision() const;
 
   /// Whether it has a signature for the log's topic that applies to the log's contract.
   [[nodiscard]] bool names(const LogBody& log) const;
+  /// Whether an ABI or the library has a declaration that fits the log, be it only as a guess.
+  [[nodiscard]] bool declares(const LogBody& log) const;
 
   /// Stores, in one commit, most of the declarations that `decode` would store one by one.
   void store_declarations_of(std::span<const Log> logs) const;
   /// Tries the ABIs, the library, imported declarations, anonymous events and then each layout of the
   /// signature.
-  void decode(const LogBody& log, DecodedLog& out) const;
+  void decode(const LogBody& log, BlockNumber block, DecodedLog& out) const;
 
  private:
   struct State;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
 #include "ethidx/abi/type.hpp"
 #include "ethidx/base/bytes.hpp"
 #include "ethidx/base/errors.hpp"
@@ -42,8 +43,21 @@ struct Declaration {
 /// Reads `Transfer(address indexed from, ...)` as people write it, or a bare signature. Throws SyntaxError.
 Declaration parse_declaration(std::string_view text);
 
-/// Reads a type alone, such as `uint[2]`. Throws SyntaxError.
+/// The fields of each struct, as a tuple's text, by the struct's name.
+using Structs = std::map<std::string, std::string, std::less<>>;
+
+/// The same for text that may be copied from source code, and name an enum (`Book.Side`) or an interface
+/// (`IERC20`). Compilers have hashed those in two ways, so it then gives two: by name, and by ABI type.
+std::vector<Declaration> parse_source_declaration(std::string_view text, const Structs& structs = {});
+
+/// Reads the text that a topic is the hash of, in which any type's name may stand. Throws SyntaxError.
+Declaration parse_signature(std::string_view text);
+
+/// Reads a type alone, such as `uint[2]`, as a compiler writes it. Throws SyntaxError.
 Type parse_type(std::string_view text);
+
+/// The names of enums and contracts in its signature.
+std::vector<std::string> source_names(const Declaration& declaration);
 
 /// True if it tells no more than a text signature does: no parameter has a name or is indexed.
 bool is_bare(const Declaration& declaration);

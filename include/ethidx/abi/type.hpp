@@ -34,6 +34,9 @@ struct Type {
   std::vector<std::string> component_names;  ///< One for each of a tuple's components; empty if it has none.
   bool dynamic = false;                      ///< Encoded apart, behind an offset.
   size_t head_size = word_size;              ///< The bytes it takes in place: the whole value, or its offset.
+  /// The name of an enum or a contract, where the signature has that in place of `uint8` or `address`. solc
+  /// before 0.5.8 hashed the events of libraries so.
+  std::string source_name;
 
   [[nodiscard]] bool is_array() const { return kind == Kind::array || kind == Kind::fixed_array; }
   [[nodiscard]] const Type& element() const { return children.front(); }
@@ -41,7 +44,7 @@ struct Type {
   [[nodiscard]] bool is_word() const { return kind < Kind::bytes; }
 };
 
-/// The spelling in a signature, such as `(uint256,address)[]`.
+/// The spelling in a declaration, such as `(uint256,address)[]`.
 std::string to_string(const Type& type);
 
 }  // namespace ethidx::abi

@@ -37,9 +37,6 @@ StreamRequest read_stream_request(const Settings& settings);
 std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& request,
                                           const std::set<Address>& addresses, bool use_library);
 
-/// In any letter case, but one in mixed case must carry its checksum.
-Address parse_address(const Value& value);
-
 /// Empty if none is named.
 std::set<TaskCode> tasks_in(const Settings& settings);
 

@@ -12,7 +12,8 @@ std::vector<abi::Abi> stored_abis(store::Connection& db, ChainId chain_id);
 void refresh_abis(store::Connection& db, ChainId chain_id, abi::Catalog& catalog);
 
 /// Works off a chain's backlog of rows to decode again, in short transactions, so that it can be cut off and
-/// resumed. It never makes a row's decoding weaker, unless the ABI that decoded it has changed.
+/// resumed. It never makes a row's decoding weaker, unless the ABI that decoded it has changed, or the
+/// declaration that did is now in doubt.
 class Redecoder {
  public:
   Redecoder(store::Session& session, Chain chain, abi::Catalog& catalog, SignatureStore& signatures,

@@ -11,6 +11,8 @@ struct Announcement {
   Hash32 topic{};
   size_t topic_count = 1;
   size_t word = 0;  ///< Counts through the topics after the first, and then the data.
+  /// If that word is the offset of a struct: the word in the struct, and so on for each further offset.
+  std::vector<size_t> then;
 
   bool operator==(const Announcement&) const = default;
 };

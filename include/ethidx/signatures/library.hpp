@@ -3,13 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "ethidx/abi/declaration.hpp"
+#include "ethidx/abi/lookalike.hpp"
 
 namespace ethidx::signatures {
 
 struct LibraryEntry {
   std::string protocol;  ///< Such as `erc20` or `uniswap_v3`.
   abi::Declaration declaration;
+  std::vector<abi::Lookalike> lookalikes;
 };
 
 /// The built-in declarations. Of those that share a topic, the first that fits a log decodes it.

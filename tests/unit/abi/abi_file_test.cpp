@@ -74,6 +74,57 @@ TEST_CASE("declarations as text may span lines, among comments and functions") {
         Texts{"A(uint256)", "B(address indexed a, bool b) anonymous", "C()", "error(string)", "view(bool)"});
 }
 
+TEST_CASE("an ABI is found in TypeScript and JavaScript, however it is wrapped") {
+  const std::string literal = R"({
+    anonymous: false, // it's [not
+    inputs: [
+      { indexed: !0, name: 'to', type: `address` },
+      { name: "items", type: 'tuple[]', components: [{ name: 'id', type: 'uint256' }, { name: 'memo', type: 'bytes' },] as const },
+    ],
+    name: 'Paid', /* } */
+    type: 'event',
+  })";
+  const Texts contents{
+      "export const ShopAbi = [{ type: 'function', name: 'event', inputs: [] }, " + literal +
+          "] as const;\r\n",
+      "// Generated\nimport type { Abi } from 'viem'\nexport const abi: Abi = [" + literal +
+          "] satisfies Abi",
+      "const own = [" + literal + "]\nexport default { address: { 1: '0x12' }, abi: [...own] }",
+      "'use strict';\nmodule.exports = " + abi,
+      "const _abi = " + abi + ";\nexport class Factory { constructor(...args: Params) { super(...args); } }",
+      "export const abi = JSON.parse(" + as_json_string(abi) + ")",
+      "[" + literal + "]",
+      abi + " as const",
+      "export const abi = parseAbi(['function f()', 'event " + paid + "'])",
+      "export const abi = parseAbi([`event Paid(address indexed to,\n Item[] items)`, 'struct Item { uint "
+      "id; bytes memo; }'])",
+      R"json(["struct Item { uint id; bytes memo; }", "event Paid(address indexed to, Item[] items)"])json",
+  };
+  for (const std::string& content : contents) {
+    CAPTURE(content);
+    CHECK(events_in(content) == Texts{paid});
+  }
+  CHECK(events_in("export(bool)\nconst(uint8)") == Texts{"export(bool)", "const(uint8)"});
+}
+
+TEST_CASE("a subgraph puts indexed before the type") {
+  CHECK(events_in("Paid(indexed address,indexed (uint256,bool),uint8)") ==
+        Texts{"Paid(address indexed, (uint256, bool) indexed, uint8)"});
+}
+
+TEST_CASE("an enum or a contract of a library is hashed by its name") {
+  const std::vector<Declaration> events =
+      parse_abi_file("event Placed(IERC20 indexed token, Book.Side[] sides)");
+  REQUIRE(events.size() == 2);
+  CHECK(signature_of(events[0]) == "Placed(IERC20,Book.Side[])");
+  CHECK(signature_of(events[1]) == "Placed(address,uint8[])");
+  CHECK(topic_of(parse_declaration(to_string(events[0]))) == topic_of(events[0]));
+  CHECK(topic_of(parse_signature(signature_of(events[0]))) == topic_of(events[0]));
+  CHECK(events_in("E(contract Token t)") == Texts{"E(contract Token t)", "E(address t)"});
+  CHECK(events_in(R"({"type":"event","name":"E","inputs":[{"type":"Token"},{"type":"Book.Side[2]"}]})") ==
+        Texts{"E(contract Token, enum Book.Side[2])"});
+}
+
 TEST_CASE("an event is listed once, unless its indexed flags differ") {
   CHECK(events_in("A(bool a)\nA(bool b)\nA(bool indexed c)") == Texts{"A(bool a)", "A(bool indexed c)"});
 }
@@ -90,7 +141,7 @@ TEST_CASE("a broken ABI file is refused with the place and the cause") {
       {R"({"name":"a package"})", "has no `abi`"},
       {R"({"status":"0","message":"NOTOK","result":"Contract source code not verified"})", "not verified"},
       {R"({"status":"1","result":[{"ABI":"Contract source code not verified"}]})", "not verified"},
-      {"[" + paid_entry + "," + event + R"([{"type":"Side"}]}])", "entry 2: event E: unknown type `Side`"},
+      {"[" + paid_entry + "," + event + R"([{"type":"side"}]}])", "entry 2: event E: unknown type `side`"},
       {event + R"([{"type":"tuple"}]})", "no `components`"},
       {event + R"([{"type":"bool,bool"}]})", "expected nothing more"},
       {event + R"([{"type":"bool","name":"a,bool b"}]})", "not a valid name"},
@@ -98,6 +149,18 @@ TEST_CASE("a broken ABI file is refused with the place and the cause") {
       {"A()\r\n/*\r\n*/\r\nB(\r\nOrder o)", "line 4: unknown type `Order`"},
       {"A()\nB(uint\nC()", "line 2: expected `,` or `)`"},
       {"A()\n/* B()", "line 2: this comment is never closed"},
+      {"struct S { S inner; }\nE(S s)", "line 2: types are nested more than 32 deep"},
+      {"A()\nstruct S { bool b;", "line 2: this struct is never closed"},
+      {"struct S { bool b; }\nstruct S { uint8 b; }", "line 2: two different structs are named S"},
+      {"export const address = '0x12'", "no event"},
+      {"export const abi = [\n  { type: 'event', name: 'E' },", "line 1: this bracket is never closed"},
+      {"export const abi = [\n  { type: 'event', name: 'E }]", "line 2: this string is never closed"},
+      {"export const abi = [\n  { type: 'event', name: 'E' }}", "line 2: this `}` closes nothing"},
+      {"export const abi = [\n  { type: 'event', name: 'E', inputs: shared }]",
+       "line 2: an event must be written out"},
+      {"import { other } from './other'\nexport default [...other, 'event E()']",
+       "line 2: `...other` takes entries"},
+      {"export default [\n  'event E(uint7 a)']", "line 2: `uint7` is not a type"},
   };
   for (const auto& [content, cause] : cases)
     CHECK_THROWS_WITH(parse_abi_file(content), Catch::Contains(cause));

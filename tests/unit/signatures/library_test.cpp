@@ -26,17 +26,19 @@ TEST_CASE("library declarations are filed under their protocols") {
 
 TEST_CASE("no two library declarations compete for a log") {
   std::set<std::pair<std::string, ptrdiff_t>> seen;
-  for (const auto& [protocol, declaration] : library()) {
+  for (const auto& [protocol, declaration, lookalikes] : library()) {
     INFO(abi::to_string(declaration));
     const auto indexed = std::ranges::count_if(declaration.parameters, &abi::Parameter::indexed);
     CHECK(seen.emplace(abi::signature_of(declaration), indexed).second);
     CHECK_FALSE(declaration.anonymous);
+    for (const abi::Lookalike& other : lookalikes)
+      CHECK(abi::topic_of(other.declaration()) == abi::topic_of(declaration));
   }
 }
 
 TEST_CASE("each library declaration can name a view and its columns") {
   std::set<std::string> views;
-  for (const auto& [protocol, declaration] : library()) {
+  for (const auto& [protocol, declaration, lookalikes] : library()) {
     INFO(protocol << ": " << abi::to_string(declaration));
     CHECK_FALSE(protocol.empty());
     CHECK(protocol.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos);
