@@ -3,6 +3,8 @@ ALTER TABLE abis ADD former_declaration_ids integer[] NOT NULL DEFAULT '{}';
 
 -- The blocks of the streams that the ABI was given for. There it comes before other ABIs of the same contracts.
 ALTER TABLE abi_scopes ADD blocks int8multirange NOT NULL DEFAULT '{}';
+-- Its rows are updated now, which a publication allows only with a replica identity.
+ALTER TABLE abi_scopes REPLICA IDENTITY FULL;
 
 -- Declarations of one kind have the same topic and as many indexed parameters, so they compete for the same logs.
 ALTER TABLE declarations ADD log_kind text GENERATED ALWAYS AS (

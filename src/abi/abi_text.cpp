@@ -88,7 +88,7 @@ void read_struct(std::string_view statement, Structs& structs) {
   scanner.take('{');
   std::vector<std::string> fields;
   for (const std::string_view field : split(scanner.rest().substr(0, scanner.rest().find('}')), ';')) {
-    if (!trim(field).empty()) fields.emplace_back(trim(field));
+    if (const std::string_view text = Scanner(field).rest(); !text.empty()) fields.emplace_back(text);
   }
   const std::string tuple = "(" + join(fields, ", ") + ")";
   if (structs.try_emplace(std::string(name), tuple).first->second != tuple)

@@ -12,7 +12,8 @@ namespace {
 std::vector<std::string> topics_of(Connection& db, const std::string& name) {
   std::vector<std::string> topics;
   for (const Row& row : db.query(R"(SELECT CASE WHEN anonymous THEN $2 ELSE topic END
-                                    FROM abis JOIN declarations d ON d.id = ANY (declaration_ids || former_declaration_ids)
+                                    FROM abis JOIN declarations d
+                                      ON d.id = ANY (declaration_ids || former_declaration_ids)
                                     WHERE abis.name = $1)",
                                  name, any_topic)) {
     topics.push_back(row.text(0));

@@ -11,10 +11,11 @@ namespace {
 // Selects the children that factory $1 of chain $2 announces in blocks $3 to $4.
 constexpr std::string_view announced = R"(
     SELECT '0x' || right(named, 40) AS address, min(e.block_number) AS block_number
-    FROM factories f, jsonb_to_recordset(f.announcements) AS a (topic text, topics integer, word integer, "then" integer[]),
-         events e,
+    FROM factories f,
+         jsonb_to_recordset(f.announcements) AS a (topic text, topics integer, word integer, "then" integer[]), events e,
          LATERAL (SELECT coalesce((ARRAY[e.topic_1, e.topic_2, e.topic_3])[a.word + 1],
-                    CASE WHEN a."then" IS NOT NULL THEN coalesce(announced_word(e.data, (a.word - a.topics + 1) || a."then"), '') END,
+                    CASE WHEN a."then" IS NOT NULL
+                         THEN coalesce(announced_word(e.data, (a.word - a.topics + 1) || a."then"), '') END,
                     '0x' || encode(substring(e.data FROM 32 * (a.word - a.topics + 1) + 1 FOR 32), 'hex'))) AS w (named)
     WHERE f.id = $1 AND e.chain_id = $2 AND e.block_number BETWEEN $3 AND $4
       AND e.contract_address = ANY ((SELECT addresses FROM factories WHERE id = $1)::text[])

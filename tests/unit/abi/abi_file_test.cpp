@@ -84,6 +84,7 @@ TEST_CASE("an ABI is found in TypeScript and JavaScript, however it is wrapped")
     name: 'Paid', /* } */
     type: 'event',
   })";
+  const std::string item_struct = "'struct Item { uint id; bytes memo;\u00a0}'";
   const Texts contents{
       "export const ShopAbi = [{ type: 'function', name: 'event', inputs: [] }, " + literal +
           "] as const;\r\n",
@@ -96,8 +97,7 @@ TEST_CASE("an ABI is found in TypeScript and JavaScript, however it is wrapped")
       "[" + literal + "]",
       abi + " as const",
       "export const abi = parseAbi(['function f()', 'event " + paid + "'])",
-      "export const abi = parseAbi([`event Paid(address indexed to,\n Item[] items)`, 'struct Item { uint "
-      "id; bytes memo; }'])",
+      "const abi = parseAbi([`event Paid(address indexed to,\n Item[] items)`, " + item_struct + "])",
       R"json(["struct Item { uint id; bytes memo; }", "event Paid(address indexed to, Item[] items)"])json",
   };
   for (const std::string& content : contents) {
