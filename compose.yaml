@@ -2,12 +2,12 @@
 # docker compose up -d --scale worker=4            everything, with the dashboard on 127.0.0.1:8547
 # docker compose run --rm flyway                   migrate with Flyway; otherwise the first indexer does it
 #
-# Variables come from .env beside this file. The default passwords are for one machine: only its loopback is served.
+# Variables come from .env beside this file, which must set the two passwords and the token: see docs/install.md.
 
 x-environment: &environment
   POSTGRES_CONNECTION: postgresql://ethidx@postgres/ethidx
-  PGPASSWORD: ${POSTGRES_PASSWORD:-ethidx}
-  RABBITMQ_URL: amqp://ethidx:${RABBITMQ_PASSWORD:-ethidx}@rabbitmq
+  PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
+  RABBITMQ_URL: amqp://ethidx:${RABBITMQ_PASSWORD:?set RABBITMQ_PASSWORD in .env}@rabbitmq
   # For "${ETH_KEY}" and the like in conf/.
   ETH_KEY: ${ETH_KEY:-}
   BSC_KEY: ${BSC_KEY:-}
@@ -30,7 +30,7 @@ services:
     command: postgres -c max_connections=300 -c shared_buffers=1GB -c max_wal_size=8GB
     environment:
       POSTGRES_USER: ethidx
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-ethidx}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
     ports: ["127.0.0.1:${POSTGRES_PORT:-5432}:5432"]
     volumes: ["postgres:/var/lib/postgresql/data"]
     shm_size: 1gb
@@ -48,7 +48,7 @@ services:
     hostname: rabbitmq
     environment:
       RABBITMQ_DEFAULT_USER: ethidx
-      RABBITMQ_DEFAULT_PASS: ${RABBITMQ_PASSWORD:-ethidx}
+      RABBITMQ_DEFAULT_PASS: ${RABBITMQ_PASSWORD:?set RABBITMQ_PASSWORD in .env}
     volumes: ["rabbitmq:/var/lib/rabbitmq"]
     restart: unless-stopped
     healthcheck:
@@ -65,7 +65,7 @@ services:
     environment:
       FLYWAY_URL: jdbc:postgresql://postgres/ethidx
       FLYWAY_USER: ethidx
-      FLYWAY_PASSWORD: ${POSTGRES_PASSWORD:-ethidx}
+      FLYWAY_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
     volumes: ["./conf:/ethidx/conf:ro", "./sql:/ethidx/sql:ro"]
     depends_on:
       postgres: { condition: service_healthy }
@@ -94,7 +94,7 @@ services:
     command: [serve, --listen, "0.0.0.0:8547"]
     environment:
       <<: *environment
-      ETHIDX_API_TOKEN: ${ETHIDX_API_TOKEN:-ethidx}
+      ETHIDX_API_TOKEN: ${ETHIDX_API_TOKEN:?set ETHIDX_API_TOKEN in .env}
     ports: ["127.0.0.1:8547:8547"]
     depends_on:
       postgres: { condition: service_healthy }

@@ -15,7 +15,7 @@ from events where event_name = 'Sync' order by block_number desc, log_index desc
   },
   {
     title: "Who holds GOLD",
-    sql: `select holder, round(sum(change) / 1e18, 2) as gold
+    sql: `select holder, round(units(sum(change), 18), 2) as gold
 from events, lateral (values (param_1, -param_3::numeric), (param_2, param_3::numeric)) as t(holder, change)
 where contract_address = addr('${gold.address}') and event_name = 'Transfer'
 group by 1 having sum(change) > 0 order by 2 desc`,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ethidx/base/hex.hpp"
+#include "ethidx/base/text.hpp"
 
 namespace ethidx {
 namespace {
@@ -34,7 +35,32 @@ void add_pieces(std::vector<std::string_view>& pieces, std::string_view text) {
   }
 }
 
+/// Some providers give each customer a host name with the key in it. Names that people choose are short words
+/// between hyphens, with hardly a digit. The migration that masked the stored rows has the same rule.
+bool looks_like_key(std::string_view label) {
+  constexpr size_t longest_word = 15;
+  constexpr size_t longest_with_digits = 11;
+  const auto digit_count = std::ranges::count_if(label, [](char one) { return one >= '0' && one <= '9'; });
+  return (label.size() > longest_with_digits && digit_count >= 3) ||
+         std::ranges::any_of(split(label, '-'), [](auto word) { return word.size() > longest_word; });
+}
+
+void hide(std::string& text, const std::string& key) {
+  for (size_t at = 0; (at = text.find(key, at)) != std::string::npos; at += 3)
+    text.replace(at, key.size(), "***");
+}
+
 }  // namespace
+
+std::string hide_host_keys(std::string text, std::string_view url) {
+  const std::string_view host = cut(url).host;
+  for (const std::string_view label : split(host.substr(0, host.find(':')), '.')) {
+    if (!looks_like_key(label)) continue;
+    hide(text, std::string(label));
+    hide(text, to_lower(label));
+  }
+  return text;
+}
 
 std::string percent_decoded(std::string_view text) {
   std::string decoded;
@@ -48,12 +74,12 @@ std::string percent_decoded(std::string_view text) {
 }
 
 std::string url_host(std::string_view url) {
-  return std::string(cut(url).host);
+  return hide_host_keys(std::string(cut(url).host), url);
 }
 
 std::string mask_url(std::string_view url) {
   const UrlParts parts = cut(url);
-  return std::string(parts.scheme).append(parts.host).append(parts.rest.size() > 1 ? "/***" : "");
+  return std::string(parts.scheme).append(url_host(url)).append(parts.rest.size() > 1 ? "/***" : "");
 }
 
 std::string redact(std::string text, std::string_view url, const std::vector<std::string>& headers,
@@ -75,11 +101,8 @@ std::string redact(std::string text, std::string_view url, const std::vector<std
   }
   std::erase_if(keys, [&](const std::string& key) { return key.size() < shortest_key; });
   std::ranges::sort(keys, std::greater(), &std::string::size);
-  for (const std::string& key : keys) {
-    for (size_t at = 0; (at = text.find(key, at)) != std::string::npos; at += 3)
-      text.replace(at, key.size(), "***");
-  }
-  return text;
+  for (const std::string& key : keys) hide(text, key);
+  return hide_host_keys(std::move(text), url);
 }
 
 }  // namespace ethidx

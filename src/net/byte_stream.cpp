@@ -1,5 +1,6 @@
 #include "byte_stream.hpp"
 
+#include "ethidx/base/secrets.hpp"
 #include "ethidx/net/websocket.hpp"
 
 namespace ethidx::net {
@@ -28,7 +29,7 @@ void ByteStream::connect(const std::string& origin, const std::string& trusted_c
     curl_multi_perform(multi_.get(), &count);
     if (const CURLMsg* done = curl_multi_info_read(multi_.get(), &count)) {
       if (done->data.result == CURLE_OK) return;
-      throw WebSocketError(HttpFailure::unreachable, cause_of(done->data.result));
+      throw WebSocketError(HttpFailure::unreachable, hide_host_keys(cause_of(done->data.result), origin));
     }
     curl_multi_poll(multi_.get(), nullptr, 0, left_ms, nullptr);
   }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "curl_handles.hpp"
+#include "ethidx/base/secrets.hpp"
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::net {
@@ -71,7 +72,7 @@ class Transfer {
       reply_.error = "no whole reply in " + format_duration(reply_.elapsed);
     } else if (code != CURLE_OK) {
       reply_.failure = failure_of(code);
-      reply_.error = error_[0] != 0 ? error_.data() : curl_easy_strerror(code);
+      reply_.error = hide_host_keys(error_[0] != 0 ? error_.data() : curl_easy_strerror(code), request_.url);
     }
     if (reply_.failure != HttpFailure::none) reply_.body = std::string();
     return std::move(reply_);

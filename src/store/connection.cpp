@@ -5,6 +5,7 @@
 
 #include <future>
 
+#include "connect.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/base/time.hpp"
@@ -15,7 +16,6 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr int poll_ms = 100;
-constexpr auto connect_time = 10s;
 constexpr size_t copy_message_bytes = 128 << 10;
 constexpr std::string_view copy_header = "PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0"sv;
 constexpr std::string_view copy_trailer = "\xff\xff";
@@ -97,27 +97,9 @@ std::string quote_literal(std::string_view text) {
 }
 
 Connection::Connection(const std::string& location, std::stop_token stop) : stop_(std::move(stop)) {
-  // What comes before `dbname` is a default that the location may override. The keep-alives find a server
-  // that has vanished within a minute.
-  const std::array keys{"fallback_application_name", "keepalives_idle",   "keepalives_interval",
-                        "keepalives_count",          "tcp_user_timeout",  "dbname",
-                        "client_encoding",           (const char*)nullptr};
-  const std::array values{"ethidx", "20", "10", "3", "60000", location.c_str(), "UTF8", (const char*)nullptr};
-  connection_.reset(PQconnectStartParams(keys.data(), values.data(), 1), PQfinish);
-  require(PQstatus(connection_.get()) != CONNECTION_BAD);
+  connection_ = connect_to(location, stop_);
+  require(PQstatus(connection_.get()) == CONNECTION_OK);
   PQsetNoticeProcessor(connection_.get(), log_notice, nullptr);
-
-  const Instant deadline = Clock::now() + connect_time;
-  for (auto step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK; step = PQconnectPoll(connection_.get())) {
-    require(step != PGRES_POLLING_FAILED);
-    while (!becomes_ready(connection_.get(), step == PGRES_POLLING_READING ? POLLIN : POLLOUT)) {
-      if (stop_.stop_requested()) throw Cancelled();
-      if (Clock::now() > deadline) {
-        throw DatabaseError("", fmt::format("no answer from {} port {} in {}", PQhost(connection_.get()),
-                                            PQport(connection_.get()), format_duration(connect_time)));
-      }
-    }
-  }
   require(PQsetnonblocking(connection_.get(), 1) == 0);
 }
 

@@ -59,8 +59,12 @@ LocationOptions client_options(const Database& database) {
 
 std::string to_url(LocationOptions options) {
   std::string url = "postgresql://";
-  // Other drivers expect these before the path. Lists of hosts fit only in the query.
-  if (options.contains("host") && options["host"].find_first_of(",:") == std::string::npos) {
+  // Other drivers expect these before the path. Lists of hosts fit only in the query, and so does a socket's
+  // folder, since SQLAlchemy does not decode a host or a database's name.
+  const auto is_plain = [&](const char* key) {
+    return options.contains(key) && percent_encoded(options[key]) == options[key];
+  };
+  if (is_plain("host") && !options["host"].empty()) {
     if (options.contains("user")) {
       url += take(options, "user");
       url += options.contains("password") ? ":" + take(options, "password") + "@" : "@";
@@ -68,7 +72,7 @@ std::string to_url(LocationOptions options) {
     url += take(options, "host");
     if (options.contains("port")) url += ":" + take(options, "port");
   }
-  url += "/" + take(options, "dbname");
+  url += "/" + (is_plain("dbname") ? take(options, "dbname") : "");
   for (char separator = '?'; const auto& [key, value] : options) {
     url += fmt::format("{}{}={}", separator, key, percent_encoded(value));
     separator = '&';

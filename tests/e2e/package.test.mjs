@@ -130,14 +130,17 @@ describe("the binary's own lists", () => {
 });
 
 describe("the compose file", () => {
-  const compose = (...args) =>
-    output(
-      "docker-compose",
-      ["--env-file", tempFolder().write("env", ""), "--profile", "flyway", "config", ...args],
-      {
-        env: { PATH: process.env.PATH },
-      },
-    );
+  const SECRETS = ["POSTGRES_PASSWORD", "RABBITMQ_PASSWORD", "ETHIDX_API_TOKEN"];
+  function compose(given = SECRETS) {
+    const file = tempFolder().write("env", given.map((name) => `${name}=made-up\n`).join(""));
+    const env = { PATH: process.env.PATH };
+    return output("docker-compose", ["--env-file", file, "--profile", "flyway", "config"], { env });
+  }
+
+  test("has no default password or token", () => {
+    for (const secret of SECRETS)
+      assert.throws(() => compose(SECRETS.filter((name) => name !== secret)), new RegExp(`set ${secret} in .env`));
+  });
 
   test("gives each indexer its own log, settings that ethidx takes, and no need of the other", async () => {
     const services = Object.fromEntries(

@@ -58,3 +58,19 @@ test("the complaint about a database or an endpoint shows no password or key", a
     assertNoSecret(stdout + stderr);
   }
 });
+
+test("a key in a host name reaches no output and no table but rpc_secrets", async (t) => {
+  const { db, node, run } = await setUp(t);
+  // Names below localhost are loopback, and libcurl asks no resolver for them.
+  const at = (port) => ["--rpc", `http://${PATH_KEY}.rpc.localhost:${port}`];
+  const options = { env: { no_proxy: "127.0.0.1,localhost" } };
+  const dead = at(await freePort());
+  const results = [
+    assertStatus(await run([...RANGE, ...at(node.port), ...dead, "--log-level", "debug"], options), 0),
+    assertStatus(await run(["status", "--json"]), 0),
+    await run(["doctor", "--json", ...at(node.port), ...dead], options),
+  ];
+  assertNoSecret(...results.map(({ stdout, stderr }) => stdout + stderr));
+  assert.match(results[2].stdout, /\*\*\*\.rpc\.localhost/);
+  for (const table of ["rpcs", "failures", "consumer_metrics"]) assertNoSecret(JSON.stringify(await db.query(`table ${table}`)));
+});

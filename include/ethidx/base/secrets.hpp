@@ -6,7 +6,10 @@
 
 namespace ethidx {
 
-/// The host and port of a URL, without the user and password before them.
+/// Puts "***" in `text` for each part of the URL's host name that looks like a key.
+std::string hide_host_keys(std::string text, std::string_view url);
+
+/// The host and port of a URL, without the user and password before them, and with any key hidden.
 std::string url_host(std::string_view url);
 
 /// With each %XX turned to its byte. A % that starts none stays.

@@ -64,6 +64,16 @@ TEST_CASE("a masked URL keeps only its scheme, host and port") {
   CHECK(mask_url("http://127.0.0.1:8545/") == "http://127.0.0.1:8545");
 }
 
+TEST_CASE("a key in a host name is masked, and an ordinary name is not") {
+  CHECK(mask_url("https://0123456789abcdef0123456789abcdef.eth.example/") == "https://***.eth.example");
+  CHECK(url_host("wss://node.1b4e28ba-2fa1-11d2-883f-0016d3cca427.example:8546/x") ==
+        "node.***.example:8546");
+  CHECK(redact("no project qwertyuiopasdfghjk", "https://QwertyUiopAsdfGhjk.example") == "no project ***");
+  for (const std::string host : {"arbitrum-sepolia-rpc.example.com", "bsc-dataseed1.example.org",
+                                 "192.168.100.200:8545", "[::1]:8545"})
+    CHECK(url_host("http://" + host) == host);
+}
+
 TEST_CASE("keys that a server echoes are hidden") {
   const std::string echo = "bad key PATHSECRET or QUERYSECRET or HEADERSECRET or PASSSECRET on v2";
   CHECK(redact(echo, "https://u:PASSSECRET@node.example/v2/PATHSECRET?key=QUERYSECRET",
