@@ -30,11 +30,13 @@ StreamPlan read_stream(const Settings& settings, StreamRequest request) {
   StreamPlan plan{
       std::move(request), {range, RangeRequest::End::optional}, std::nullopt, settings.has("section")};
   const auto from = settings.find("factory.from");
-  if (!from) return plan;
+  plan.only_new_children = from && trim(from->text) == "stream";
+  if (!from || plan.only_new_children) return plan;
   const BlockExpression::Kind kind = parse_block_expression(*from).kind;
   if (kind != BlockExpression::Kind::number && kind != BlockExpression::Kind::date)
     throw from->wrong(
-        "give a block number or a date, so that the factory has the same children at every start");
+        "give a block number, a date or \"stream\", so that the factory has the same children at every "
+        "start");
   plan.factory_range.emplace(Settings({Layer{{"from", {*from}}}}), RangeRequest::End::optional);
   return plan;
 }

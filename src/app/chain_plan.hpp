@@ -11,8 +11,9 @@ namespace ethidx::app {
 struct StreamPlan {
   StreamRequest request;
   RangeRequest range;
-  std::optional<RangeRequest> factory_range;  ///< If the factory is read from another block than the stream.
-  bool may_be_edited = false;  ///< A section of the config file keeps its name when its filter changes.
+  std::optional<RangeRequest> factory_range;  ///< If the factory's `from` is a block or a date.
+  bool may_be_edited = false;      ///< A section of the config file keeps its name when its filter changes.
+  bool only_new_children = false;  ///< The factory is read from where the stream starts.
 };
 
 /// What a run is to do on one chain, checked as far as it can be without the chain.

@@ -6,6 +6,7 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/chains.hpp"
 #include "export_range.hpp"
+#include "named_views.hpp"
 #include "storage.hpp"
 
 namespace ethidx::app {
@@ -28,24 +29,46 @@ std::vector<Settings> streams_filling(const Invocation& invocation, TaskCode tas
 
 /// With no ABI given, an event's name also means the stored events of that name, which an ABI may have
 /// brought.
-std::vector<Value> with_stored_names(Connection& db, const Settings& settings) {
-  if (settings.has("abi")) return settings.all("event");
+std::vector<Value> with_stored_names(Connection& db, const Settings& settings, const Value& event) {
+  if (settings.has("abi")) return {event};
   std::vector<Value> events;
-  for (const Value& value : settings.all("event")) {
-    const store::Result topics =
-        db.query("SELECT DISTINCT topic FROM declarations WHERE name = $1 AND NOT anonymous",
-                 printable(value.text, SIZE_MAX));
-    if (topics.empty()) events.push_back(value);
-    for (const store::Row& row : topics) events.push_back({row.text(0), value.origin});
-  }
-  return events;
+  for (const store::Row& row :
+       db.query("SELECT DISTINCT topic FROM declarations WHERE name = $1 AND NOT anonymous",
+                printable(event.text, SIZE_MAX)))
+    events.push_back({row.text(0), event.origin});
+  return events.empty() ? std::vector{event} : events;
 }
 
-Filter filter_in(Connection& db, const Settings& settings) {
-  Layer layer{{"event", with_stored_names(db, settings)}};
+/// What the settings choose on an EVM chain.
+struct Choice {
+  Filter filter;
+  std::string of_views;  ///< If a view is named: SQL for the chosen events, which the filter cannot tell.
+};
+
+Choice choice_in(Connection& db, const Settings& settings) {
+  Layer layer;
   for (const char* name : {"address", "topic1", "topic2", "topic3", "abi", "library"})
     layer[name] = settings.all(name);
-  return read_stream_request(Settings({layer})).filter;
+  std::vector<ViewRows> views;
+  for (const Value& event : settings.all("event")) {
+    if (auto view = rows_of_view(db, trim(event.text))) {
+      views.push_back(std::move(*view));
+    } else {
+      std::ranges::move(with_stored_names(db, settings, event), std::back_inserter(layer["event"]));
+    }
+  }
+  Filter filter = read_stream_request(Settings({layer})).filter;
+  if (views.empty()) return {filter, ""};
+
+  std::vector<std::string> conditions;
+  for (const Hash32& topic : filter.topics[0])
+    conditions.push_back(fmt::format("event_signature = '{}'", to_hex(topic)));
+  for (const auto& [topic, condition] : views) {
+    conditions.push_back(condition);
+    if (topic) filter.topics[0].insert(*topic);
+  }
+  if (std::ranges::any_of(views, [](const ViewRows& view) { return !view.topic; })) filter.topics[0].clear();
+  return {filter, join(conditions, " OR ")};
 }
 
 /// A flag narrows a stored stream. A key of the file is the stream's own, and may have been edited since.
@@ -61,18 +84,23 @@ void narrow(Set& stream, const Set& given, const char* flag, const CommandLine& 
     throw UsageError("the stream takes nothing that --{} names; leave one of the two out", flag);
 }
 
-void narrow_filter(Connection& db, Selection& selection, const Settings& settings, const CommandLine& line) {
+/// Returns SQL that the events must meet besides, if any.
+std::string narrow_filter(Connection& db, Selection& selection, const Settings& settings,
+                          const CommandLine& line) {
   Filter& filter = selection.filter;
   if (is_aptos(selection.chain_id)) {
     refuse_what_is_for_evm(settings);
     const MoveFilter given = read_move_filter(settings);
     narrow(filter.move.types, given.types, "event", line);
-    return narrow(filter.move.addresses, given.addresses, "address", line);
+    narrow(filter.move.addresses, given.addresses, "address", line);
+    return "";
   }
-  const Filter given = filter_in(db, settings);
+  const auto [given, of_views] = choice_in(db, settings);
   narrow(filter.addresses, given.addresses, "address", line);
   for (size_t i = 0; i < max_topics; ++i)
     narrow(filter.topics.at(i), given.topics.at(i), topic_flags.at(i), line);
+  // In the file, `event` says what a stream takes, which is every log with the topic.
+  return line.flags.contains("event") ? of_views : "";
 }
 
 UsageError two_kinds() {
@@ -92,6 +120,7 @@ struct Subject {
   Chain chain;
   Selection selection;
   store::Holdings holdings;
+  std::string of_views;
 };
 
 /// One stream's settings, on each chain that they may mean.
@@ -112,8 +141,8 @@ std::vector<Subject> subjects_of(Connection& db, const Settings& settings, const
     auto selection =
         stream ? store::stream_selection(db, chain.id, task, stream->text) : Selection{chain.id, task};
     if (!selection || (is_aptos(chain.id) && task != TaskCode::events && chains.size() > 1)) continue;
-    narrow_filter(db, *selection, settings, line);
-    subjects.push_back({chain, *selection, store::Holdings(db, *selection)});
+    const std::string of_views = narrow_filter(db, *selection, settings, line);
+    subjects.push_back({chain, *selection, store::Holdings(db, *selection), of_views});
   }
   if (subjects.empty()) throw no_such_stream(db, stream.value());
 
@@ -124,7 +153,7 @@ std::vector<Subject> subjects_of(Connection& db, const Settings& settings, const
 
 void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const ExportRange& range,
                  const std::optional<Value>& stream) {
-  const auto& [chain, selection, holdings] = subject;
+  const auto& [chain, selection, holdings, of_views] = subject;
   const auto [from, to] = range.resolve(db, chain, selection.task, holdings);
   const std::string_view table = is_aptos(chain.id) ? "aptos_events" : to_string(selection.task);
   if (!plan.rows.empty() && plan.table != table) throw two_kinds();
@@ -132,6 +161,14 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
   std::string& rows = plan.rows[chain.id];
   rows += rows.empty() ? "" : " OR ";
   rows += store::selected_rows(db, selection, {from.value_or(0), to.value_or(max_block)});
+  if (!of_views.empty() && selection.task == TaskCode::events) {
+    rows += fmt::format(" AND ({})", of_views);
+  } else if (!of_views.empty()) {
+    rows += fmt::format(
+        R"( AND EXISTS (SELECT FROM events WHERE ({}) AND (chain_id, block_number, transaction_index) =
+                              (transactions.chain_id, transactions.block_number, transactions.transaction_index)))",
+        of_views);
+  }
 
   if (const std::set<std::string>& names = holdings.narrower_streams(); !names.empty()) {
     log::info("of those {} of {}, only what these streams take is stored: {}", to_string(selection.task),

@@ -3,7 +3,9 @@
 #include "address_input.hpp"
 #include "decoding_inputs.hpp"
 #include "ethidx/base/log.hpp"
+#include "ethidx/projection/erc20.hpp"
 #include "ethidx/store/streams.hpp"
+#include "named_views.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -13,6 +15,28 @@ void want(store::Connection& db, std::vector<pipeline::Job>& jobs, const Stream&
   // What a follower wants grows with the head.
   if (blocks.to != max_block) store::add_wanted(db, stream.id, task, blocks);
   pipeline::add_job(jobs, {stream, task, {blocks}, pipeline::level_bounds(stream, verify)});
+}
+
+/// A stream of its own leaves the user's with its name, its filter and what is stored of it. It wants the
+/// blocks of earlier runs too, since the projection goes through them all.
+void want_deposits(store::Connection& db, std::vector<pipeline::Job>& jobs, const Stream& of,
+                   BlockRange blocks, std::optional<Verification> verify) {
+  Stream stream{0, of.chain_id, deposits_stream_name(of.name),
+                projection::missing_deposits(of.filter).value(), of.factory_id};
+  stream.id = store::register_stream(db, stream, store::IfEdited::retire);
+  want(db, jobs, stream, TaskCode::events, blocks, verify);
+  for (const store::Row& earlier : db.query(R"(SELECT lower(part), upper(part) - 1
+                                               FROM streams, unnest(wanted * int8multirange(int8range($2, NULL))) AS part
+                                               WHERE id = $1)",
+                                            of.id, projection::first_block(db, of.id, blocks.from)))
+    want(db, jobs, stream, TaskCode::events, {earlier.integer(0), earlier.integer(1)}, verify);
+}
+
+bool needs_deposits(const ChainPlan& plan, const StreamRequest& request) {
+  return projection::missing_deposits(request.filter) &&
+         std::ranges::any_of(plan.projections, [&](const ProjectionRequest& one) {
+           return one.source == projection::erc20_source && one.streams.contains(request.name);
+         });
 }
 
 }  // namespace
@@ -60,6 +84,7 @@ void JobRegistrar::add_jobs(store::Connection& db, const Resolved& resolved,
     store::remember_start(db, stream.id, resolved.handle->start_expression,
                           resolved.handle->handle.first_sequence_number);
   for (const TaskCode task : request.tasks) want(db, jobs, stream, task, resolved.blocks, request.verify);
+  if (resolved.needs_deposits) want_deposits(db, jobs, stream, resolved.blocks, request.verify);
 }
 
 void JobRegistrar::describe_factory(const Resolved& resolved) {
@@ -67,7 +92,9 @@ void JobRegistrar::describe_factory(const Resolved& resolved) {
   if (!request.factory) return;
   log::info("{} takes the contracts that the stream {} announces from block {} on{}", request.name,
             default_stream_name(request.factory->parent_filter()), resolved.factory_from,
-            resolved.plan->factory_range ? "" : "; for older ones, give the factory a `from`");
+            resolved.plan->factory_range || resolved.factory_from >= resolved.blocks.from
+                ? ""
+                : "; to skip the blocks before the factory was deployed, give it a `from`");
 }
 
 std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::optional<pipeline::Tip> tip) {
@@ -75,8 +102,10 @@ std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::op
   std::vector<Resolved> streams;
   for (const StreamPlan& stream : plan.streams) {
     const BlockRange blocks = resolve(stream.request.name, stream.range, tip);
-    streams.push_back(
-        {&stream, blocks, stream.factory_range ? resolve("", *stream.factory_range, tip).from : blocks.from});
+    // Block 0 has no transactions, and so no announcements.
+    BlockNumber factory_from = stream.only_new_children ? blocks.from : std::min<BlockNumber>(blocks.from, 1);
+    if (stream.factory_range) factory_from = resolve("", *stream.factory_range, tip).from;
+    streams.push_back({&stream, blocks, factory_from, needs_deposits(plan, stream.request)});
     if (!stream.request.handle) continue;
     Resolved& resolved = streams.back();
     resolved.handle = resolve_handle(run_, session(), stream.request.name, *stream.request.handle);
@@ -100,6 +129,8 @@ std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::op
                          blocks_mode(plan.invocation.streams[i], plan.invocation.line)});
   }
   register_decoding(own, run_.chain().id, decodings);
+  for (size_t i = 0; i < requests.size(); ++i)
+    request_named_views(own, plan.invocation.streams[i], *requests[i]);
   return jobs;
 }
 

@@ -20,6 +20,7 @@ class JobRegistrar {
     const StreamPlan* plan;
     BlockRange blocks;
     BlockNumber factory_from = 0;
+    bool needs_deposits = false;
     std::optional<ResolvedHandle> handle;
   };
 

@@ -30,6 +30,14 @@ void ProjectionCrew::carry_out(const ChainPlan& plan, const std::vector<pipeline
     admitted_[request.name] = definition;
     last_blocks[projection::register_projection(session_, definition, request.if_taken)] = last_block;
   }
+  // They share a table, so one that no run names any more would leave wrong balances in it.
+  for (const std::string& name : projection::update_erc20_projections(session_, run_.chain().id)) {
+    if (last_blocks.contains(name)) continue;
+    rebuilds_[name] = run_.group().spawn([this, name](const std::stop_token& stop) {
+      const std::atomic<bool> last_round = true;
+      projection::keep_up(session_.database(), name, last_round, stop);
+    });
+  }
   std::erase_if(members_, [&](const auto& entry) { return !last_blocks.contains(entry.first); });
   for (const auto& [name, last_block] : last_blocks) {
     Member& member = members_[name];
@@ -44,6 +52,8 @@ void ProjectionCrew::carry_out(const ChainPlan& plan, const std::vector<pipeline
 
 int ProjectionCrew::finish() {
   last_round_ = true;
+  for (auto& [name, thread] : rebuilds_) thread.join();
+  run_.group().check();
   std::set<int> statuses{exit_done};
   for (auto& [name, member] : members_) {
     member.thread.join();
@@ -51,8 +61,9 @@ int ProjectionCrew::finish() {
     const int status = report_projection(name, member.outcome.value(), member.last_block);
     statuses.insert(status);
     if (status != exit_done) continue;
-    const auto tables =
+    auto tables =
         session_.run([&, &own = name](store::Connection& db) { return projection::table_names(db, own); });
+    std::erase_if(tables, [](const std::string& table) { return table.starts_with("erc20_projection_"); });
     fmt::print("  Its state is in {}.\n", join(tables, ", "));
   }
   return statuses.contains(exit_failure) ? exit_failure : *statuses.rbegin();

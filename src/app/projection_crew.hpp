@@ -30,6 +30,7 @@ class ProjectionCrew {
   std::atomic<bool> last_round_ = false;
   std::map<std::string, projection::Definition> admitted_;
   std::map<std::string, Member> members_;
+  std::map<std::string, std::jthread> rebuilds_;  ///< Of projections that the plan does not have.
 };
 
 /// Says where a projection stands that should have reached `last_block`, and returns the exit status.

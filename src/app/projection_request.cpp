@@ -1,6 +1,7 @@
 #include "projection_request.hpp"
 
 #include "ethidx/base/text.hpp"
+#include "ethidx/projection/erc20.hpp"
 #include "known_events.hpp"
 #include "mapping_request.hpp"
 #include "storage.hpp"
@@ -53,6 +54,8 @@ ProjectionRequest read_request(const Invocation& part, const Value& name, const 
     if (!stream->tasks.contains(TaskCode::events))
       throw name.wrong("the stream {} stores no events; add events to its tasks", stream->name);
     request.streams.insert(stream->name);
+    if (use.text == projection::erc20_source && projection::missing_deposits(stream->filter))
+      request.streams.insert(deposits_stream_name(stream->name));
     std::ranges::copy(stream->abis, std::back_inserter(abis));
   }
   const bool on_aptos = is_aptos(chosen_chain(part.settings).value_or(Chain{}).id);
@@ -106,6 +109,10 @@ std::vector<ProjectionRequest> read_flags(const Invocation& part, const std::vec
 }
 
 }  // namespace
+
+std::string deposits_stream_name(const std::string& stream) {
+  return stream + ":deposits";
+}
 
 std::string projection_source(const Value& use) {
   if (is_built_in(use)) return use.text;

@@ -25,6 +25,9 @@ std::vector<ProjectionRequest> read_projection_requests(const Invocation& part,
 projection::Files projection_files(const Value& use, const Settings& settings, bool on_aptos,
                                    const std::vector<abi::Abi>& abis);
 
+/// Of the stream that fetches for erc20 the deposits and withdrawals which `stream` leaves out.
+std::string deposits_stream_name(const std::string& stream);
+
 /// A built-in's name, or a folder's whole path.
 std::string projection_source(const Value& use);
 

@@ -2,6 +2,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/derive/redecoder.hpp"
+#include "ethidx/projection/erc20.hpp"
 #include "projection_crew.hpp"
 
 namespace ethidx::app {
@@ -72,6 +73,11 @@ int rebuild_command(const Invocation& invocation, const std::stop_token& stop) {
   const std::atomic<bool> last_round = true;
   const projection::Outcome outcome =
       projection::keep_up(storage.database(), definition.name, last_round, stop);
+  if (definition.source == projection::erc20_source) {
+    for (const std::string& other :
+         projection::update_erc20_projections(storage.session(), definition.chain_id))
+      projection::keep_up(storage.database(), other, last_round, stop);
+  }
   // Blocks that a run has yet to store are no fault of a rebuild.
   return report_projection(definition.name, outcome, outcome.blocked ? max_block : -1);
 }

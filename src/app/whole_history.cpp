@@ -1,6 +1,7 @@
 #include "whole_history.hpp"
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/projection/erc20.hpp"
 #include "ethidx/store/streams.hpp"
 
 namespace ethidx::app {
@@ -21,6 +22,7 @@ void require_whole_history(store::Session& session, pipeline::ChainView& view,
     const BlockNumber first = entry.second;
     const Stream stream =
         session.run([&](store::Connection& db) { return store::load_stream(db, entry.first); });
+    if (!projection::takes_transfers(stream.filter)) continue;
     const std::string subject = fmt::format("the projection {}: the stream {}", definition.name, stream.name);
     if (!stream.filter.topics[1].empty() || !stream.filter.topics[2].empty())
       throw UsageError("{} leaves out some transfers, so balances would be partial; {}", subject, accept_it);

@@ -113,7 +113,10 @@ void ViewKeeper::finish() {
 
 ViewKeeper::Outcome ViewKeeper::attempt() {
   const store::Result found = session_.run([](Connection& db) {
-    return db.query(fmt::format("SELECT ({}), count(*) FROM declarations WHERE used", stamp_query));
+    return db.query(
+        fmt::format("SELECT ({}), count(*) FILTER (WHERE used) + count(*) FILTER (WHERE origin = 'library') "
+                    "FROM declarations",
+                    stamp_query));
   });
   const std::string stamp = found.front().text(0);
   const std::string state = stamp + found.front().text(1);

@@ -2,8 +2,10 @@
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/projection/erc20.hpp"
 #include "ethidx/store/locks.hpp"
 #include "program.hpp"
+#include "shared_tokens.hpp"
 #include "standing.hpp"
 #include "undo.hpp"
 
@@ -49,6 +51,30 @@ void report_idle_files(Connection& db, const EventReader& reader) {
   if (idle.empty()) return;
   log::info("no stream of the projection {} carries the event of {}", reader.definition().name,
             join(idle, ", "));
+}
+
+/// A projection of a factory's stream also reads the factory's own events, if it has a file for one. Those
+/// start where the factory is read from, since the stream has children that are older than itself.
+void add_announcements(Connection& db, Definition& definition) {
+  std::vector<Hash32> topics;
+  for (const Handler& handler : read_handlers(definition.files, false))
+    topics.push_back(abi::topic_of(handler.event));
+  for (const Row& row : db.query(R"(
+      SELECT parent_id, min(from_block)
+      FROM streams s JOIN factories f ON f.id = s.factory_id JOIN streams parent ON parent.id = parent_id
+      WHERE s.id = ANY ($1) AND parent.topics_0 && $2 GROUP BY 1)",
+                                 as_columns(definition.first_blocks).first, topics))
+    definition.first_blocks[row.integer(0)] = row.integer(1);
+}
+
+/// With the parts that only the database can tell.
+Definition completed(Connection& db, Definition definition) {
+  if (definition.source == erc20_source) {
+    definition.files = erc20_sql(db, definition);
+  } else if (!is_aptos(definition.chain_id)) {
+    add_announcements(db, definition);
+  }
+  return definition;
 }
 
 void check_and_restart(Connection& db, const std::string& schema, const Definition& definition) {
@@ -111,7 +137,7 @@ BlockNumber first_block(Connection& db, StreamId stream_id, BlockNumber from) {
 std::string register_projection(store::Session& session, const Definition& definition, IfTaken if_taken) {
   return session.transaction([&](Connection& db) {
     lock_tables(db);
-    Definition named = definition;
+    Definition named = completed(db, definition);
     if (if_taken == IfTaken::take_another) named.name = free_name(db, definition);
     std::optional<Definition> stored = stored_definition(db, named.name);
     if (stored && stored->files == named.files && stored->first_blocks == named.first_blocks) {
@@ -124,7 +150,7 @@ std::string register_projection(store::Session& session, const Definition& defin
       log::info("the {} of the projection {} changed, so it is rebuilt; readers see the old state meanwhile",
                 stored->files == named.files ? "streams" : "SQL", named.name);
     }
-    warn_of_twins(db, named.name);
+    if (named.source != erc20_source) warn_of_twins(db, named.name);
     return named.name;
   });
 }
@@ -132,7 +158,27 @@ std::string register_projection(store::Session& session, const Definition& defin
 void begin_rebuild(store::Session& session, const Definition& definition) {
   session.transaction([&](Connection& db) {
     lock_tables(db);
-    check_and_restart(db, session.database().schema, definition);
+    check_and_restart(db, session.database().schema, completed(db, definition));
+  });
+}
+
+std::vector<std::string> update_erc20_projections(store::Session& session, ChainId chain_id) {
+  return session.transaction([&](Connection& db) {
+    std::vector<std::string> rebuilding;
+    for (const Row& row :
+         db.query("SELECT name, ready_at IS NOT NULL FROM projections WHERE chain_id = $1 AND source = $2",
+                  chain_id, erc20_source)) {
+      lock_tables(db);
+      const std::optional<Definition> stored = stored_definition(db, row.text(0));
+      if (!stored) continue;
+      const Definition current = completed(db, *stored);
+      if (current != *stored) {
+        check_and_restart(db, session.database().schema, current);
+        log::info("the SQL of the projection {} is out of date, so it is rebuilt", current.name);
+      }
+      if (current != *stored || row.boolean(1)) rebuilding.push_back(current.name);
+    }
+    return rebuilding;
   });
 }
 
@@ -143,7 +189,10 @@ void remove_projection(store::Session& session, const std::string& name) {
     Tables(db, session.database().schema, name).remove();
     forget_undo(db, name, max_block);
     db.query("DELETE FROM projection_rewinds WHERE projection = $1", name);
-    db.query("DELETE FROM projections WHERE name = $1", name);
+    for (const Row& row :
+         db.query("DELETE FROM projections WHERE name = $1 RETURNING source, chain_id", name)) {
+      if (row.view(0) == erc20_source) show_each_token_once(db, row.integer(1));
+    }
   });
 }
 

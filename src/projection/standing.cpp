@@ -1,6 +1,8 @@
 #include "standing.hpp"
 
+#include "ethidx/projection/erc20.hpp"
 #include "ethidx/store/locks.hpp"
+#include "shared_tokens.hpp"
 #include "tables.hpp"
 #include "undo.hpp"
 
@@ -80,6 +82,7 @@ void publish(store::Connection& db, const std::string& schema, const Definition&
   db.query("DELETE FROM cursors WHERE projection = $1", definition.name);
   const BlockNumber first = now.front().integer(0);
   show_cursor(db, definition.name, definition.chain_id, {first, std::max(first, now.front().integer(1))});
+  if (definition.source == erc20_source) show_each_token_once(db, definition.chain_id);
 }
 
 void move_cursor(store::Connection& db, const std::string& name, BlockNumber applied, BlockNumber undo_floor,

@@ -4,8 +4,10 @@
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/projection/erc20.hpp"
 #include "producer.hpp"
 #include "program.hpp"
+#include "shared_tokens.hpp"
 #include "standing.hpp"
 #include "undo.hpp"
 
@@ -16,6 +18,7 @@ using store::Connection;
 
 constexpr auto between_looks = 100ms;
 constexpr auto between_log_lines = 10s;
+constexpr auto between_token_moves = 3s;
 // The cause may be mended from outside: a table that its SQL reads, or a view in the way of a rebuild.
 constexpr auto first_retry = 2s;
 constexpr auto longest_retry = 1min;
@@ -53,6 +56,20 @@ class Worker {
       record_failure(error.what());
     }
     return true;
+  }
+
+  /// For erc20: takes over tokens from a projection that has not come as far as this one had a while ago.
+  void share_tokens(bool is_last) {
+    if (!reader_ || reader_->definition().source != erc20_source) return;
+    if (!is_last && Clock::now() < next_token_move_) return;
+    const ChainId chain_id = reader_->definition().chain_id;
+    const BlockNumber overdue = is_last ? max_block : std::exchange(applied_earlier_, standing_.applied);
+    session_.transaction([&](Connection& db) {
+      if (!has_tokens_to_move(db, chain_id, overdue)) return;
+      lock_tables(db);
+      show_each_token_once(db, chain_id, overdue);
+    });
+    next_token_move_ = Clock::now() + between_token_moves;
   }
 
   [[nodiscard]] Outcome outcome() const {
@@ -261,6 +278,8 @@ class Worker {
   int failures_ = 0;
   Instant next_try_;
   Instant next_line_ = Clock::now() + between_log_lines;
+  Instant next_token_move_;
+  BlockNumber applied_earlier_ = -1;
   std::string said_;
   bool has_met_other_events_ = false;
 };
@@ -272,7 +291,9 @@ Outcome keep_up(const store::Database& database, const std::string& name, const 
   Worker worker(database, name, stop);
   while (!stop.stop_requested()) {
     const bool is_last = last_round;
-    if (worker.step()) continue;
+    const bool has_worked = worker.step();
+    worker.share_tokens(is_last && !has_worked);
+    if (has_worked) continue;
     if (is_last) return worker.outcome();
     sleep_for(between_looks, stop);
   }

@@ -6,6 +6,7 @@ import { FAST, fastChain, FOLLOWERS_AT_ONCE, setUpFollower } from "../support/fo
 import { RpcError } from "../support/honest-answers.mjs";
 import { eventLog, TOKENS, topicOf, word } from "../support/logs.mjs";
 import { stallAt } from "../support/manners.mjs";
+import { writeProjection } from "../support/projections.mjs";
 import { madeUpAddress } from "../support/random.mjs";
 import { quantity } from "../support/rlp.mjs";
 
@@ -100,10 +101,36 @@ describe("a bounded factory stream", FOLLOWERS_AT_ONCE, () => {
     }
   });
 
-  test("finds children that are older than its start only with the factory's own `from`", async (t) => {
-    const [late, whole] = [await setUpFactory(t, exchange([BORN])), await setUpFactory(t, exchange([BORN]))];
-    await assertStores(late, { from: 20 }, ofChildren(late.chain, [undefined, undefined, 30, 55], 20));
-    await assertStores(whole, { from: 20, factory: { ...RULE, from: 2 } }, ofChildren(whole.chain, BORN, 20, 60, 2));
+  test("finds children that are older than its start, unless the factory's own `from` is later", async (t) => {
+    const STARTS = [
+      [RULE, 1, BORN],
+      [{ ...RULE, from: 2 }, 2, BORN],
+      [{ ...RULE, from: "stream" }, 20, [undefined, undefined, 30, 55]],
+    ];
+    for (const [factory, from, born] of STARTS) {
+      const rig = await setUpFactory(t, exchange([BORN]));
+      assertStatus(await rig.startStream({ from: 20, to: 60, factory }).finished, 0);
+      await rig.assertCaughtUp({ from, logs: ofChildren(rig.chain, born, 20, 60, from) });
+    }
+  });
+
+  test("gives its projection the factory's own events, older ones too, in chain order", async (t) => {
+    const { folder, db, config, startConfig } = await setUpFactory(t, exchange([BORN]));
+    writeProjection(folder, "dex", {
+      "tables.sql": "create table pools (pair text primary key, born bigint, synced bigint)",
+      "PairCreated.sql": `-- event: ${PAIR_CREATED}\ninsert into pools values (event.pair, event.block_number)`,
+      "Sync.sql": `-- event: ${SYNC}
+        update pools set synced = coalesce(synced, event.block_number) where pair = event.contract_address`,
+    });
+    const projections = { dex: { use: "dex", streams: ["pairs"] } };
+    assertStatus(await startConfig({ ...config({ pairs: { from: 20, to: 60, factory: RULE } }), projections }).finished, 0);
+    // In the block of its birth, a pair's first Sync comes before the announcement.
+    assert.deepEqual((await db.query("select born, synced from pools order by 1")).map(Object.values), [
+      [5, 20],
+      [5, 20],
+      [30, 31],
+      [55, 56],
+    ]);
   });
 
   test("is narrowed by `event`, and with transactions stores those of its rows", async (t) => {

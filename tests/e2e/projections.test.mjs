@@ -100,7 +100,7 @@ describe("projections", { concurrency: 2 }, () => {
   });
 
   test("a run says where the state is, and what in it goes beyond what was asked", async (t) => {
-    const { index } = await setUp(t);
+    const { index, folder } = await setUp(t);
     const token = ["--address", TOKENS[0], ...ERC20];
     const first = await index(1, 40, ...token);
     assert.match(first.stdout, /Its state is in erc20_balances/);
@@ -111,8 +111,14 @@ describe("projections", { concurrency: 2 }, () => {
     const apart = await index(1, 40, "--address", "0x" + "12".repeat(20), ...ERC20);
     assert.match(apart.stdout, /No log matched/);
     assert.doesNotMatch(apart.stderr, /twice/);
-    const wider = await index(1, 40, "--address", TOKENS[1], ...token);
-    assert.match(wider.stderr, /hold those rows twice.*drop --projection erc20`/);
+    const counts = {
+      "tables.sql": "create table counts (projection text primary key)",
+      "erc20_transfer.sql": "insert into counts values (event.projection) on conflict do nothing",
+    };
+    const twin = (name) => ["--address", TOKENS[0], "--projection", writeProjection(folder, name, counts)];
+    await index(1, 40, ...twin("one"));
+    const wider = await index(1, 40, "--address", TOKENS[1], ...twin("two"));
+    assert.match(wider.stderr, /hold those rows twice.*drop --projection one`/);
   });
 
   test("no event is applied before all streams have its block", async (t) => {

@@ -41,7 +41,8 @@ async function assertEvents({ rig, streams }, logs) {
 }
 
 async function assertProjections({ rig: { db }, streams }, logs, last) {
-  for (const name of ["balances", "trail"]) assert.deepEqual(await cursorsOf(db, name), { main: last }, name);
+  assert.deepEqual(await cursorsOf(db, "trail"), { main: last });
+  assert.deepEqual(await cursorsOf(db, "balances"), { main: last, ...(streams.main.event && { "main:deposits": last }) });
   const applied = logs.filter(wants(streams.main));
   assert.deepEqual(await storedBalances(db, "balances"), balancesAfter(applied));
   await assertTrail(db, applied);

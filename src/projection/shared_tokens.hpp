@@ -1,0 +1,19 @@
+#pragma once
+
+#include "ethidx/projection/registry.hpp"
+
+namespace ethidx::projection {
+
+// Several erc20 projections may read one token. Each keeps all its balances, so that none depends on another,
+// but only one has them in `erc20_balances`: that with the earliest event of the token, and then with most.
+
+/// Whether `show_each_token_once` has work, short of a projection having been rebuilt or removed. It takes no
+/// lock.
+bool has_tokens_to_move(store::Connection& db, ChainId chain_id, BlockNumber overdue);
+
+/// Moves balances between `erc20_balances` and the spares. A projection that has applied the block `overdue`
+/// keeps its tokens from one that is merely further on, or two followers would swap them at every block.
+/// It needs a transaction with `lock_tables`.
+void show_each_token_once(store::Connection& db, ChainId chain_id, BlockNumber overdue = max_block);
+
+}  // namespace ethidx::projection
