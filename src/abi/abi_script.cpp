@@ -34,6 +34,10 @@ std::string json_of_literal(std::string_view literal) {
   return json;
 }
 
+bool is_logging_call(const std::string& method) {
+  return std::set<std::string_view>{"log", "debug", "info", "warn", "error"}.contains(method);
+}
+
 class ScriptReader {
  public:
   ScriptReader(std::string_view script, Declarations& events) : script_(script), events_(events) {}
@@ -55,6 +59,9 @@ class ScriptReader {
   struct Bracket {
     size_t position = 0;
     bool is_event = false;
+    bool is_for_people = false;  ///< It has the arguments of `console.log`, `Error` or the like.
+    bool has_entries = false;    ///< It is an array with events in it.
+    std::optional<Token> imported_entry;
   };
 
   [[noreturn]] void refuse(size_t position, std::string_view cause) const {
@@ -75,12 +82,14 @@ class ScriptReader {
   }
 
   void take_string(const Token& token) {
+    if (!open_.empty() && open_.back().is_for_people) return;
     if (token.text == "event" && last_.is_mark(":") && before_last_.text == "type" && is_inside('{'))
       open_.back().is_event = true;
     at(token.position, [&] { read_struct(token.text, structs_); });
     Scanner scanner(token.text);
     if (scanner.take("event") && !scanner.take_word().empty() && scanner.take('(')) {
       statements_.push_back(token);
+      if (is_inside('[')) open_.back().has_entries = true;
     } else if (Scanner json(token.text); json.take('[') && json.take('{')) {
       at(token.position, [&] { read_json_abi(token.text, events_); });
     }
@@ -88,6 +97,9 @@ class ScriptReader {
 
   void take_word(const Token& token) {
     if (last_.is_word("const") || last_.is_word("let") || last_.is_word("var")) constants_.insert(token.text);
+    const bool is_entry = is_inside('[') && (last_.is_mark("[") || last_.is_mark(","));
+    if (is_entry && !constants_.contains(token.text) && !token.text.starts_with("parseAbi"))
+      open_.back().imported_entry = token;
     // Its events would be missing with no word of it.
     if (last_.is_mark("...") && is_inside('[') && !constants_.contains(token.text) &&
         !token.text.starts_with("parseAbi")) {
@@ -99,14 +111,24 @@ class ScriptReader {
   void take_mark(const Token& token) {
     constexpr std::string_view opening = "([{";
     constexpr std::string_view closing = ")]}";
-    if (opening.find(token.text) != opening.npos) open_.push_back({token.position});
+    if (opening.find(token.text) != opening.npos) {
+      const bool is_message =
+          last_.text.ends_with("Error") || (before_last_.is_mark(".") && is_logging_call(last_.text));
+      open_.push_back({.position = token.position, .is_for_people = token.is_mark("(") && is_message});
+    }
     const size_t pair = closing.find(token.text);
     if (pair == closing.npos) return;
     if (!is_inside(opening[pair]))
       refuse(token.position, fmt::format("this `{}` closes nothing", token.text));
     const Bracket closed = open_.back();
     open_.pop_back();
+    if (closed.has_entries && closed.imported_entry) {
+      refuse(closed.imported_entry->position,
+             fmt::format("`{}` is an entry from another file; copy it into this one",
+                         printable(closed.imported_entry->text, 60)));
+    }
     if (!closed.is_event) return;
+    if (is_inside('[')) open_.back().has_entries = true;
     // Reading an event inside another would take the same text again and again.
     if (closed.position < read_to_) refuse(closed.position, "this event has another inside it");
     read_to_ = token.position + 1;
@@ -134,6 +156,8 @@ bool is_script(std::string_view content) {
     const Token first = tokens.next();
     if (first.kind == Token::Kind::string) return first.text.starts_with("use ");
     const Token second = tokens.next();
+    // JSON has no comments, but people add them.
+    if (first.position > 0 && (first.is_mark("[") || first.is_mark("{"))) return true;
     if (first.is_mark("[")) {
       // The array alone, copied out of a module: JSON has double quotes around every string and key.
       const Token inner = second.is_mark("{") ? tokens.next() : second;

@@ -21,7 +21,8 @@ void read_text_abi(std::string_view content, Declarations& events);
 bool is_script(std::string_view content);
 void read_script_abi(std::string_view content, Declarations& events);
 
-/// Notes the statement if it is `struct Name { ... }`. Events may come before the structs that they use.
+/// Notes the statement if it is `struct Name { ... }` or an enum. Events may come before the structs that
+/// they use.
 void read_struct(std::string_view statement, Structs& structs);
 /// One entry of a human-readable ABI. A function, an error, a struct or the like adds nothing.
 void read_statement(std::string_view statement, const Structs& structs, Declarations& events);

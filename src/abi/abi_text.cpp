@@ -41,9 +41,11 @@ bool continues_statement(std::string_view rest) {
          !scanner.rest().starts_with('(');
 }
 
+/// Whether it defines a struct or an enum.
 bool is_struct(std::string_view statement) {
   Scanner scanner(statement);
-  return scanner.take("struct") && !scanner.take_word().empty() && scanner.take('{');
+  return (scanner.take("struct") || scanner.take("enum")) && !scanner.take_word().empty() &&
+         scanner.take('{');
 }
 
 /// A statement ends at a semicolon, or with the line on which its parentheses close. A struct ends at its
@@ -83,14 +85,14 @@ bool is_other_than_event(std::string_view statement) {
 void read_struct(std::string_view statement, Structs& structs) {
   if (!is_struct(statement)) return;
   Scanner scanner(statement);
-  scanner.take("struct");
+  const bool is_enum = scanner.take_word() == "enum";
   const std::string_view name = scanner.take_word();
   scanner.take('{');
   std::vector<std::string> fields;
   for (const std::string_view field : split(scanner.rest().substr(0, scanner.rest().find('}')), ';')) {
     if (const std::string_view text = Scanner(field).rest(); !text.empty()) fields.emplace_back(text);
   }
-  const std::string tuple = "(" + join(fields, ", ") + ")";
+  const std::string tuple = is_enum ? "uint8" : "(" + join(fields, ", ") + ")";
   if (structs.try_emplace(std::string(name), tuple).first->second != tuple)
     throw SyntaxError("two different structs are named {}", printable(name, 60));
 }

@@ -124,7 +124,7 @@ class Parser {
   /// The fields count against the declaration's limits, which also ends a struct that contains itself.
   Type struct_type(std::string_view fields, size_t depth) {
     const Scanner outer = std::exchange(scanner_, Scanner(fields));
-    Type result = tuple_of(parameter_list(depth + 1));
+    Type result = type(depth);
     expect_end();
     scanner_ = outer;
     return result;

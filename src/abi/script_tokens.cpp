@@ -6,15 +6,25 @@
 
 namespace ethidx::abi {
 
+namespace {
+
+bool starts_with_quote(std::string_view text) {
+  return text.substr(0, 1).find_first_of("\"'`") == 0;
+}
+
+}  // namespace
+
 Token Tokenizer::next() {
   skip_blanks_and_comments();
+  if (std::exchange(expects_value_, false) && skip_regular_expression()) skip_blanks_and_comments();
   const size_t start = position_;
   const std::string_view rest = script_.substr(start);
   if (rest.empty()) return {Token::Kind::end, "", start};
-  if (rest[0] == '"' || rest[0] == '\'' || rest[0] == '`') return {Token::Kind::string, take_string(), start};
+  if (starts_with_quote(rest)) return {Token::Kind::string, take_joined_strings(), start};
   const std::string_view word = Scanner(rest).next_word();
   const std::string_view text = !word.empty() ? word : rest.substr(0, rest.starts_with("...") ? 3 : 1);
   position_ += text.size();
+  expects_value_ = text == "return" || text.find_first_of("=(,:!&|?") == 0;
   return {word.empty() ? Token::Kind::mark : Token::Kind::word, std::string(text), start};
 }
 
@@ -33,6 +43,28 @@ void Tokenizer::skip_blanks_and_comments() {
       return;
     }
   }
+}
+
+bool Tokenizer::skip_regular_expression() {
+  if (!script_.substr(position_).starts_with('/')) return false;
+  bool is_in_class = false;
+  for (++position_; position_ < script_.size() && script_[position_] != '\n';) {
+    const char letter = script_[position_++];
+    if (letter == '/' && !is_in_class) break;
+    if (letter == '\\' && position_ < script_.size()) ++position_;
+    if (letter == '[' || letter == ']') is_in_class = letter == '[';
+  }
+  return true;
+}
+
+std::string Tokenizer::take_joined_strings() {
+  std::string value = take_string();
+  for (Scanner after(script_.substr(position_)); after.take('+') && starts_with_quote(after.rest());
+       after = Scanner(script_.substr(position_))) {
+    position_ = script_.size() - after.rest().size();
+    value += take_string();
+  }
+  return value;
 }
 
 std::string Tokenizer::take_string() {

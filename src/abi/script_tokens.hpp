@@ -17,8 +17,8 @@ struct Token {
   [[nodiscard]] bool is_word(std::string_view word) const { return kind == Kind::word && text == word; }
 };
 
-/// Cuts a script into tokens, passing over white space and comments. It knows no regular expressions, which
-/// a module of constants does not have.
+/// Cuts a script into tokens, passing over white space, comments and regular expressions. Strings that `+`
+/// joins are one.
 class Tokenizer {
  public:
   explicit Tokenizer(std::string_view script, size_t position = 0) : script_(script), position_(position) {}
@@ -29,9 +29,13 @@ class Tokenizer {
  private:
   void skip_blanks_and_comments();
   std::string take_string();
+  std::string take_joined_strings();
+  /// Returns false if none starts here.
+  bool skip_regular_expression();
 
   std::string_view script_;
   size_t position_;
+  bool expects_value_ = false;  ///< A slash then starts a regular expression, and is no division.
 };
 
 }  // namespace ethidx::abi

@@ -7,6 +7,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/log_subject.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/store/following.hpp"
 #include "fork_remedy.hpp"
 
 namespace ethidx::app {
@@ -53,9 +54,14 @@ int ChainIndexer::run(const std::stop_token& stop) {
     try {
       if (const std::optional<int> status = run_once(chain, stop)) return *status;
     } catch (const chain::DeepFork& fork) {
-      if (!plan()->is_dev) throw with_drop_command(fork, plan()->invocation);
       store::Session session(database_, stop);
-      start_afresh(session, fork);
+      if (plan()->is_dev) {
+        start_afresh(session, fork);
+        continue;
+      }
+      const std::string advice = with_drop_command(fork, plan()->invocation).what();
+      session.run([&](store::Connection& db) { store::note_fork(db, chain.id, advice); });
+      throw with_drop_command(fork, plan()->invocation);
     }
   }
   throw Cancelled();
@@ -106,6 +112,9 @@ int ChainIndexer::backfill(ChainRun& chain_run) {
   const pipeline::Tip tip = chain_run.canonical().survey(fixed_end(*plan()));
   // First, since the range may be past the head only because the chain was reset.
   if (!is_aptos(chain_run.chain().id)) chain_run.canonical().require_final_blocks(tip.head);
+  store::Session(database_, chain_run.group().token()).run([&](store::Connection& db) {
+    store::forget_fork(db, chain_run.chain().id);
+  });
   JobRegistrar registrar(chain_run, database_);
   ProjectionCrew projections(chain_run, database_);
   std::jthread posting = post_jobs(chain_run, registrar, projections, tip);

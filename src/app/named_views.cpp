@@ -37,6 +37,9 @@ void request_named_views(store::Session& session, const Settings& settings, cons
 }
 
 std::optional<ViewRows> rows_of_view(store::Connection& db, std::string_view name) {
+  // As SQL spells it, a view's name follows its schema's.
+  if (const size_t dot = name.find('.'); dot != name.npos && name.substr(0, dot).ends_with("decoded"))
+    name.remove_prefix(dot + 1);
   const store::Result stored = db.query(R"(SELECT declaration, CASE origin WHEN 'abi' THEN source END
                                            FROM view_names v JOIN declarations d ON d.id = declaration_id
                                            WHERE v.name = $1)",

@@ -56,8 +56,13 @@ std::string hide_host_keys(std::string text, std::string_view url) {
   const std::string_view host = cut(url).host;
   for (const std::string_view label : split(host.substr(0, host.find(':')), '.')) {
     if (!looks_like_key(label)) continue;
-    hide(text, std::string(label));
-    hide(text, to_lower(label));
+    // A server that echoes the key leaves out the words around it, as in `eth-KEY`.
+    std::vector<std::string_view> keys{label};
+    std::ranges::copy_if(split(label, '-'), std::back_inserter(keys), looks_like_key);
+    for (const std::string_view key : keys) {
+      hide(text, std::string(key));
+      hide(text, to_lower(key));
+    }
   }
   return text;
 }

@@ -31,6 +31,16 @@ bool has_provable_block_before(const Inquiry& inquiry, pool::Contact& contact, c
   return false;
 }
 
+/// Some providers keep a block's logs for longer than its receipts, so a search must show it too.
+bool has_lost_logs(const Inquiry& inquiry, pool::Contact& contact, const FetchRequest& failed,
+                   BlockNumber block) {
+  const FetchRequest search{
+      .blocks = {block, block}, .filter = failed.filter, .head = failed.head, .finalized = failed.finalized};
+  const std::optional<Refusal> refusal =
+      refusal_of(contact, inquiry.stop, [&] { inquiry.source.fetch(contact, search); });
+  return refusal && refusal->kind == RefusalKind::pruned && refusal->block == block;
+}
+
 /// Returns whether the endpoint proved the blocks of `request`.
 bool prove_batch(const Inquiry& inquiry, pool::Contact& contact, const FetchRequest& request,
                  Proofs& proofs) {
@@ -42,8 +52,12 @@ bool prove_batch(const Inquiry& inquiry, pool::Contact& contact, const FetchRequ
     inquiry.quorum.confirm(inquiry.source, contact.id(), last, last.number <= request.finalized,
                            inquiry.stop);
   });
-  proofs.was_tried |= !refusal || refusal->level;
   if (refusal) {
+    proofs.is_unprovable |=
+        refusal->kind == RefusalKind::unverifiable || refusal->kind == RefusalKind::unprovable;
+    if (refusal->kind == RefusalKind::pruned && refusal->block &&
+        has_lost_logs(inquiry, contact, request, *refusal->block))
+      proofs.lost[*refusal->block] = contact.id();
     if (judge_fetch(inquiry, contact, request, *refusal))
       proofs.mismatches[contact.id()] = refusal->block.value();
     return false;

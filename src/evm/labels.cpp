@@ -106,7 +106,8 @@ void renumber_found_logs(const Node& node, std::vector<Log>& logs, const Filter&
   logs = std::move(renumbered);
 }
 
-void place_in_transactions(const Node& node, std::vector<Log>& logs, Headers& headers) {
+void place_in_transactions(const Node& node, std::vector<Log>& logs, Headers& headers,
+                           bool reads_every_header) {
   const auto place_all = [&] {
     for (Log& log : logs) {
       if (!headers.contains(log.key.block_number)) continue;
@@ -114,7 +115,7 @@ void place_in_transactions(const Node& node, std::vector<Log>& logs, Headers& he
     }
   };
   place_all();
-  if (!node.habits.misplaces_transactions) return;
+  if (!node.habits.misplaces_transactions && !reads_every_header) return;
   add_headers_of(node, logs, headers);
   place_all();
   tidy_reply(node, logs, {0, max_block}, {});

@@ -21,6 +21,7 @@ void renumber_found_logs(const Node& node, std::vector<Log>& logs, const Filter&
 
 /// Corrects the transaction index of each log whose header is in hand. Once one has needed that, it fetches
 /// the other headers too. Throws if a log's transaction is not in its block, where that cannot be.
-void place_in_transactions(const Node& node, std::vector<Log>& logs, Headers& headers);
+void place_in_transactions(const Node& node, std::vector<Log>& logs, Headers& headers,
+                           bool reads_every_header);
 
 }  // namespace ethidx::evm

@@ -3,6 +3,7 @@
 #include "calls.hpp"
 #include "ethidx/evm/trie.hpp"
 #include "headers.hpp"
+#include "log_search.hpp"
 #include "replies.hpp"
 
 namespace ethidx::evm {
@@ -50,6 +51,12 @@ bool ran_nothing(const Node& node, const Header& block, bool gave_empty_list) {
   const BlockNumber number = block.ref.number;
   return has_receipts_in({std::max<BlockNumber>(0, number - reach), number - 1}) &&
          has_receipts_in({number + 1, number + reach});
+}
+
+bool has_logs(const Node& node, const Header& block, const Hash32& transaction) {
+  if (!node.abilities.logs_without_address) return false;
+  const auto logs = try_logs(node, {block.ref.number, block.ref.number}, {});
+  return logs && std::ranges::count(*logs, transaction, &Log::transaction_hash) > 0;
 }
 
 }  // namespace ethidx::evm

@@ -18,4 +18,7 @@ bool ran_in_other_block(const Node& node, const ReceiptFacts& receipt);
 /// `gave_empty_list` is whether it answered for the block's receipts with a list.
 bool ran_nothing(const Node& node, const Header& block, bool gave_empty_list);
 
+/// Whether a search finds logs of the transaction in that block, which shows that it ran.
+bool has_logs(const Node& node, const Header& block, const Hash32& transaction);
+
 }  // namespace ethidx::evm

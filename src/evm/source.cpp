@@ -256,7 +256,9 @@ class Source final : public ChainSource {
       fetched.transactions = transactions_of(node, request, logs, receipts);
     } else {
       date_logs(node, logs, headers);
-      place_in_transactions(node, logs, headers);
+      // A transaction's index is its position in the header, which only other chains' logs may differ from.
+      place_in_transactions(node, logs, headers,
+                            request.joins_transactions && !chain_.is_standard_at(request.blocks.from));
       fetched.logs = std::move(logs);
     }
     return fetched;

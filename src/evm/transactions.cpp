@@ -144,7 +144,8 @@ class Joiner {
     }
     const auto other = facts_.lower_bound({place.first, Hash32{}});
     const bool has_others = other != facts_.end() && other->first.first == place.first;
-    if (!has_others && !ran_nothing(node_, block, roots_.contains(place.first)))
+    if ((!has_others && !ran_nothing(node_, block, roots_.contains(place.first))) ||
+        has_logs(node_, block, transaction.hash))
       throw lacks("a receipt", place.first);
     log::info("block {} lists transaction {}, which has no receipt and is left out", place.first,
               to_hex(transaction.hash));

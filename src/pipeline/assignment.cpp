@@ -40,8 +40,12 @@ void borrow(Order& order, const Loan& loan) {
 }  // namespace
 
 FetchRequest Order::request(TaskCode task, BlockRange part, const Tip& tip) const {
-  FetchRequest made{
-      .blocks = part, .filter = filter, .head = tip.head, .finalized = tip.finalized, .task = task};
+  FetchRequest made{.blocks = part,
+                    .filter = filter,
+                    .head = tip.head,
+                    .finalized = tip.finalized,
+                    .task = task,
+                    .joins_transactions = joins_transactions};
   if (children)
     made.also_matches = [this](const Log& log) {
       return children->include(log.body.address, log.key.block_number);
@@ -56,7 +60,7 @@ std::vector<store::SuspectRange> suspects_of(const Job& job, std::vector<store::
 }
 
 Order Assignment::order_for(BlockRange blocks) const {
-  Order order{blocks, job.stream->filter};
+  Order order{.blocks = blocks, .filter = job.stream->filter, .joins_transactions = job.joins_transactions};
   for (const store::SuspectRange& suspect : suspects) heed(order, suspect);
   // Another stream's rows there may be the very ones that are in doubt.
   if (order.liars.empty() && !order.disputed_at) {

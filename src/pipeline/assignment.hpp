@@ -22,6 +22,7 @@ struct Order {
   bool is_void = false;                     ///< No log can match, so no endpoint need be asked.
   std::vector<RpcId> liars;                 ///< They served these blocks before.
   std::optional<Verification> disputed_at;  ///< Two answers for these blocks differed, at that level.
+  bool joins_transactions = false;
 
   /// It refers to `children`, so this must outlive it.
   [[nodiscard]] FetchRequest request(TaskCode task, BlockRange part, const Tip& tip) const;

@@ -63,7 +63,8 @@ std::optional<Intake::Brief> Intake::read_brief(store::Connection& db, const Tas
 
   Brief brief{assignment_for(db, want->stream_id, task), want->blocks,
               store::chain_record(db, task.chain_id)};
-  const Job& job = brief.assignment.job;
+  Job& job = brief.assignment.job;
+  job.joins_transactions = want->has_transactions;
   brief.missing = store::uncovered_blocks(db, want->stream_id, task.code, {task.blocks}, job.levels.least);
   brief.assignment.loans = find_loans(db, job, task.blocks, streams_);
   brief.assignment.suspects = suspects_of(job, store::suspect_ranges(db, task.chain_id, task.blocks));

@@ -25,8 +25,12 @@ void add_job(std::vector<Job>& jobs, Job job) {
 
 bool JobBoard::post(std::vector<Job> jobs) {
   const auto are_alike = [](const Job& one, const Job& other) {
-    return one.key() == other.key() && one.blocks == other.blocks && one.levels == other.levels;
+    return one.key() == other.key() && one.blocks == other.blocks && one.levels == other.levels &&
+           one.joins_transactions == other.joins_transactions;
   };
+  for (Job& job : jobs)
+    job.joins_transactions =
+        std::ranges::count(jobs, JobKey(job.stream->id, TaskCode::transactions), &Job::key) > 0;
   const auto posted = jobs_.lock();
   if (std::ranges::equal(*posted, jobs, are_alike)) return false;
   *posted = std::move(jobs);

@@ -32,6 +32,8 @@ int Reviewer::count_endpoints() const {
 }
 
 void Reviewer::review_all() {
+  // First, since their rows may have been lent to the run's own streams.
+  compare_neglected();
   for (const Job& job : run_.board.jobs()) {
     if (!job.levels.cross_checked) continue;
     // A second endpoint that has failed once gets another chance, before a sample has to do.
@@ -40,7 +42,6 @@ void Reviewer::review_all() {
     compare_all(job);
     sample(job, max_block, true);
   }
-  compare_neglected();
   run_.endpoints.save_lies(stop_);
 }
 
@@ -209,8 +210,10 @@ void Reviewer::sample(const Job& job, BlockNumber up_to, bool is_last_chance) {
       blame(job, group, result);
       continue;
     }
-    if (result.proved == 0 && result.drawn > 0) memory.next_sample = Clock::now() + between_long_samples;
-    if (result.was_tried)
+    if (result.drawn > 0 && !result.is_mostly_proved())
+      memory.next_sample = Clock::now() + between_long_samples;
+    // A sample that fell short is drawn again later, unless no endpoint could ever prove these blocks.
+    if (result.is_mostly_proved() || result.is_unprovable)
       session_.run([&](store::Connection& db) { store::note_sampled(db, job.stream->id, job.task, blocks); });
     if (!is_last_chance || result.drawn == 0) continue;
     log::info("{} of the stream {} rest on one endpoint's word; {}", counted(blocks.block_count(), "block"),

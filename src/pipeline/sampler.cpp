@@ -32,7 +32,7 @@ bool passes_samples(Run& run, store::Session& session, const store::Liar& liar) 
                   blocks, {});
     if (job.factory) job.factory->refresh(session, run.chain());
     const Sampler::Result result = sampler.take(job, blocks, sample_blocks, liar.id, true);
-    if (!result.wrong.empty() || result.lie || 4 * result.proved < 3 * result.drawn) return false;
+    if (!result.wrong.empty() || result.lie || !result.is_mostly_proved()) return false;
     proved += result.proved;
   }
   log::info("keeping what the endpoint that lied served before: a sample of {} is right",
@@ -51,7 +51,7 @@ Sampler::Result Sampler::take(const Job& job, const RangeSet& blocks, int64_t si
   };
   const RangeSet sample = endpoints::draw_sample(blocks, size, first_with_rows, random_);
   const Order order = Assignment{job}.order_for(sample.span());
-  if (order.is_void) return {.was_tried = true};
+  if (order.is_void) return {};
   const Tip tip = run_.tip();
   pool::Pool& pool = run_.endpoints.pool();
   pool.set_blocks(blocks.span());
@@ -59,7 +59,7 @@ Sampler::Result Sampler::take(const Job& job, const RangeSet& blocks, int64_t si
       {pool, run_.endpoints.quorum(), *source_, stop_}, order.request(job.task, order.blocks, tip), sample,
       source ? std::vector{*source} : std::vector<RpcId>(), is_liar ? source : std::nullopt);
 
-  Result result{.drawn = sample.block_count(), .was_tried = proofs.was_tried};
+  Result result{.drawn = sample.block_count(), .is_unprovable = proofs.is_unprovable};
   if (source && proofs.mismatches.contains(*source) &&
       !proofs.provers.contains(proofs.mismatches.at(*source)))
     result.lie =
@@ -76,6 +76,13 @@ Sampler::Result Sampler::take(const Job& job, const RangeSet& blocks, int64_t si
     }
     return std::pair(store::stored_answer(db, stream, job.task, held), held);
   });
+  for (const auto& [block, endpoint] : proofs.lost) {
+    // Rows show that it had the block then, and has pruned it since.
+    if (endpoint != source || !covered.contains(block) || proofs.provers.contains(block) ||
+        endpoints::row_count(stored, block) > 0)
+      continue;
+    result.lie = fmt::format("wrong reply: it answered for block {}, whose logs it does not have", block);
+  }
   for (const auto& [block, prover] : proofs.provers) {
     if (!covered.contains(block)) continue;
     ++result.proved;

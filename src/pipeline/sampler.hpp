@@ -15,9 +15,11 @@ class Sampler {
   struct Result {
     int64_t drawn = 0;
     int64_t proved = 0;
-    bool was_tried = false;          ///< False if no endpoint gave receipts at all.
+    bool is_unprovable = false;      ///< An endpoint gave receipts that cannot be proved on this chain.
     std::optional<std::string> lie;  ///< Why the rows cannot be believed.
     RangeSet wrong;
+
+    [[nodiscard]] bool is_mostly_proved() const { return 4 * proved >= 3 * drawn; }
   };
 
   Sampler(Run& run, store::Session& session, std::stop_token stop)

@@ -28,7 +28,7 @@ struct Batch {
   store::Result events{nullptr};
   std::vector<Call> calls;
   store::CopyBuffer input;  ///< For each call: its place, its handler, and the event's values as text.
-  Misfits other_events;     ///< Those with more or fewer topics.
+  Misfits other_events;     ///< Those with another layout.
   Misfits malformed;
 };
 

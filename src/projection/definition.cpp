@@ -12,6 +12,7 @@ constexpr size_t most_files = 200;
 constexpr size_t most_file_bytes = 1 << 20;
 constexpr size_t move_address_digits = 64;
 constexpr std::string_view batch_ending = ".batch.sql";
+constexpr std::string_view condition_key = "by the stored ABIs, only where";
 
 bool is_handler(std::string_view file) {
   return file != tables_file && file != functions_file;
@@ -94,6 +95,7 @@ Handler read_handler(const std::string& file, const std::string& sql, bool on_ap
     handler.move = read_selector(handle.value_or(event_of(file, sql)), handle.has_value());
   } else {
     handler.event = abi::parse_declaration(event_of(file, sql));
+    handler.condition = directive(sql, condition_key);
     if (handler.event.anonymous)
       throw UsageError("an anonymous event has no topic by which to find its logs");
   }
@@ -140,6 +142,13 @@ void spell_out_events(Files& files,
     if (is_handler(file) && event.find('(') == std::string::npos)
       sql = fmt::format("-- event: {}\n{}", abi::to_string(find(file, event)), sql);
   }
+}
+
+// It goes last, so that errors keep their line numbers.
+std::string with_condition(std::string sql, const std::optional<std::string>& condition) {
+  const std::string start = fmt::format("\n-- {}: ", condition_key);
+  sql.resize(std::min(sql.size(), sql.find(start)));
+  return condition ? sql + start + *condition : sql;
 }
 
 std::vector<Handler> read_handlers(const Files& files, bool on_aptos) {

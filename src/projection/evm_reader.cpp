@@ -16,7 +16,17 @@ struct StoredColumn {
   std::string_view type;
 };
 
-enum Place { block, transaction_index, log_index, timestamp, block_hash, transaction_hash, contract };
+enum Place {
+  block,
+  transaction_index,
+  log_index,
+  timestamp,
+  block_hash,
+  transaction_hash,
+  contract,
+  takers,
+  body
+};
 constexpr std::array<StoredColumn, 7> identifying{{{"block_number", "bigint"},
                                                    {"transaction_index", "bigint"},
                                                    {"log_index", "bigint"},
@@ -44,7 +54,7 @@ class EvmReader final : public EventReader {
     for (const auto& [id, first_block] : definition.first_blocks) {
       Stream stream = store::load_stream(db, id);
       std::set<Hash32> topics;
-      for (const auto& [topic, takers] : by_topic_) {
+      for (const auto& [topic, of_topic] : by_topic_) {
         if (stream.filter.topics[0].empty() || stream.filter.topics[0].contains(topic)) topics.insert(topic);
       }
       if (topics.empty()) continue;
@@ -76,6 +86,13 @@ class EvmReader final : public EventReader {
   [[nodiscard]] std::string query(store::Connection& db, BlockRange blocks) const override {
     std::string columns;
     for (const StoredColumn& column : identifying) columns += fmt::format("{}, ", column.name);
+    // One letter for each handler, which is n if the stored ABIs keep it from the event.
+    std::vector<std::string> letters;
+    letters.reserve(handlers().size());
+    for (const Handler& handler : handlers())
+      letters.push_back(
+          handler.condition ? fmt::format("CASE WHEN {} THEN 'y' ELSE 'n' END", *handler.condition) : "'y'");
+    columns += join(letters, " || ") + ", ";
     std::vector<std::string> selected;
     selected.reserve(sources_.size());
     for (const auto& [selection, first_block] : sources_)
@@ -90,10 +107,11 @@ class EvmReader final : public EventReader {
   void add_calls(std::span<const store::Row> events, Batch& batch) const override {
     Params params;
     for (const store::Row& event : events) {
-      const LogBody log = store::body_in(event, identifying.size());
+      const LogBody log = store::body_in(event, body);
       const size_t calls_before = batch.calls.size();
       bool has_their_topics = false;
       for (const size_t handler : by_topic_.at(log.topic_slots[0])) {
+        if (event.view(takers).at(handler) == 'n') continue;
         const abi::Declaration& declaration = handlers()[handler].event;
         if (abi::decode(declaration, log, abi::Fit::tolerant, params))
           add_call(batch, handler, event, identifying.size(), params);
@@ -107,7 +125,7 @@ class EvmReader final : public EventReader {
   }
 
   [[nodiscard]] std::string describe(const store::Row& event) const override {
-    const size_t handler = by_topic_.at(store::body_in(event, identifying.size()).topic_slots[0]).front();
+    const size_t handler = by_topic_.at(store::body_in(event, body).topic_slots[0]).front();
     return fmt::format("the {} at log {} of block {} (transaction {})", handlers()[handler].event.name,
                        event.view(log_index), event.view(block), event.view(transaction_hash));
   }

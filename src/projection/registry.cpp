@@ -4,6 +4,7 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/projection/erc20.hpp"
 #include "ethidx/store/locks.hpp"
+#include "layouts.hpp"
 #include "program.hpp"
 #include "shared_tokens.hpp"
 #include "standing.hpp"
@@ -73,6 +74,7 @@ Definition completed(Connection& db, Definition definition) {
     definition.files = erc20_sql(db, definition);
   } else if (!is_aptos(definition.chain_id)) {
     add_announcements(db, definition);
+    add_layout_conditions(db, definition);
   }
   return definition;
 }

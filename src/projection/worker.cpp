@@ -170,7 +170,7 @@ class Worker {
                    counted(batch.malformed.count, "log"), batch.malformed.first);
     }
     if (batch.other_events.count > 0 && !std::exchange(has_met_other_events_, true)) {
-      log::info("the projection {} leaves out logs that index more or fewer parameters, such as {}", name_,
+      log::info("the projection {} leaves out logs that index other parameters, such as {}", name_,
                 batch.other_events.first);
     }
   }

@@ -15,7 +15,8 @@ std::map<StreamId, BlockRange> ChangedEvents::by_stream(Connection& db, const St
       FROM unnest($3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
              AS e (block_number, contract_address, event_signature, topic_1, topic_2, topic_3)
       LEFT JOIN streams s ON s.chain_id = $1 AND {} AND (s.id = $2 OR s.wanted @> e.block_number OR EXISTS (
-        SELECT FROM stream_coverage c WHERE c.stream_id = s.id AND c.task = 'events' AND c.blocks @> e.block_number))
+        SELECT FROM stream_coverage c WHERE c.stream_id = s.id AND c.task = 'events' AND c.blocks @> e.block_number) OR EXISTS (
+        SELECT FROM suspect_ranges r WHERE r.stream_id = s.id AND r.task = 'events' AND r.blocks @> e.block_number))
       GROUP BY 1)",
                                              matches_stream("e", "s"));
   std::map<StreamId, BlockRange> spans;

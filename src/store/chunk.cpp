@@ -122,13 +122,21 @@ void record_changes(Connection& db, const Chunk& chunk, const Plan& plan) {
   raise_dispute(db, stream, chunk.task, plan.disputed, chunk.provenance.level);
 }
 
-/// The rows that other streams lent are part of the answer, and no second endpoint was asked for those.
-Provenance provenance_with_loans(Connection& db, const Chunk& chunk) {
-  Provenance provenance = chunk.provenance;
-  for (const StreamId lender : chunk.lenders)
-    provenance.confirmed =
-        provenance.confirmed && unconfirmed_blocks(db, lender, chunk.task, {chunk.blocks}).empty();
-  return provenance;
+/// Rows that other streams lent are part of the answer. Where those are unconfirmed, the coverage names their
+/// endpoints, so that none of them is later asked to confirm its own rows.
+void cover(Connection& db, const Chunk& chunk, BlockRange blocks) {
+  set_coverage(db, *chunk.stream, chunk.task, blocks, chunk.provenance);
+  RangeSet unconfirmed;
+  std::set<RpcId> sources;
+  for (const StreamId lender : chunk.lenders) {
+    for (const UnconfirmedBlocks& group : unconfirmed_blocks(db, lender, chunk.task, {blocks})) {
+      unconfirmed.add(group.blocks);
+      sources.insert(group.sources.begin(), group.sources.end());
+    }
+  }
+  if (!chunk.provenance.confirmed && chunk.provenance.rpc_id) sources.insert(*chunk.provenance.rpc_id);
+  for (const BlockRange part : unconfirmed.ranges())
+    set_unconfirmed_coverage(db, *chunk.stream, chunk.task, part, chunk.provenance.level, sources);
 }
 
 void copy_events(Connection& db, const Partition& partition, std::span<const Chunk> chunks,
@@ -153,9 +161,8 @@ void keep_books(Connection& db, const Chunk& chunk, const Plan& plan, int64_t cu
   if (stream.factory_id && !children_stand(db, *stream.factory_id, chunk.factory_revision, chunk.blocks.to))
     throw Refuted({WriteResult::Outcome::outdated});
   record_changes(db, chunk, plan);
-  const Provenance provenance = provenance_with_loans(db, chunk);
   for (const BlockRange blocks : plan.fresh.ranges()) {
-    set_coverage(db, stream, chunk.task, blocks, provenance);
+    cover(db, chunk, blocks);
     announce(db, stream.chain_id, "indexed", blocks);
   }
   if (!plan.events || plan.fresh.empty()) return;
@@ -196,6 +203,45 @@ std::vector<WriteResult> write(Connection& db, const Chain& chain, std::span<con
   return results;
 }
 
+std::vector<WriteResult> try_to_store(Session& session, const Chain& chain, std::span<const Chunk> chunks,
+                                      bool is_retry) {
+  const std::vector<Partition> partitions = ensure_partitions(session, chain, chunks);
+  WriteResult failure;
+  try {
+    for (RangeSet contradicted;;) {
+      try {
+        return session.transaction(
+            [&](Connection& db) { return write(db, chain, chunks, partitions, contradicted); });
+      } catch (const Contradicted& contradiction) {
+        contradicted.add(contradiction.blocks);
+      }
+    }
+  } catch (const Refuted& refuted) {
+    failure = refuted.result;
+  } catch (const DatabaseError& error) {
+    const bool blames_the_rows = error.state().starts_with("22") || error.state() == "23505";
+    if (!blames_the_rows) throw;
+    const auto make_room = [&](Connection& db) {
+      return delete_doubted_rows(db, chain.id, chunks.front().blocks);
+    };
+    // Even with nothing to delete it tries once more: another writer may just have removed the row in the
+    // way.
+    if (chunks.size() == 1 && (session.transaction(make_room) || !is_retry))
+      return try_to_store(session, chain, chunks, true);
+    failure = {WriteResult::Outcome::rejected, 0,
+               fmt::format("PostgreSQL refused the rows ({}); try `ethidx {}`", error.what(),
+                           is_aptos(chain.id) ? "drop --from" : "verify --repair")};
+  }
+  if (chunks.size() == 1) return {failure};
+
+  // One chunk must not sink the others.
+  std::vector<WriteResult> results;
+  results.reserve(chunks.size());
+  for (size_t i = 0; i < chunks.size(); ++i)
+    results.push_back(store_chunks(session, chain, chunks.subspan(i, 1)).front());
+  return results;
+}
+
 }  // namespace
 
 size_t Chunk::byte_count() const {
@@ -222,38 +268,7 @@ std::vector<Partition> ensure_partitions(Session& session, const Chain& chain,
 }
 
 std::vector<WriteResult> store_chunks(Session& session, const Chain& chain, std::span<const Chunk> chunks) {
-  const std::vector<Partition> partitions = ensure_partitions(session, chain, chunks);
-  WriteResult failure;
-  try {
-    for (RangeSet contradicted;;) {
-      try {
-        return session.transaction(
-            [&](Connection& db) { return write(db, chain, chunks, partitions, contradicted); });
-      } catch (const Contradicted& contradiction) {
-        contradicted.add(contradiction.blocks);
-      }
-    }
-  } catch (const Refuted& refuted) {
-    failure = refuted.result;
-  } catch (const DatabaseError& error) {
-    const bool blames_the_rows = error.state().starts_with("22") || error.state() == "23505";
-    if (!blames_the_rows) throw;
-    const auto make_room = [&](Connection& db) {
-      return delete_doubted_rows(db, chain.id, chunks.front().blocks);
-    };
-    if (chunks.size() == 1 && session.transaction(make_room)) return store_chunks(session, chain, chunks);
-    failure = {WriteResult::Outcome::rejected, 0,
-               fmt::format("PostgreSQL refused the rows ({}); try `ethidx {}`", error.what(),
-                           is_aptos(chain.id) ? "drop --from" : "verify --repair")};
-  }
-  if (chunks.size() == 1) return {failure};
-
-  // One chunk must not sink the others.
-  std::vector<WriteResult> results;
-  results.reserve(chunks.size());
-  for (size_t i = 0; i < chunks.size(); ++i)
-    results.push_back(store_chunks(session, chain, chunks.subspan(i, 1)).front());
-  return results;
+  return try_to_store(session, chain, chunks, false);
 }
 
 }  // namespace ethidx::store

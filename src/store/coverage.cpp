@@ -11,6 +11,34 @@ CoveredRange range_in(const Row& row, BlockRange within) {
           parse_task_code(row.view(3)).value(), parse_verification(row.view(4)).value()};
 }
 
+void replace_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
+                      const Provenance& provenance, const Argument& several_sources) {
+  const auto insert = [&](BlockRange range, const Provenance& source, const Argument& merged_from) {
+    if (range.empty()) return;
+    db.query(
+        R"(INSERT INTO coverage
+             (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed, merged_from)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9))",
+        stream.chain_id, stream.id, to_string(task), range.from, range.to, to_string(source.level),
+        source.rpc_id, source.confirmed, merged_from);
+  };
+  BlockRange joined = blocks;
+  for (const Row& row : db.query(R"(DELETE FROM coverage WHERE stream_id = $1 AND task = $2
+                                      AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]')
+                                    RETURNING from_block, to_block, verification, rpc_id, confirmed, merged_from)",
+                                 stream.id, to_string(task), blocks.from - 1, blocks.to + 1)) {
+    const BlockRange old{row.integer(0), row.integer(1)};
+    const Provenance source{parse_verification(row.view(2)).value(), row.optional_integer(3), row.boolean(4)};
+    if (source == provenance && row.optional_text(5) == several_sources) {
+      joined = {std::min(joined.from, old.from), std::max(joined.to, old.to)};
+    } else {
+      insert(old.within({0, blocks.from - 1}), source, row.optional_text(5));
+      insert(old.within({blocks.to + 1, max_block}), source, row.optional_text(5));
+    }
+  }
+  insert(joined, provenance, several_sources);
+}
+
 }  // namespace
 
 Argument to_argument(const RangeSet& blocks) {
@@ -84,30 +112,14 @@ std::vector<CoveredRange> coverage_within(Connection& db, ChainId chain_id, Task
 
 void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
                   const Provenance& provenance) {
-  const auto insert = [&](BlockRange range, const Provenance& source, const Argument& merged_from) {
-    if (range.empty()) return;
-    db.query(
-        R"(INSERT INTO coverage
-             (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed, merged_from)
-           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9))",
-        stream.chain_id, stream.id, to_string(task), range.from, range.to, to_string(source.level),
-        source.rpc_id, source.confirmed, merged_from);
-  };
-  BlockRange joined = blocks;
-  for (const Row& row : db.query(R"(DELETE FROM coverage WHERE stream_id = $1 AND task = $2
-                                      AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]')
-                                    RETURNING from_block, to_block, verification, rpc_id, confirmed, merged_from)",
-                                 stream.id, to_string(task), blocks.from - 1, blocks.to + 1)) {
-    const BlockRange old{row.integer(0), row.integer(1)};
-    const Provenance source{parse_verification(row.view(2)).value(), row.optional_integer(3), row.boolean(4)};
-    if (source == provenance && row.is_null(5)) {
-      joined = {std::min(joined.from, old.from), std::max(joined.to, old.to)};
-    } else {
-      insert(old.within({0, blocks.from - 1}), source, row.optional_text(5));
-      insert(old.within({blocks.to + 1, max_block}), source, row.optional_text(5));
-    }
-  }
-  insert(joined, provenance, std::nullopt);
+  replace_coverage(db, stream, task, blocks, provenance, std::nullopt);
+}
+
+void set_unconfirmed_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
+                              Verification level, const std::set<RpcId>& sources) {
+  if (sources.size() == 1) return set_coverage(db, stream, task, blocks, {level, *sources.begin()});
+  replace_coverage(db, stream, task, blocks, {level},
+                   sources.empty() ? std::nullopt : to_argument(std::vector(sources.begin(), sources.end())));
 }
 
 RangeSet remove_coverage(Connection& db, ChainId chain_id, BlockRange blocks,

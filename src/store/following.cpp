@@ -3,6 +3,12 @@
 #include "ethidx/store/locks.hpp"
 
 namespace ethidx::store {
+namespace {
+
+constexpr std::string_view has_follower =
+    "follow_state IN ('following', 'stalled') AND followed_at > now() - interval '30 seconds'";
+
+}  // namespace
 
 bool take_seat(Connection& db, ChainId chain_id) {
   db.script("SET idle_session_timeout = '30s'; SET synchronous_commit = off");
@@ -14,6 +20,11 @@ void save_follow_state(Connection& db, ChainId chain_id, std::string_view state,
       "UPDATE chains SET follow_state = $2, follow_reason = nullif($3, ''), followed_at = now() WHERE "
       "chain_id = $1",
       chain_id, state, reason);
+}
+
+void note_fork(Connection& db, ChainId chain_id, const std::string& reason) {
+  if (db.query(fmt::format("SELECT FROM chains WHERE chain_id = $1 AND {}", has_follower), chain_id).empty())
+    save_follow_state(db, chain_id, "forked", reason);
 }
 
 void forget_fork(Connection& db, ChainId chain_id) {
@@ -48,9 +59,8 @@ void note_regrown(Connection& db, ChainId chain_id, BlockNumber head) {
 }
 
 bool is_orphaned_height(Connection& db, ChainId chain_id, BlockNumber height) {
-  return !db.query(R"(SELECT FROM chains
-                      WHERE chain_id = $1 AND orphaned @> $2::bigint AND follow_state IN ('following', 'stalled')
-                        AND followed_at > now() - interval '30 seconds')",
+  return !db.query(fmt::format("SELECT FROM chains WHERE chain_id = $1 AND orphaned @> $2::bigint AND {}",
+                               has_follower),
                    chain_id, height)
               .empty();
 }

@@ -66,12 +66,12 @@ ChainRecord chain_record(Connection& db, ChainId chain_id) {
 std::optional<Want> want_for(Connection& db, const Task& task) {
   std::optional<Want> want;
   for (const Row& row : db.query(R"(
-      SELECT s.id, lower(part), upper(part) - 1
+      SELECT s.id, lower(part), upper(part) - 1, NOT isempty(s.wanted_transactions)
       FROM streams s LEFT JOIN stream_tasks t ON t.stream_id = s.id AND t.task = $3
                      LEFT JOIN LATERAL unnest(t.wanted) AS part ON true
       WHERE s.chain_id = $1 AND s.name = $2 AND NOT (s.retired AND $4))",
                                  task.chain_id, task.stream, to_string(task.code), task.is_foreign)) {
-    if (!want) want = {row.integer(0)};
+    if (!want) want = {row.integer(0), {}, row.boolean(3)};
     if (!row.is_null(1)) want->blocks.add(BlockRange{row.integer(1), row.integer(2)});
   }
   return want;

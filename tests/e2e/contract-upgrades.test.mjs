@@ -5,9 +5,10 @@ import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
 import { Chain } from "../support/chain.mjs";
 import { decodedEvents } from "../support/events-table.mjs";
-import { FAST } from "../support/follow-rig.mjs";
+import { FAST, toml } from "../support/follow-rig.mjs";
 import { eventLog, HOLDERS, TOKENS } from "../support/logs.mjs";
 import { runScript } from "../support/postgres.mjs";
+import { writeProjection } from "../support/projections.mjs";
 import { setUp } from "../support/rig.mjs";
 import { viewsIn } from "../support/views.mjs";
 import { waitUntil } from "../support/wait.mjs";
@@ -43,6 +44,25 @@ test("each stream's ABI decodes its own blocks, and an edit moves the border", a
   await succeed(["redecode", ...config(2, 3)]);
   assert.deepEqual(await outline(db), [RIGHT, RIGHT, RIGHT]);
   assert.deepEqual(await db.column("select block_number from decoded.before_linked order by 1"), [1, 2]);
+});
+
+test("a projection's file runs only for the logs that have its layout, and follows the border", async (t) => {
+  const { db, folder, succeed } = await setUpUpgrade(t);
+  const handler = (event) => `-- event: ${event}\ninsert into links values (event.block_number, event.source, event.target)`;
+  const tables = "create table links (block bigint, source text, target text, primary key (block, source))";
+  writeProjection(folder, "links", { "tables.sql": tables, "Before.sql": handler(BEFORE), "After.sql": handler(AFTER) });
+  const stream = (event, from, to) => ({ from, to, address: PROXY, abi: folder.write(`from-${event === BEFORE}`, event) });
+  async function run(border, to) {
+    const streams = { before: stream(BEFORE, 1, border - 1), after: stream(AFTER, border, to) };
+    const config = toml({ streams, projections: { links: { use: "links", streams: ["before", "after"] } } });
+    return (await succeed(["--config", folder.write("ethidx.toml", config)])).stderr;
+  }
+  const links = async () => (await db.query("table links order by block")).map(Object.values);
+  await run(2, 5);
+  assert.deepEqual(await links(), [[1, ALICE, BOB], [2, BOB, ALICE], [3, ALICE, BOB]]);
+  assert.match(await run(3, 5), /rebuilt/);
+  assert.deepEqual(await links(), [1, 2, 3].map((block) => [block, ALICE, BOB]));
+  assert.doesNotMatch(await run(3, 9), /rebuilt/);
 });
 
 test("runs add to the blocks of their ABIs, and redecode keeps them", async (t) => {

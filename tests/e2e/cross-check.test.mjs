@@ -6,7 +6,7 @@ import { fastChain, FOLLOWERS_AT_ONCE, setUpFollower } from "../support/follow-r
 import { FILTERED, knownChain, rpcFlags, setUpPool, yieldingTo } from "../support/lies-rig.mjs";
 import { blockOf, inAllLogs, inSearches, losingLogs, withoutReceipts } from "../support/lies.mjs";
 import { isRangeSearch, limited, refusalSaying, widthOf } from "../support/limited-node.mjs";
-import { TOKENS, word } from "../support/logs.mjs";
+import { eventLog, HOLDERS, TOKENS, TRANSFER, word } from "../support/logs.mjs";
 import { BY_ADDRESS, sparseChain, transfers } from "../support/pool-rig.mjs";
 import { rangesIn } from "../support/stored-state.mjs";
 import { assertTransactionsStored } from "../support/transactions-table.mjs";
@@ -109,6 +109,18 @@ describe("with a second endpoint", { concurrency: 4 }, () => {
     assert.deepEqual(await rangesIn(rig.db, "changes where kind = 'repair'"), [[77, 77]]);
   });
 
+  test("rows that a wider stream reuses are not confirmed by the endpoint that served them", async (t) => {
+    const logs = (number) => [0, 1, 0, 1, 0, 1].map((token, i) => eventLog(TOKENS[token], TRANSFER, [HOLDERS[0], HOLDERS[1], 10 * number + i]));
+    const rig = await setUpPool(t, { chain: knownChain({ logs }), manners: omittingOne() });
+    await rig.index(1, 130, "--address", TOKENS[0], "--verify", "checked");
+    const both = ["--address", TOKENS[0], "--address", TOKENS[1]];
+    const honest = await rig.addNode();
+    await rig.index(1, 130, ...both, "--verify", "checked", ...rpcFlags(honest));
+    await assert.rejects(rig.assertStored(1, 130));
+    await rig.index(1, 130, ...both, ...rpcFlags(rig.node, honest, await rig.addNode({ deliver: (_, send) => setTimeout(send, 100) })));
+    await rig.assertStored(1, 130);
+  });
+
   test("--verify checked asks for no second opinion and no sample", async (t) => {
     const rig = await setUpPool(t, { chain: busyChain() });
     const nodes = [rig.node, await rig.addNode()];
@@ -150,6 +162,26 @@ describe("with no second endpoint at a like cost", { concurrency: 4 }, () => {
       assert.equal((await rig.rpcOf(rig.node)).lies, 1);
     });
   }
+
+  for (const chainId of [1, 31337]) {
+    test(`on chain ${chainId}, one that has lost some blocks, receipts and all, fails the sample`, async (t) => {
+      const isLost = (number) => number > 20 && number < 110 && number % 4 === 2;
+      const rig = await setUpPool(t, { chain: busyChain({ chainId }), manners: losingLogs(isLost) });
+      await rig.attempt(1, 130, ...BY_ADDRESS, "--verify", "checked");
+      assertStatus(await rig.attempt(1, 130, ...BY_ADDRESS), 3);
+      rig.node.manners = {};
+      await rig.index(1, 130, ...BY_ADDRESS);
+      await rig.assertStored(1, 130);
+    });
+  }
+
+  test("one that keeps old logs and no old receipts is not blamed", async (t) => {
+    const manners = { respond: ({ method, blocks }, honest) => (method === "eth_getBlockReceipts" && blocks?.[0] < 100 ? null : honest()) };
+    const rig = await setUpPool(t, { chain: busyChain(), manners });
+    await rig.index(1, 130, ...FILTERED.flags);
+    await rig.assertStored(1, 130, FILTERED.filter);
+    assert.equal((await rig.rpcOf(rig.node)).lies, 0);
+  });
 
   test("a pruned one confirms what it has, and the rest is sampled", async (t) => {
     const rig = await setUpPool(t, { chain: busyChain({ head: 300 }) });

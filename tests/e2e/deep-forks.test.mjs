@@ -42,7 +42,9 @@ describe("between bounded runs", { concurrency: 4 }, () => {
       const command = dropCommandIn(assertStatus(await rig.attempt(1, "latest"), 3));
       assert.match(command, new RegExp(`--from ${from} `));
       assert.deepEqual(await rangesIn(rig.db, "coverage"), [[50, 200]]);
+      assert.ok((await rig.succeed(["status"])).stdout.includes(command));
       paste(command);
+      assert.doesNotMatch((await rig.succeed(["status"])).stdout, /forked/);
       await rig.index(1, "latest");
       await rig.assertStored(1, rig.chain.head);
     });

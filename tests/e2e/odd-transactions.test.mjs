@@ -5,6 +5,7 @@ import { bloomOf, receiptsRoot } from "../support/commitments.mjs";
 import { assertStatus } from "../support/ethidx.mjs";
 import { withoutReceipts } from "../support/lies.mjs";
 import { levelsIn, setUpPool } from "../support/lies-rig.mjs";
+import { TOKENS } from "../support/logs.mjs";
 import { encodeTransaction } from "../support/made-up-body.mjs";
 import { editedChain, inBlock, inResultsOf } from "../support/odd-blocks.mjs";
 import { madeUpAddress, madeUpHash } from "../support/random.mjs";
@@ -58,7 +59,11 @@ const inOddBody = (change) =>
   });
 
 describe("odd transactions", { concurrency: 3 }, () => {
-  const neverRan = inBlock(ODD, (block) => block.receipts.splice(1, 1));
+  const lostReceipt = inBlock(ODD, (block) => block.receipts.splice(1, 1));
+  const neverRan = inBlock(ODD, (block) => {
+    const [{ transactionHash }] = block.receipts.splice(1, 1);
+    block.logs = block.logs.filter((log) => log.transactionHash !== transactionHash);
+  });
   const ranBefore = inBlock(ODD, (block, blocks) => {
     block.transactions.unshift(blocks[ODD - 1].transactions[0]);
     block.receipts.unshift(blocks[ODD - 1].receipts[0]);
@@ -93,6 +98,18 @@ describe("odd transactions", { concurrency: 3 }, () => {
   test("a node that has pruned its receipts does not give blocks in which none ran", (t) => {
     const pruned = { respond: ({ method }, honest) => (/Receipt$/.test(method) ? null : /Receipts$/.test(method) ? [] : honest()) };
     return assertRefused(t, editedChain({ edit: ranNothing, hashes: false }), pruned, /does not have a receipt/);
+  });
+
+  test("one that has logs and no receipt is missing, and is not left out", (t) =>
+    assertRefused(t, editedChain({ edit: lostReceipt, hashes: false }), {}, /does not have a receipt of block 3/));
+
+  test("events and transactions have the same indexes where the node does not count one that never ran", async (t) => {
+    const edit = inBlock(ODD, ({ transactions }) => transactions.splice(1, 0, { ...transactions[0], hash: madeUpHash("idle") }));
+    const rig = await setUpPool(t, { chain: editedChain({ edit, hashes: false, logTimestamps: true }) });
+    await rig.index(1, 5, "--tasks", "events,transactions", "--address", TOKENS[0], "--verify", "checked");
+    const keysIn = (table) => rig.db.query(`select distinct block_number, transaction_index, transaction_hash from ${table} order by 1, 2`);
+    assert.equal((await keysIn("events")).length, 15);
+    assert.deepEqual(await keysIn("events"), await keysIn("transactions"));
   });
 
   test("one that is listed twice is stored once, and proved", async (t) => {

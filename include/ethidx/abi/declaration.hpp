@@ -43,7 +43,7 @@ struct Declaration {
 /// Reads `Transfer(address indexed from, ...)` as people write it, or a bare signature. Throws SyntaxError.
 Declaration parse_declaration(std::string_view text);
 
-/// The fields of each struct, as a tuple's text, by the struct's name.
+/// The type that each struct or enum stands for, as text, by its name.
 using Structs = std::map<std::string, std::string, std::less<>>;
 
 /// The same for text that may be copied from source code, and name an enum (`Book.Side`) or an interface

@@ -18,7 +18,10 @@ struct Proofs {
   std::map<BlockNumber, RpcId> provers;
   /// Those whose receipts failed the proof, though earlier blocks pass it.
   std::map<RpcId, BlockNumber> mismatches;
-  bool was_tried = false;  ///< Some endpoint gave receipts, whether or not they passed.
+  /// Final blocks whose bloom has logs, and of which that endpoint has neither logs nor receipts.
+  std::map<BlockNumber, RpcId> lost;
+  bool is_unprovable =
+      false;  ///< Some endpoint gave receipts that prove nothing, through no fault of its own.
 };
 
 /// Proves as many of `blocks` as the pool can, for the filter and the task of `request`. Other endpoints are

@@ -43,6 +43,7 @@ struct FetchRequest {
   /// If set, a log counts only if this takes it too: for more addresses than a request can list.
   std::function<bool(const Log&)> also_matches;
   Bookmark bookmark;
+  bool joins_transactions = false;  ///< The logs' transactions are stored too, so their indexes must agree.
   RangeSet only;  ///< For a sample at `receipts`: unless it is empty, just these of the blocks are read.
 };
 

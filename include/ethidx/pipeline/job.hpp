@@ -24,6 +24,7 @@ struct Job {
   RangeSet blocks;  ///< They end at `max_block` if it follows the head.
   LevelBounds levels;
   std::shared_ptr<Factory> factory;
+  bool joins_transactions = false;  ///< For events: the stream stores its transactions too.
 };
 
 /// With no level asked for: the strongest that the pool serves when unfiltered, and `checked` when filtered.

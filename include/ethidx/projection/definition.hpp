@@ -23,6 +23,9 @@ Files embedded_folder(const std::vector<EmbeddedFile>& embedded);
 void spell_out_events(Files& files,
                       const std::function<abi::Declaration(const std::string&, const std::string&)>& find);
 
+/// Replaces the SQL condition that ethidx has added to a file, which then runs only for events that meet it.
+std::string with_condition(std::string sql, const std::optional<std::string>& condition);
+
 /// Which Aptos events a file takes.
 struct MoveSelector {
   struct Field {
@@ -44,8 +47,9 @@ struct Handler {
   std::string file;
   std::string sql;
   bool takes_batches = false;
-  abi::Declaration event;  ///< On an EVM chain.
-  MoveSelector move;       ///< On Aptos.
+  abi::Declaration event;                ///< On an EVM chain.
+  MoveSelector move;                     ///< On Aptos.
+  std::optional<std::string> condition;  ///< See `with_condition`.
 };
 
 /// In the order of their files' names.

@@ -45,6 +45,9 @@ std::vector<CoveredRange> coverage_within(Connection& db, ChainId chain_id, Task
 /// Replaces the stream's coverage of `blocks`, and joins it to like neighbours. Needs the bookkeeping lock.
 void set_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
                   const Provenance& provenance);
+/// The same for blocks whose rows rest on the word of any number of endpoints.
+void set_unconfirmed_coverage(Connection& db, const Stream& stream, TaskCode task, BlockRange blocks,
+                              Verification level, const std::set<RpcId>& sources);
 
 /// Takes `blocks` out of the coverage of the chain, or of one of its streams and tasks, and returns what it
 /// took. Needs the chain's lock alone.

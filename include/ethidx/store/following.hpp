@@ -12,6 +12,8 @@ bool take_seat(Connection& db, ChainId chain_id);
 /// `state` is following, stalled, forked or stopped.
 void save_follow_state(Connection& db, ChainId chain_id, std::string_view state, const std::string& reason);
 
+/// For a bounded run: leaves the state `forked`, unless a live follower speaks for the chain.
+void note_fork(Connection& db, ChainId chain_id, const std::string& reason);
 void forget_fork(Connection& db, ChainId chain_id);
 
 /// `still_for` is the time since the head last moved.

@@ -36,6 +36,7 @@ ChainRecord chain_record(Connection& db, ChainId chain_id);
 struct Want {
   StreamId stream_id = 0;
   RangeSet blocks;
+  bool has_transactions = false;  ///< The stream wants transactions, whatever the task.
 };
 
 /// What the task's stream wants of its task code. Nothing if there is no such stream. A planner may

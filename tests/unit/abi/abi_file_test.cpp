@@ -96,6 +96,10 @@ TEST_CASE("an ABI is found in TypeScript and JavaScript, however it is wrapped")
       "export const abi = JSON.parse(" + as_json_string(abi) + ")",
       "[" + literal + "]",
       abi + " as const",
+      "// From the explorer\n" + abi,
+      R"(const quotes = /['"/]\/[(]/g, half = 4 / 2; export default )" + abi,
+      "export const abi = " + abi + "; console.log('event received (ok)')",
+      "module.exports = ['event Paid(address indexed to, ' +\n 'Item[] items)', " + item_struct + "]",
       "export const abi = parseAbi(['function f()', 'event " + paid + "'])",
       "const abi = parseAbi([`event Paid(address indexed to,\n Item[] items)`, " + item_struct + "])",
       R"json(["struct Item { uint id; bytes memo; }", "event Paid(address indexed to, Item[] items)"])json",
@@ -105,6 +109,10 @@ TEST_CASE("an ABI is found in TypeScript and JavaScript, however it is wrapped")
     CHECK(events_in(content) == Texts{paid});
   }
   CHECK(events_in("export(bool)\nconst(uint8)") == Texts{"export(bool)", "const(uint8)"});
+}
+
+TEST_CASE("an enum that the file defines is a uint8") {
+  CHECK(events_in("enum Side { Buy, Sell }\nevent Placed(Side[] sides);") == Texts{"Placed(uint8[] sides)"});
 }
 
 TEST_CASE("a subgraph puts indexed before the type") {
@@ -160,6 +168,8 @@ TEST_CASE("a broken ABI file is refused with the place and the cause") {
        "line 2: an event must be written out"},
       {"import { other } from './other'\nexport default [...other, 'event E()']",
        "line 2: `...other` takes entries"},
+      {"import { born } from './born'\nexport default [born, 'event E()']",
+       "line 2: `born` is an entry from another file"},
       {"export default [\n  'event E(uint7 a)']", "line 2: `uint7` is not a type"},
   };
   for (const auto& [content, cause] : cases)

@@ -69,6 +69,7 @@ TEST_CASE("a key in a host name is masked, and an ordinary name is not") {
   CHECK(url_host("wss://node.1b4e28ba-2fa1-11d2-883f-0016d3cca427.example:8546/x") ==
         "node.***.example:8546");
   CHECK(redact("no project qwertyuiopasdfghjk", "https://QwertyUiopAsdfGhjk.example") == "no project ***");
+  CHECK(redact("no project 5f0c1e7a9b3d4c28", "https://eth-5f0c1e7a9b3d4c28.example") == "no project ***");
   for (const std::string host : {"arbitrum-sepolia-rpc.example.com", "bsc-dataseed1.example.org",
                                  "192.168.100.200:8545", "[::1]:8545"})
     CHECK(url_host("http://" + host) == host);
