@@ -78,12 +78,14 @@ bool has_false_bloom(const Node& node, const Header& header) {
   if (node.chain.is_standard_at(block)) return false;
   const ReceiptsShow shown = ask_receipts(node, header);
   if (shown == ReceiptsShow::logs || shown == ReceiptsShow::no_logs) return shown == ReceiptsShow::no_logs;
-  if (has_logs_on_both_sides(node, block)) return true;
-
   const bool is_unreliable = has_unreliable_bloom(node.chain, header);
-  if (shown == ReceiptsShow::nothing && is_unreliable) return true;
   const bool is_lacked = shown == ReceiptsShow::that_it_lacks_them;
-  if (is_lacked && (block > node.finalized || (header.hash_matches && !is_unreliable))) return false;
+  // A header in Ethereum's form that lists transactions has receipts, so a node without them has lost them.
+  if (is_lacked && header.hash_matches && !is_unreliable) return false;
+  if (has_logs_on_both_sides(node, block)) return true;
+  if (shown == ReceiptsShow::nothing && is_unreliable) return true;
+  if (is_lacked && block > node.finalized) return false;
+
   const std::vector<Log> nearby = logs_nearby(node, block);
   if (!is_unreliable && !shows_false_bloom(node, nearby)) return false;
   // The bloom says nothing, but a node without the block's receipts or any earlier log has pruned them.
