@@ -2,18 +2,18 @@
 //   node bench/calls.mjs
 import { assertStatus, runEthidx } from "../tests/support/ethidx.mjs";
 import { assertEventsEqual } from "../tests/support/events-table.mjs";
-import { isSearch, limited, refusalSaying, widthOf } from "../tests/support/limited-node.mjs";
-import { startNode } from "../tests/support/node.mjs";
-import { BY_ADDRESS, rpcFlags, sparseChain } from "../tests/support/pool-rig.mjs";
+import { isSearch, limited, refusalSaying, widthOf } from "../tests/support/mocks/limited-node.mjs";
+import { startNode } from "../tests/support/mocks/node.mjs";
+import { BY_ADDRESS, rpcFlags, sparseChain } from "../tests/support/rigs/pool-rig.mjs";
 import { postgres } from "../tests/support/postgres.mjs";
-import { tokenChain } from "../tests/support/rig.mjs";
+import { tokenChain } from "../tests/support/rigs/rig.mjs";
 import { median, ROUNDS } from "./statistics.mjs";
 
 const cluster = await postgres();
 const busy = tokenChain({ chainId: 1, head: 5100 });
 const narrow = () => limited(refusalSaying("eth_getLogs is limited to a 100 blocks range"), (call) => isSearch(call) && widthOf(call) > 100);
 
-/** @typedef {{chain: import("../tests/support/chain.mjs").Chain, last: number, manners?: () => object}} Job */
+/** @typedef {{chain: import("../tests/support/mocks/chain.mjs").Chain, last: number, manners?: () => object}} Job */
 /** @type {Record<string, Job>} */
 const JOBS = {
   "5,000 busy blocks": { chain: busy, last: 5000 },

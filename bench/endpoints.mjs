@@ -1,10 +1,10 @@
 // Endpoints as a list of free ones has them: far away, rationed, and some of them useless.
 import { setTimeout as sleep } from "node:timers/promises";
-import { RpcError } from "../tests/support/honest-answers.mjs";
+import { RpcError } from "../tests/support/mocks/honest-answers.mjs";
 import { freePort, serveHttp } from "../tests/support/loopback.mjs";
-import { startNode } from "../tests/support/node.mjs";
+import { startNode } from "../tests/support/mocks/node.mjs";
 
-/** @typedef {import("../tests/support/chain.mjs").Chain} Chain */
+/** @typedef {import("../tests/support/mocks/chain.mjs").Chain} Chain */
 /** @typedef {{url: string, close: () => Promise<void>}} Endpoint */
 /** @typedef {{latencyMs: number, callsPerSecond: number, maxRange: number}} Terms */
 

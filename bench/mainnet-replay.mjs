@@ -1,10 +1,10 @@
 // A long chain of recorded mainnet blocks under new numbers, and a node that serves it at little cost.
 import { ZeroHash } from "ethers";
-import { Chain } from "../tests/support/chain.mjs";
-import { headerHash } from "../tests/support/commitments.mjs";
-import { startNode } from "../tests/support/node.mjs";
+import { Chain } from "../tests/support/mocks/chain.mjs";
+import { headerHash } from "../tests/support/mocks/commitments.mjs";
+import { startNode } from "../tests/support/mocks/node.mjs";
 import { recordedBlocks } from "../tests/support/recordings.mjs";
-import { quantity } from "../tests/support/rlp.mjs";
+import { quantity } from "../tests/support/mocks/rlp.mjs";
 
 /** @typedef {{header: object, receipts: object[], logs: object[]}} Recorded */
 /** @typedef {{header: object, logCount: number, receipts: string[]}} Mould */

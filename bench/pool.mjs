@@ -1,10 +1,10 @@
 // How much of a pool's speed ethidx draws: one endpoint, eight, and those eight among twenty useless ones.
 //   node bench/pool.mjs [--blocks-each N] [--filtered]
 import { parseArgs } from "node:util";
-import { Chain } from "../tests/support/chain.mjs";
+import { Chain } from "../tests/support/mocks/chain.mjs";
 import { assertStatus, runEthidx } from "../tests/support/ethidx.mjs";
 import { assertEventsEqual } from "../tests/support/events-table.mjs";
-import { TOKENS, tokenTraffic } from "../tests/support/logs.mjs";
+import { TOKENS, tokenTraffic } from "../tests/support/mocks/logs.mjs";
 import { postgres } from "../tests/support/postgres.mjs";
 import { limitedEndpoint, uselessEndpoints } from "./endpoints.mjs";
 

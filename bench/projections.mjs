@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { parseArgs } from "node:util";
 import { assertStatus, runEthidx } from "../tests/support/ethidx.mjs";
-import { topicOf, TRANSFER } from "../tests/support/logs.mjs";
-import { startNode } from "../tests/support/node.mjs";
+import { topicOf, TRANSFER } from "../tests/support/mocks/logs.mjs";
+import { startNode } from "../tests/support/mocks/node.mjs";
 import { postgres } from "../tests/support/postgres.mjs";
 import { addressIn, balancesAfter, isTransfer, storedBalances } from "../tests/support/projections.mjs";
 import { ReplayedChain } from "./mainnet-replay.mjs";

@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { parseArgs } from "node:util";
 import { assertStatus, runEthidx, startEthidx } from "../tests/support/ethidx.mjs";
-import { startNode } from "../tests/support/node.mjs";
-import { BY_ADDRESS, sparseChain } from "../tests/support/pool-rig.mjs";
+import { startNode } from "../tests/support/mocks/node.mjs";
+import { BY_ADDRESS, sparseChain } from "../tests/support/rigs/pool-rig.mjs";
 import { postgres } from "../tests/support/postgres.mjs";
 import { waitUntil } from "../tests/support/wait.mjs";
 import { median, ROUNDS } from "./statistics.mjs";

@@ -3,7 +3,7 @@
 import { parseArgs } from "node:util";
 import { assertStatus, runEthidx, startEthidx } from "../tests/support/ethidx.mjs";
 import { assertEventsEqual } from "../tests/support/events-table.mjs";
-import { BY_ADDRESS, sparseChain } from "../tests/support/pool-rig.mjs";
+import { BY_ADDRESS, sparseChain } from "../tests/support/rigs/pool-rig.mjs";
 import { postgres } from "../tests/support/postgres.mjs";
 import { rabbitmq } from "../tests/support/rabbitmq.mjs";
 import { waitUntil } from "../tests/support/wait.mjs";

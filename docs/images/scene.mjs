@@ -1,14 +1,14 @@
 // A run worth looking at: two made-up chains, and a pool of loopback nodes of which some misbehave.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Chain } from "../../tests/support/chain.mjs";
+import { Chain } from "../../tests/support/mocks/chain.mjs";
 import { assertStatus, startEthidx } from "../../tests/support/ethidx.mjs";
-import { FROM_CONFIG, toml } from "../../tests/support/follow-rig.mjs";
-import { inEveryReceipt } from "../../tests/support/lies.mjs";
-import { limited, refusalSaying } from "../../tests/support/limited-node.mjs";
-import { TOKENS, tokenTraffic } from "../../tests/support/logs.mjs";
+import { FROM_CONFIG, toml } from "../../tests/support/rigs/follow-rig.mjs";
+import { inEveryReceipt } from "../../tests/support/mocks/lies.mjs";
+import { limited, refusalSaying } from "../../tests/support/mocks/limited-node.mjs";
+import { TOKENS, tokenTraffic } from "../../tests/support/mocks/logs.mjs";
 import { freePort } from "../../tests/support/loopback.mjs";
-import { failAt } from "../../tests/support/manners.mjs";
-import { startNode } from "../../tests/support/node.mjs";
+import { failAt } from "../../tests/support/mocks/manners.mjs";
+import { startNode } from "../../tests/support/mocks/node.mjs";
 import { postgres } from "../../tests/support/postgres.mjs";
 import { tempFolder } from "../../tests/support/temp-folder.mjs";
 

@@ -69,14 +69,14 @@ net::ServerReply get_aptos_events(const Call& call, ChainId chain_id, BlockRange
   const bool descending = given.descending();
 
   Key place = start_of(given, versions);
-  const store::Result read =
+  const pg::Result read =
       call.db.query(fmt::format(keys_sql, descending ? "<" : ">", descending ? "DESC" : "ASC", place.first),
                     chain_id, versions.from, versions.to, place.second,
                     hex_parameter(given, "transaction", address_digits), type, contract, event, most_read);
   std::vector<int64_t> found_versions;
   std::vector<int64_t> found_indexes;
   bool is_full = false;
-  for (const store::Row& row : read) {
+  for (const pg::Row& row : read) {
     is_full = row.boolean(2) && std::ssize(found_versions) == limit;
     if (is_full) break;
     place = {row.integer(0), row.integer(1)};

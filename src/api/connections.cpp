@@ -12,7 +12,7 @@ constexpr auto statement_time = 2s;
 constexpr auto request_time = 10s;
 
 // The server's words may name its host and user, and some routes are open to all.
-Problem problem_of(const store::DatabaseError& error) {
+Problem problem_of(const pg::DatabaseError& error) {
   log::debug("a request to the API failed: {}", error.what());
   if (error.state() == "57014") return {query_timeout, "the query passed its time limit"};
   if (error.state().starts_with("40")) return {busy, "the change met another; try again"};
@@ -23,7 +23,7 @@ Problem problem_of(const store::DatabaseError& error) {
 
 }  // namespace
 
-void Connections::transact(bool writes, const std::function<void(store::Connection&)>& work) {
+void Connections::transact(bool writes, const std::function<void(pg::Connection&)>& work) {
   Link link;
   if (const auto idle = idle_.lock(); !idle->empty()) {
     link = std::move(idle->back());
@@ -37,7 +37,7 @@ void Connections::transact(bool writes, const std::function<void(store::Connecti
     begin(link, writes);
     work(*link.db);
     link.db->script("COMMIT");
-  } catch (const store::DatabaseError& error) {
+  } catch (const pg::DatabaseError& error) {
     throw problem_of(error);
   } catch (const Cancelled&) {
     throw Problem(database_unavailable, "PostgreSQL did not answer within {} seconds", request_time.count());
@@ -50,7 +50,7 @@ void Connections::begin(Link& link, bool writes) const {
       writes ? "BEGIN ISOLATION LEVEL READ COMMITTED" : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
   try {
     if (link.db) return link.db->script(statement);
-  } catch (const store::DatabaseError&) {
+  } catch (const pg::DatabaseError&) {
     // The server has closed it for being idle, or has restarted.
   }
   link.db.emplace(database_.location, link.abandon.get_token());
@@ -59,7 +59,7 @@ void Connections::begin(Link& link, bool writes) const {
                            set_config('jit', 'off', false), set_config('max_parallel_workers_per_gather', '0', false),
                            set_config('idle_session_timeout', '90s', false),
                            set_config('idle_in_transaction_session_timeout', '10s', false))",
-                 store::quote_identifier(database_.schema), fmt::format("{}s", statement_time.count()));
+                 pg::quote_identifier(database_.schema), fmt::format("{}s", statement_time.count()));
   link.db->script(statement);
 }
 

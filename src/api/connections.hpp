@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ethidx/base/guarded.hpp"
-#include "ethidx/store/database.hpp"
+#include "ethidx/pg/database.hpp"
 
 namespace ethidx::api {
 
@@ -9,21 +9,21 @@ namespace ethidx::api {
 /// a Session it waits out no outage, since a client wants to hear of one.
 class Connections {
  public:
-  Connections(store::Database database, std::stop_token stop)
+  Connections(pg::Database database, std::stop_token stop)
       : database_(std::move(database)), stop_(std::move(stop)) {}
 
   /// Calls `work` in a transaction, within the time limits. Failures of the database are thrown as Problems.
-  void transact(bool writes, const std::function<void(store::Connection&)>& work);
+  void transact(bool writes, const std::function<void(pg::Connection&)>& work);
 
  private:
   struct Link {
     std::stop_source abandon;
-    std::optional<store::Connection> db;
+    std::optional<pg::Connection> db;
   };
 
   void begin(Link& link, bool writes) const;
 
-  store::Database database_;
+  pg::Database database_;
   std::stop_token stop_;
   Guarded<std::vector<Link>> idle_;
 };

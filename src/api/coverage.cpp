@@ -32,7 +32,7 @@ FROM stream_tasks LEFT JOIN counting USING (stream_id, task),
      unnest(blocks) AS piece
 ORDER BY 1, 3, 2, 4, 5)";
 
-void add_piece(std::vector<StreamCoverage>& streams, const store::Row& row) {
+void add_piece(std::vector<StreamCoverage>& streams, const pg::Row& row) {
   if (streams.empty() || streams.back().stream_id != row.integer(1) || streams.back().task != row.view(3))
     streams.push_back({row.integer(0), row.integer(1), row.text(2), row.text(3)});
   StreamCoverage& stream = streams.back();
@@ -88,7 +88,7 @@ std::string stream_json(const StreamCoverage& stream, int64_t segments, size_t l
 
 }  // namespace
 
-CoverageCache::Streams CoverageCache::get(store::Connection& db) {
+CoverageCache::Streams CoverageCache::get(pg::Connection& db) {
   Kept kept = kept_.copy();
   if (Clock::now() < kept.until) return kept.streams;
   // One request reads a large table again, and the others go on with what is kept.
@@ -96,9 +96,9 @@ CoverageCache::Streams CoverageCache::get(store::Connection& db) {
   if (!turn && kept.streams) return kept.streams;
 
   db.script("SET LOCAL statement_timeout = '9s'; SET LOCAL work_mem = '64MB'");
-  const store::Result pieces = db.query(pieces_sql);
+  const pg::Result pieces = db.query(pieces_sql);
   const auto streams = std::make_shared<std::vector<StreamCoverage>>();
-  for (const store::Row& row : pieces) add_piece(*streams, row);
+  for (const pg::Row& row : pieces) add_piece(*streams, row);
   const int64_t rows = pieces.empty() ? 0 : pieces.front().integer(7) + std::ssize(pieces);
   *kept_.lock() =
       rows > most_rows_read_each_time ? Kept{streams, Clock::now() + rows * kept_for_each_row} : Kept{};

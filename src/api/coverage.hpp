@@ -6,7 +6,7 @@
 #include "ethidx/base/time.hpp"
 #include "ethidx/model/chain.hpp"
 #include "ethidx/model/verification.hpp"
-#include "ethidx/store/connection.hpp"
+#include "ethidx/pg/connection.hpp"
 
 namespace ethidx::api {
 
@@ -37,7 +37,7 @@ class CoverageCache {
  public:
   using Streams = std::shared_ptr<const std::vector<StreamCoverage>>;
 
-  Streams get(store::Connection& db);
+  Streams get(pg::Connection& db);
 
  private:
   struct Kept {

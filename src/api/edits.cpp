@@ -3,7 +3,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/endpoints.hpp"
+#include "ethidx/store/catalog/endpoints.hpp"
 #include "routes.hpp"
 
 namespace ethidx::api {
@@ -31,7 +31,7 @@ json::object body_of(const Call& call, const std::vector<std::string>& keys) {
 ChainId chain_for(const Call& call, const json::value& given) {
   if (!given.is_null() && !given.is_int64()) throw Problem(bad_request, "`chain_id` must be a whole number");
   const auto id = given.is_null() ? std::nullopt : std::optional(given.get_int64());
-  const store::Result chains =
+  const pg::Result chains =
       call.db.query("SELECT chain_id FROM chains WHERE $1::bigint IS NULL OR chain_id = $1", id);
   if (chains.empty())
     throw Problem(not_found, "the database holds no {}chain; index some of it first", id ? "such " : "");
@@ -110,11 +110,11 @@ net::ServerReply remove_endpoint(const Call& call) {
 
 net::ServerReply retry_dead_tasks(const Call& call) {
   const auto ids = ids_in(body_of(call, {"ids"}));
-  const store::Result marked = call.db.query(with_live() + R"(,
+  const pg::Result marked = call.db.query(with_live() + R"(,
       marked AS (UPDATE dead_tasks SET requeued = true
                  WHERE ($1::bigint IS NULL OR chain_id = $1) AND ($2::bigint[] IS NULL OR id = ANY ($2)) RETURNING chain_id)
       SELECT count(*), count(*) FILTER (WHERE chain_id NOT IN (SELECT chain_id FROM live WHERE plans)) FROM marked)",
-                                             call.chain(), ids);
+                                          call.chain(), ids);
   const int64_t requeued = marked.front().integer(0);
   const int64_t without_run = marked.front().integer(1);
   if (ids && requeued == 0) throw Problem(not_found, "none of those ids is a dead task now");

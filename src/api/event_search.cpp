@@ -14,9 +14,9 @@ struct Leaf {
   std::vector<std::string> indexed_columns;  ///< The first of each B-tree.
 };
 
-std::vector<Leaf> leaves_of(store::Connection& db, const EventSearch& search, BlockRange blocks) {
+std::vector<Leaf> leaves_of(pg::Connection& db, const EventSearch& search, BlockRange blocks) {
   std::vector<Leaf> leaves;
-  for (const store::Row& row : db.query(R"(
+  for (const pg::Row& row : db.query(R"(
       SELECT relname, first, first + partition_blocks - 1,
              (SELECT string_agg(attname, E'\n') FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
               WHERE indrelid = inhrelid AND indisvalid AND indpred IS NULL)
@@ -24,8 +24,8 @@ std::vector<Leaf> leaves_of(store::Connection& db, const EventSearch& search, Bl
            LATERAL (SELECT CASE WHEN part ~ '^\d+$' THEN part::bigint END AS first) AS f
       WHERE chain_id = $1 AND inhparent = to_regclass('events_' || $1) AND first <= $3 AND first + partition_blocks > $2
       ORDER BY first)",
-                                        search.chain_id, blocks.from, blocks.to)) {
-    leaves.push_back({store::quote_identifier(row.view(0)), {row.integer(1), row.integer(2)}, row.lines(3)});
+                                     search.chain_id, blocks.from, blocks.to)) {
+    leaves.push_back({pg::quote_identifier(row.view(0)), {row.integer(1), row.integer(2)}, row.lines(3)});
   }
   if (search.descending) std::ranges::reverse(leaves);
   return leaves;
@@ -80,7 +80,7 @@ std::string step_sql(const Leaf& leaf, const Path& path, bool descending) {
 
 class Searcher {
  public:
-  Searcher(store::Connection& db, const EventSearch& search)
+  Searcher(pg::Connection& db, const EventSearch& search)
       : db_(db),
         search_(search),
         place_(search.after.value_or(before(search.blocks))),
@@ -121,11 +121,11 @@ class Searcher {
 
   /// Returns whether the leaf has more rows. One match beyond the page shows that there is a next page.
   bool step(const std::string& sql, const Path& path) {
-    const store::Result rows = db_.query(sql, path.values, remaining().from, remaining().to, place_[0],
-                                         place_[1], place_[2], search_.contract, search_.topics,
-                                         search_.transaction, step_rows_, search_.limit + 1 - count_);
+    const pg::Result rows = db_.query(sql, path.values, remaining().from, remaining().to, place_[0],
+                                      place_[1], place_[2], search_.contract, search_.topics,
+                                      search_.transaction, step_rows_, search_.limit + 1 - count_);
     step_rows_ = std::min(4 * step_rows_, most_rows_in_a_step);
-    for (const store::Row& row : rows) {
+    for (const pg::Row& row : rows) {
       const bool is_match = row.boolean(3);
       if (is_match && count_ == search_.limit) {
         found_.next = place_;
@@ -147,7 +147,7 @@ class Searcher {
     return std::move(found_);
   }
 
-  store::Connection& db_;
+  pg::Connection& db_;
   const EventSearch& search_;
   EventKey place_;  ///< Every row up to this one has been looked at.
   int64_t step_rows_;
@@ -157,7 +157,7 @@ class Searcher {
 
 }  // namespace
 
-FoundEvents search_events(store::Connection& db, const EventSearch& search) {
+FoundEvents search_events(pg::Connection& db, const EventSearch& search) {
   return Searcher(db, search).run();
 }
 

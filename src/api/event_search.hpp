@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ethidx/model/chain.hpp"
-#include "ethidx/store/connection.hpp"
+#include "ethidx/pg/connection.hpp"
 
 namespace ethidx::api {
 
@@ -28,6 +28,6 @@ struct FoundEvents {
 };
 
 /// Reads in steps of a bounded size, so that it can stop in time wherever the indexes do not help.
-FoundEvents search_events(store::Connection& db, const EventSearch& search);
+FoundEvents search_events(pg::Connection& db, const EventSearch& search);
 
 }  // namespace ethidx::api

@@ -44,7 +44,7 @@ std::optional<std::vector<std::string>> topics_of(const Call& call) {
   if (to_lower(*event).starts_with("0x"))
     return {{to_hex(hex_parameter<Hash32>(call.parameters, "event").value())}};
   std::vector<std::string> topics;
-  for (const store::Row& row : call.db.query(
+  for (const pg::Row& row : call.db.query(
            "SELECT DISTINCT topic FROM declarations WHERE lower(name) = lower($1) OR declaration = $1",
            *event)) {
     topics.push_back(row.text(0));
@@ -69,7 +69,7 @@ std::optional<EventKey> cursor_of(const Parameters& parameters) {
   return key;
 }
 
-std::vector<std::string> load_rows(store::Connection& db, ChainId chain_id, const FoundEvents& found) {
+std::vector<std::string> load_rows(pg::Connection& db, ChainId chain_id, const FoundEvents& found) {
   std::string by_place;
   for (int place = 1; place <= 20; ++place) by_place += fmt::format("WHEN {0} THEN param_{0} ", place);
   std::vector<std::string> rows;
@@ -79,7 +79,7 @@ std::vector<std::string> load_rows(store::Connection& db, ChainId chain_id, cons
     for (const EventKey& key : keys) {
       for (size_t i = 0; i < key.size(); ++i) columns.at(i).push_back(key.at(i));
     }
-    for (const store::Row& row :
+    for (const pg::Row& row :
          db.query(fmt::format(rows_sql, by_place, leaf), chain_id, columns[0], columns[1], columns[2]))
       rows.push_back(row.text(0));
   }

@@ -169,17 +169,16 @@ net::ServerReply get_metrics(const Call& call) {
   const json::value endpoints = json::parse(get_endpoints(call).body);
   for (const json::value& endpoint : endpoints.as_array())
     add_endpoint_figures(out, labels.at(endpoint.at("chain_id").as_int64()), endpoint);
-  for (const store::Row& row :
+  for (const pg::Row& row :
        call.db.query("SELECT chain_id, sum(blocks), sum(events) FROM system_metrics GROUP BY 1")) {
     out.add("indexed_blocks_total", "Blocks stored by all runs, for each stream.", labels.at(row.integer(0)),
             row.integer(1));
     out.add("indexed_events_total", "Events stored by all runs.", labels.at(row.integer(0)), row.integer(2));
   }
-  for (const store::Row& row :
-       call.db.query("SELECT chain_id, cause, sum(count) FROM failures GROUP BY 1, 2"))
+  for (const pg::Row& row : call.db.query("SELECT chain_id, cause, sum(count) FROM failures GROUP BY 1, 2"))
     out.add("failures_total", "Failed requests.",
             labels.at(row.integer(0)) + "," + label("cause", row.view(1)), row.integer(2));
-  for (const store::Row& row : call.db.query("SELECT chain_id, kind, count(*) FROM changes GROUP BY 1, 2"))
+  for (const pg::Row& row : call.db.query("SELECT chain_id, kind, count(*) FROM changes GROUP BY 1, 2"))
     out.add("changes_total", "Rewrites of stored rows.",
             labels.at(row.integer(0)) + "," + label("kind", row.view(1)), row.integer(2));
   return {200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, out.text()};

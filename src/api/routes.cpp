@@ -1,14 +1,14 @@
 #include "routes.hpp"
 
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/metrics.hpp"
+#include "ethidx/store/telemetry/metrics.hpp"
 
 namespace ethidx::api {
 
 std::optional<ChainId> Call::chain() const {
   const auto name = parameters.text("chain");
   if (!name) return std::nullopt;
-  const store::Result found =
+  const pg::Result found =
       db.query("SELECT chain_id FROM chains WHERE $1 IN (chain_id::text, name) ORDER BY name = $1, 1", *name);
   if (found.empty()) throw Problem(not_found, "the database holds no chain '{}'", printable(*name, 80));
   return found.front().integer(0);

@@ -14,7 +14,7 @@ struct Call {
   const Parameters& parameters;
   const std::string& body;
   int64_t id = 0;  ///< The number that ends the path, for a route that has one.
-  store::Connection& db;
+  pg::Connection& db;
   CoverageCache& coverage;
   const Options& options;
 

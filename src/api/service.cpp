@@ -110,7 +110,7 @@ struct Target {
 
 class Service : public net::HttpService {
  public:
-  Service(Options options, const store::Database& database, const std::stop_token& stop)
+  Service(Options options, const pg::Database& database, const std::stop_token& stop)
       : options_(std::move(options)), connections_(database, stop) {}
 
   std::optional<ServerReply> answer_at_once(const ServerRequest& request) override {
@@ -154,7 +154,7 @@ class Service : public net::HttpService {
     const Route& route = *target.route();
     const Parameters parameters(target.query, route.parameters);
     ServerReply reply;
-    connections_.transact(route.method != "GET", [&](store::Connection& db) {
+    connections_.transact(route.method != "GET", [&](pg::Connection& db) {
       reply = route.handler({parameters, body, target.id, db, coverage_, options_});
     });
     return reply;
@@ -182,7 +182,7 @@ class Service : public net::HttpService {
 
 }  // namespace
 
-std::unique_ptr<net::HttpService> make_service(Options options, const store::Database& database,
+std::unique_ptr<net::HttpService> make_service(Options options, const pg::Database& database,
                                                const std::stop_token& stop) {
   return std::make_unique<Service>(std::move(options), database, stop);
 }

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "coverage.hpp"
-#include "ethidx/store/status.hpp"
+#include "ethidx/store/telemetry/status.hpp"
 
 namespace ethidx::api {
 namespace {
@@ -44,7 +44,7 @@ SELECT coalesce(json_agg(c ORDER BY chain_id), '[]') FROM (
   FROM chains
   LEFT JOIN LATERAL ({} WHERE chain_id = chains.chain_id AND plans ORDER BY id DESC LIMIT 1) AS last_run ON true,
   LATERAL (SELECT ARRAY(SELECT id FROM live WHERE live.chain_id = chains.chain_id) AS live_ids OFFSET 0) AS l,
-  LATERAL (SELECT coalesce(follow_state IN ('following', 'stalled') AND followed_at > now() - interval '10 s', false) AS following,
+  LATERAL (SELECT follower_is_alive(chains) AS following,
                   coalesce(followed_at >= coalesce(last_run.started_at, '-infinity'), false) AS is_last_word) AS f,
   LATERAL (SELECT count(*) AS dead_tasks, coalesce(sum(to_block - from_block + 1), 0) AS dead_blocks
            FROM dead_tasks d WHERE d.chain_id = chains.chain_id) AS dead
@@ -84,7 +84,7 @@ using Motions = std::map<std::pair<int64_t, std::string>, Motion>;
 
 Motions read_motions(const Call& call, std::optional<ChainId> chain) {
   Motions motions;
-  for (const store::Row& row : call.db.query(fmt::format(motion_sql, with_live()), chain)) {
+  for (const pg::Row& row : call.db.query(fmt::format(motion_sql, with_live()), chain)) {
     const auto rates_at = [&](int column) {
       return Rates{row.optional_real(column).value_or(0), row.optional_real(column + 1).value_or(0)};
     };
@@ -217,7 +217,7 @@ json::value status_of(const Call& call) {
     add_streams(chain.as_object(), *coverage, motions);
     add_state(chain.as_object());
   }
-  const store::Result place = call.db.query("SELECT current_schema, to_json(now()) #>> '{}'");
+  const pg::Result place = call.db.query("SELECT current_schema, to_json(now()) #>> '{}'");
   return {{"version", call.options.version},
           {"schema", place.front().view(0)},
           {"now", place.front().view(1)},

@@ -6,8 +6,8 @@
 
 namespace ethidx::app {
 
-void describe_jobs(const std::vector<pipeline::Job>& jobs) {
-  for (const pipeline::Job& job : jobs) {
+void describe_jobs(const std::vector<sync::Job>& jobs) {
+  for (const sync::Job& job : jobs) {
     const std::string blocks = job.follows() ? fmt::format("from {} on", job.blocks.span().from)
                                              : fmt::format("{} ({})", to_string(job.blocks, 3),
                                                            with_commas(job.blocks.block_count()));
@@ -17,16 +17,16 @@ void describe_jobs(const std::vector<pipeline::Job>& jobs) {
   }
 }
 
-int run_backfill(const Invocation& invocation, ChainRun& chain_run, const pipeline::Tip& tip) {
-  std::vector<pipeline::StreamResult> results;
-  chain_run.execute(tip, [&](pipeline::Run& run) {
+int run_backfill(const Invocation& invocation, ChainRun& chain_run, const chain::Tip& tip) {
+  std::vector<sync::StreamResult> results;
+  chain_run.execute(tip, [&](sync::Run& run) {
     describe_jobs(run.board.jobs());
-    results = pipeline::backfill(run);
+    results = sync::backfill(run);
   });
   static std::mutex printing;
   const std::scoped_lock one_summary_at_a_time(printing);
-  store::Session session(chain_run.database(), chain_run.group().token());
-  const int status = report_backfill(invocation, session, chain_run.chain(), results, chain_run.ledger());
+  pg::Session session(chain_run.database(), chain_run.group().token());
+  const int status = report_backfill(invocation, session, chain_run.chain(), results, chain_run.metrics());
   std::fflush(stdout);
   return status;
 }

@@ -5,9 +5,9 @@
 namespace ethidx::app {
 
 /// Logs what each job is to do.
-void describe_jobs(const std::vector<pipeline::Job>& jobs);
+void describe_jobs(const std::vector<sync::Job>& jobs);
 
 /// Runs the board's jobs to their end, prints the summary and returns the exit status.
-int run_backfill(const Invocation& invocation, ChainRun& chain_run, const pipeline::Tip& tip);
+int run_backfill(const Invocation& invocation, ChainRun& chain_run, const chain::Tip& tip);
 
 }  // namespace ethidx::app

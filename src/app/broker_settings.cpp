@@ -1,7 +1,7 @@
 #include "broker_settings.hpp"
 
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/shared_work.hpp"
+#include "ethidx/store/coordination/shared_work.hpp"
 
 namespace ethidx::app {
 namespace {

@@ -7,7 +7,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/log_subject.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/following.hpp"
+#include "ethidx/store/coordination/following.hpp"
 #include "fork_remedy.hpp"
 
 namespace ethidx::app {
@@ -28,8 +28,8 @@ std::optional<BlockNumber> fixed_end(const ChainPlan& plan) {
 
 }  // namespace
 
-ChainIndexer::ChainIndexer(std::shared_ptr<const ChainPlan> plan, store::Database database, Broker* broker,
-                           std::string subject, Bell& ended, const std::stop_token& stop)
+ChainIndexer::ChainIndexer(std::shared_ptr<const ChainPlan> plan, pg::Database database, Broker* broker,
+                           std::string subject, Notifier& ended, const std::stop_token& stop)
     : database_(std::move(database)), broker_(broker), plan_(std::move(plan)), group_(stop) {
   thread_ = group_.spawn([this, &ended, subject = std::move(subject)](const std::stop_token& own) {
     log::subject() = subject;
@@ -42,7 +42,7 @@ ChainIndexer::ChainIndexer(std::shared_ptr<const ChainPlan> plan, store::Databas
       status = status_after(failure);
     }
     *status_.lock() = status;
-    ended.ring();
+    ended.notify();
   });
 }
 
@@ -54,13 +54,13 @@ int ChainIndexer::run(const std::stop_token& stop) {
     try {
       if (const std::optional<int> status = run_once(chain, stop)) return *status;
     } catch (const chain::DeepFork& fork) {
-      store::Session session(database_, stop);
+      pg::Session session(database_, stop);
       if (plan()->is_dev) {
         start_afresh(session, fork);
         continue;
       }
       const std::string advice = with_drop_command(fork, plan()->invocation).what();
-      session.run([&](store::Connection& db) { store::note_fork(db, chain.id, advice); });
+      session.run([&](pg::Connection& db) { store::note_fork(db, chain.id, advice); });
       throw with_drop_command(fork, plan()->invocation);
     }
   }
@@ -84,7 +84,7 @@ std::optional<int> ChainIndexer::run_once(const Chain& chain, const std::stop_to
 }
 
 std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registrar,
-                                     ProjectionCrew& projections, const pipeline::Tip& tip) {
+                                     ProjectionCrew& projections, const chain::Tip& tip) {
   std::shared_ptr<const ChainPlan> posted = plan();
   chain_run.board().post(registrar.jobs_for(*posted, tip));
   projections.carry_out(*posted, chain_run.board().jobs());
@@ -109,10 +109,10 @@ std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registra
 }
 
 int ChainIndexer::backfill(ChainRun& chain_run) {
-  const pipeline::Tip tip = chain_run.canonical().survey(fixed_end(*plan()));
+  const chain::Tip tip = chain_run.canonical().survey(fixed_end(*plan()));
   // First, since the range may be past the head only because the chain was reset.
   if (!is_aptos(chain_run.chain().id)) chain_run.canonical().require_final_blocks(tip.head);
-  store::Session(database_, chain_run.group().token()).run([&](store::Connection& db) {
+  pg::Session(database_, chain_run.group().token()).run([&](pg::Connection& db) {
     store::forget_fork(db, chain_run.chain().id);
   });
   JobRegistrar registrar(chain_run, database_);
@@ -125,28 +125,27 @@ int ChainIndexer::backfill(ChainRun& chain_run) {
 }
 
 void ChainIndexer::follow(ChainRun& chain_run) {
-  const pipeline::FollowOptions options = plan()->following;
-  pipeline::Seat seat(database_, chain_run.chain(), chain_run.group());
+  const sync::FollowOptions options = plan()->following;
+  chain::LeaderLock leader(database_, chain_run.chain(), chain_run.group());
   try {
-    pipeline::Tip tip =
-        pipeline::await_tip(chain_run.endpoints(), chain_run.canonical(), seat, options, chain_run.group());
+    chain::Tip tip =
+        sync::await_tip(chain_run.endpoints(), chain_run.canonical(), leader, options, chain_run.group());
     JobRegistrar registrar(chain_run, database_);
     ProjectionCrew projections(chain_run, database_);
     const std::jthread posting = post_jobs(chain_run, registrar, projections, tip);
-    if (!seat.is_held()) {
-      seat.await(chain_run.group());
-      tip =
-          pipeline::await_tip(chain_run.endpoints(), chain_run.canonical(), seat, options, chain_run.group());
+    if (!leader.is_held()) {
+      leader.await(chain_run.group());
+      tip = sync::await_tip(chain_run.endpoints(), chain_run.canonical(), leader, options, chain_run.group());
     }
-    chain_run.execute(tip, [&](pipeline::Run& run) {
+    chain_run.execute(tip, [&](sync::Run& run) {
       describe_jobs(run.board.jobs());
-      pipeline::follow(run, seat, options);
+      sync::follow(run, leader, options);
     });
   } catch (const chain::DeepFork& fork) {
-    seat.report_end("forked", with_drop_command(fork, plan()->invocation).what());
+    leader.report_end("forked", with_drop_command(fork, plan()->invocation).what());
     throw;
   } catch (const Error& failure) {
-    seat.report_end("stopped", failure.what());
+    leader.report_end("stopped", failure.what());
     throw;
   }
 }

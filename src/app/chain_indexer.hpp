@@ -11,8 +11,8 @@ namespace ethidx::app {
 class ChainIndexer {
  public:
   /// `subject` stands before its lines in the log. `ended` is rung when it has a status.
-  ChainIndexer(std::shared_ptr<const ChainPlan> plan, store::Database database, Broker* broker,
-               std::string subject, Bell& ended, const std::stop_token& stop);
+  ChainIndexer(std::shared_ptr<const ChainPlan> plan, pg::Database database, Broker* broker,
+               std::string subject, Notifier& ended, const std::stop_token& stop);
 
   [[nodiscard]] std::shared_ptr<const ChainPlan> plan() const { return plan_.copy(); }
   /// For a plan that runs like the present one.
@@ -23,15 +23,15 @@ class ChainIndexer {
 
  private:
   int run(const std::stop_token& stop);
-  /// Nothing if a follower has lost its seat.
+  /// Nothing if a follower has lost its leader.
   std::optional<int> run_once(const Chain& chain, const std::stop_token& stop);
   int backfill(ChainRun& chain_run);
   void follow(ChainRun& chain_run);
   /// Posts the jobs and projections, and returns the thread that posts those of later plans.
   std::jthread post_jobs(ChainRun& chain_run, JobRegistrar& registrar, ProjectionCrew& projections,
-                         const pipeline::Tip& tip);
+                         const chain::Tip& tip);
 
-  store::Database database_;
+  pg::Database database_;
   Broker* broker_;
   Guarded<std::shared_ptr<const ChainPlan>> plan_;
   Guarded<std::optional<int>> status_;

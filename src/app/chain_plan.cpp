@@ -7,8 +7,8 @@
 namespace ethidx::app {
 namespace {
 
-pipeline::FollowOptions read_following(const Settings& settings) {
-  pipeline::FollowOptions options;
+sync::FollowOptions read_following(const Settings& settings) {
+  sync::FollowOptions options;
   if (const auto seconds = settings.number("stall-after", 1, 365 * 86400))
     options.stall_after = std::chrono::seconds(*seconds);
   const auto head = settings.find("head");

@@ -2,7 +2,7 @@
 
 #include "chain_run.hpp"
 #include "ethidx/app/stream_request.hpp"
-#include "ethidx/pipeline/follow.hpp"
+#include "ethidx/sync/follow.hpp"
 #include "projection_request.hpp"
 #include "range_request.hpp"
 
@@ -25,7 +25,7 @@ struct ChainPlan {
   Invocation invocation;
   std::optional<Chain> chain;  ///< Unless it is left to the endpoints.
   FetchSettings fetching;
-  pipeline::FollowOptions following;
+  sync::FollowOptions following;
   std::vector<StreamPlan> streams;
   std::vector<ProjectionRequest> projections;
   bool is_dev = false;  ///< Rows of blocks that the chain has left are dropped without asking.

@@ -4,11 +4,11 @@
 #include "ethidx/app/stream_request.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/pipeline/chain_detection.hpp"
-#include "ethidx/pipeline/serve.hpp"
+#include "ethidx/endpoints/chain_detection.hpp"
 #include "ethidx/queue/local_transport.hpp"
 #include "ethidx/signatures/fourbyte.hpp"
-#include "ethidx/store/chains.hpp"
+#include "ethidx/store/catalog/chains.hpp"
+#include "ethidx/sync/serve.hpp"
 #include "progress.hpp"
 #include "sources.hpp"
 
@@ -18,8 +18,8 @@ namespace {
 constexpr int64_t default_patience_s = 45;
 constexpr int64_t most_workers = 512;
 
-pipeline::EndpointLists lists_for(const FetchSettings& settings, const pipeline::EndpointLists& named,
-                                  const Chain& chain, ChainRun::Unnamed unnamed) {
+endpoints::EndpointLists lists_for(const FetchSettings& settings, const endpoints::EndpointLists& named,
+                                   const Chain& chain, ChainRun::Unnamed unnamed) {
   if (!settings.named.lists.empty()) return named;
   std::vector<store::EndpointList> lists;
   if (unnamed == ChainRun::Unnamed::built_in) {
@@ -40,8 +40,8 @@ std::optional<int> workers_in(const Settings& settings) {
 
 }  // namespace
 
-pipeline::DecodingOptions decoding_options(const Settings& settings) {
-  pipeline::DecodingOptions options{uses_library(settings), std::string(signatures::public_fourbyte_url)};
+sync::DecodingOptions decoding_options(const Settings& settings) {
+  sync::DecodingOptions options{uses_library(settings), std::string(signatures::public_fourbyte_url)};
   const auto service = settings.find("fourbyte");
   if (!service) return options;
   options.fourbyte_url = service->text == "off" ? std::nullopt : std::optional(service->text);
@@ -66,28 +66,28 @@ Chain find_chain(const Settings& settings, const NamedEndpoints& named, const st
   std::vector<EndpointConfig> usable = named.all();
   std::erase_if(usable, [](const EndpointConfig& one) { return !one.active || !one.takes_calls(); });
   if (usable.empty()) throw UsageError("no endpoint is both active and http or https; name one with --rpc");
-  return chain_with_id(pipeline::detect_chain(usable, evm::make_source, stop));
+  return chain_with_id(endpoints::detect_chain(usable, evm::make_source, stop));
 }
 
-ChainRun::ChainRun(FetchSettings settings, const pipeline::EndpointLists& named,
-                   const store::Database& database, const Chain& chain, Unnamed unnamed,
+ChainRun::ChainRun(FetchSettings settings, const endpoints::EndpointLists& named,
+                   const pg::Database& database, const Chain& chain, Unnamed unnamed,
                    const std::stop_token& stop)
     : settings_(std::move(settings)),
       database_(database),
       unnamed_(unnamed),
       group_(stop),
-      endpoints_(database, store::Session(database, stop).run([&](store::Connection& db) {
+      endpoints_(database, pg::Session(database, stop).run([&](pg::Connection& db) {
         return store::register_chain(db, chain);
       }),
                  lists_for(settings_, named, chain, unnamed), make_source, group_),
       view_(endpoints_, group_) {}
 
-void ChainRun::execute(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work) {
+void ChainRun::execute(const chain::Tip& tip, const std::function<void(sync::Run&)>& work) {
   const auto count = static_cast<int64_t>(endpoints_.pool().snapshot().size());
   const char* const unnamed = unnamed_ == Unnamed::built_in ? "built-in public endpoint" : "stored endpoint";
   log::info("{} (chain {}) is at {} {}; using {}", chain().name, chain().id, unit_of(chain().id), tip.head,
             counted(count, settings_.named.lists.empty() ? unnamed : "named endpoint"));
-  store::Session(database_, group_.token()).run([&](store::Connection& db) {
+  pg::Session(database_, group_.token()).run([&](pg::Connection& db) {
     store::record_head(db, chain().id, tip.head, tip.finalized);
   });
   with_run(tip, work);
@@ -95,28 +95,28 @@ void ChainRun::execute(const pipeline::Tip& tip, const std::function<void(pipeli
 
 void ChainRun::serve(Broker& broker) {
   use_broker(&broker);
-  with_run({}, pipeline::serve);
+  with_run({}, sync::serve);
 }
 
-void ChainRun::with_run(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work) {
+void ChainRun::with_run(const chain::Tip& tip, const std::function<void(sync::Run&)>& work) {
   // `ethidx verify` works alone, though it may share its settings with a run that only plans.
   const std::optional<int> workers =
       broker_ == nullptr && settings_.workers == 0 ? std::nullopt : settings_.workers;
   canonical().take_tip(tip);
   ProgressDisplay display;
-  pipeline::Decoder decoder(database_, chain(), settings_.decoding, group_.token());
-  pipeline::Run run{database_,
-                    endpoints_,
-                    decoder,
-                    ledger_,
-                    board_,
-                    group_,
-                    canonical(),
-                    {workers, settings_.patience, queue::make_local_transport,
-                     [&](const pipeline::Progress& progress) {
-                       progress.totals.duration > 0s ? display.show(progress) : display.clear();
-                     },
-                     broker_}};
+  sync::Decoder decoder(database_, chain(), settings_.decoding, group_.token());
+  sync::Run run{database_,
+                endpoints_,
+                decoder,
+                metrics_,
+                board_,
+                group_,
+                canonical(),
+                {workers, settings_.patience, queue::make_local_transport,
+                 [&](const sync::Progress& progress) {
+                   progress.totals.duration > 0s ? display.show(progress) : display.clear();
+                 },
+                 broker_}};
   try {
     work(run);
   } catch (const Cancelled&) {

@@ -2,8 +2,8 @@
 
 #include "ethidx/app/endpoint_lists.hpp"
 #include "ethidx/app/invocation.hpp"
-#include "ethidx/pipeline/live_chain.hpp"
-#include "ethidx/pipeline/run.hpp"
+#include "ethidx/chain/live_chain.hpp"
+#include "ethidx/sync/run.hpp"
 #include "storage.hpp"
 
 namespace ethidx::app {
@@ -14,12 +14,12 @@ struct FetchSettings {
 
   Settings source;
   NamedEndpoints named;
-  pipeline::DecodingOptions decoding;
+  sync::DecodingOptions decoding;
   std::optional<int> workers;
   std::optional<Duration> patience;  ///< A follower has none.
 };
 
-pipeline::DecodingOptions decoding_options(const Settings& settings);
+sync::DecodingOptions decoding_options(const Settings& settings);
 
 /// The chain that is named, else the one that most named endpoints report, else Ethereum.
 Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
@@ -32,38 +32,38 @@ class ChainRun {
   enum class Unnamed { built_in, stored };
 
   /// `named` gives the user's lists as they are now. It serves if the settings name any.
-  ChainRun(FetchSettings settings, const pipeline::EndpointLists& named, const store::Database& database,
+  ChainRun(FetchSettings settings, const endpoints::EndpointLists& named, const pg::Database& database,
            const Chain& chain, Unnamed unnamed, const std::stop_token& stop);
 
   [[nodiscard]] const Chain& chain() const { return endpoints_.chain(); }
-  [[nodiscard]] const store::Database& database() const { return database_; }
-  pipeline::ChainView& view() { return view_; }
+  [[nodiscard]] const pg::Database& database() const { return database_; }
+  endpoints::ChainView& view() { return view_; }
   chain::CanonicalChain& canonical() { return live_chain_.canonical(); }
-  pipeline::EndpointService& endpoints() { return endpoints_; }
-  pipeline::JobBoard& board() { return board_; }
+  endpoints::EndpointService& endpoints() { return endpoints_; }
+  sync::JobBoard& board() { return board_; }
   StopGroup& group() { return group_; }
-  [[nodiscard]] const pipeline::Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const sync::RunMetrics& metrics() const { return metrics_; }
 
   /// Calls `work` with a run up to `tip`. A failure of any thread is thrown from here.
-  void execute(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work);
+  void execute(const chain::Tip& tip, const std::function<void(sync::Run&)>& work);
   /// With one that is not null, the tasks of `execute` go through it.
   void use_broker(Broker* broker) { broker_ = broker; }
   /// Only works on the broker's tasks, until it is stopped.
   void serve(Broker& broker);
 
  private:
-  void with_run(const pipeline::Tip& tip, const std::function<void(pipeline::Run&)>& work);
+  void with_run(const chain::Tip& tip, const std::function<void(sync::Run&)>& work);
 
   FetchSettings settings_;
-  store::Database database_;
+  pg::Database database_;
   Unnamed unnamed_;
   Broker* broker_ = nullptr;
   StopGroup group_;
-  pipeline::EndpointService endpoints_;
-  pipeline::ChainView view_;
-  pipeline::LiveChain live_chain_{database_, endpoints_, group_};
-  pipeline::Ledger ledger_;
-  pipeline::JobBoard board_;
+  endpoints::EndpointService endpoints_;
+  endpoints::ChainView view_;
+  chain::LiveChain live_chain_{database_, endpoints_, group_};
+  sync::RunMetrics metrics_;
+  sync::JobBoard board_;
 };
 
 }  // namespace ethidx::app

@@ -109,7 +109,7 @@ bool ConfigWatch::read(const Accept& accept) {
   }
 }
 
-pipeline::EndpointLists watched_endpoints(const Invocation& invocation, const FetchSettings& settings) {
+endpoints::EndpointLists watched_endpoints(const Invocation& invocation, const FetchSettings& settings) {
   warn_of_skipped(settings.named, {});
   return [watch = ConfigWatch(invocation), good = settings.named]() mutable {
     watch.check([&](const Invocation& fresh) {

@@ -34,7 +34,7 @@ class ConfigWatch {
 };
 
 /// The endpoints of a command that takes one chain, following the edits to their files.
-pipeline::EndpointLists watched_endpoints(const Invocation& invocation, const FetchSettings& settings);
+endpoints::EndpointLists watched_endpoints(const Invocation& invocation, const FetchSettings& settings);
 
 /// Throws UsageError if `fresh` would fall back on public endpoints that the user did not ask for.
 void require_endpoints_stay(const NamedEndpoints& before, const NamedEndpoints& fresh);

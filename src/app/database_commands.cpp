@@ -7,8 +7,8 @@
 #include "ethidx/app/block_expression.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/location.hpp"
-#include "ethidx/store/streams.hpp"
+#include "ethidx/pg/location.hpp"
+#include "ethidx/store/catalog/streams.hpp"
 #include "fork_remedy.hpp"
 #include "projection_crew.hpp"
 #include "signals.hpp"
@@ -19,10 +19,10 @@ namespace {
 
 int run_psql(const Storage& storage, const std::optional<std::string>& query) {
   // The password goes by the environment, since any user can read a command line.
-  store::LocationOptions options = store::client_options(storage.database());
-  Command psql{.words = {store::postgres_program("psql")}};
+  pg::LocationOptions options = pg::client_options(storage.database());
+  Command psql{.words = {pg::postgres_program("psql")}};
   if (const auto password = options.extract("password")) psql.environment["PGPASSWORD"] = password.mapped();
-  psql.words.push_back("--dbname=" + store::to_url(options));
+  psql.words.push_back("--dbname=" + pg::to_url(options));
   if (query) psql.words.insert(psql.words.end(), {"--no-psqlrc", "--command=" + *query});
   if (isatty(STDIN_FILENO) == 0) psql.words.emplace_back("--set=ON_ERROR_STOP=1");
   const ChildHasTerminal while_it_runs;
@@ -94,7 +94,7 @@ int sql_command(const Invocation& invocation, const std::stop_token& stop) {
         "other tools cannot reach a socket whose path is that long, or has a comma; move the --data-dir");
   }
   if (storage.cluster() != nullptr) storage.cluster()->keep_running(settings.has("url"));
-  if (settings.has("url")) fmt::print("{}\n", store::to_url(store::client_options(storage.database())));
+  if (settings.has("url")) fmt::print("{}\n", pg::to_url(pg::client_options(storage.database())));
   if (settings.has("url") && storage.cluster() != nullptr)
     log::info("the private cluster keeps running until `ethidx sql --stop`");
   return exit_done;
@@ -127,7 +127,7 @@ int drop_command(const Invocation& invocation, const std::stop_token& stop) {
       fmt::format("{} (chain {}){}", chain.name, chain.id,
                   blocks.from > 0 ? fmt::format(" from {} {} on", unit_of(chain.id), blocks.from) : "");
   require_consent(flags, what, stop);
-  const int64_t removed = storage.session().transaction([&](store::Connection& db) {
+  const int64_t removed = storage.session().transaction([&](pg::Connection& db) {
     const int64_t covered = drop_blocks(db, chain, blocks.from);
     if (!flags.has("from")) store::forget_starts(db, chain.id);
     return covered;

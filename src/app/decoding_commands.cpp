@@ -5,7 +5,7 @@
 #include "ethidx/base/files.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/indexes.hpp"
+#include "ethidx/store/write/indexes.hpp"
 #include "range_request.hpp"
 
 namespace ethidx::app {
@@ -71,7 +71,7 @@ void register_on(const Chain& chain, const Invocation& invocation, const std::ve
     const Settings& settings = invocation.streams[i];
     const std::vector<Chain> own = storage.chains(settings);
     if (std::ranges::find(own, chain.id, &Chain::id) == own.end()) continue;
-    const store::Result factory = storage.session().run([&](store::Connection& db) {
+    const pg::Result factory = storage.session().run([&](pg::Connection& db) {
       return db.query(
           "SELECT factory_id FROM streams WHERE chain_id = $1 AND name = $2 AND factory_id IS NOT NULL",
           chain.id, requests[i].name);
@@ -110,7 +110,7 @@ int signatures_command(const Invocation& invocation, const std::stop_token& stop
 
 int redecode_command(const Invocation& invocation, const std::stop_token& stop) {
   const std::vector<StreamRequest> requests = read_stream_requests(invocation.streams);
-  const pipeline::DecodingOptions options = decoding_options(invocation.settings);
+  const sync::DecodingOptions options = decoding_options(invocation.settings);
   Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
   storage.require_migrated();
 
@@ -119,10 +119,9 @@ int redecode_command(const Invocation& invocation, const std::stop_token& stop) 
     if (is_aptos(chain.id)) continue;
     register_on(chain, invocation, requests, storage);
     log::info("decoding the rows of {} again", chain.name);
-    storage.session().run([&](store::Connection& db) {
-      store::request_redecode(db, chain.id, {store::any_topic}, all_blocks);
-    });
-    changed += pipeline::Decoder(storage.database(), chain, options, stop).finish();
+    storage.session().run(
+        [&](pg::Connection& db) { store::request_redecode(db, chain.id, {store::any_topic}, all_blocks); });
+    changed += sync::Decoder(storage.database(), chain, options, stop).finish();
     store::IndexKeeper(storage.database(), chain, stop).build_due({});
   }
   if (stop.stop_requested()) throw Cancelled();

@@ -1,8 +1,8 @@
 #include "decoding_inputs.hpp"
 
-#include "ethidx/store/abis.hpp"
-#include "ethidx/store/parameters.hpp"
-#include "ethidx/store/signature_tables.hpp"
+#include "ethidx/store/catalog/abis.hpp"
+#include "ethidx/store/catalog/parameters.hpp"
+#include "ethidx/store/catalog/signature_tables.hpp"
 #include "parameter_indexes.hpp"
 
 namespace ethidx::app {
@@ -42,14 +42,14 @@ std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& str
   return requests;
 }
 
-void check_abis(store::Session& session, const std::vector<const StreamRequest*>& requests) {
+void check_abis(pg::Session& session, const std::vector<const StreamRequest*>& requests) {
   std::map<std::string, abi::Abi> merged;
   for (const StreamRequest* request : requests) {
     for (const abi::Abi& abi : request->abis)
       merged.try_emplace(abi.name, abi)
           .first->second.addresses.insert(abi.addresses.begin(), abi.addresses.end());
   }
-  session.transaction([&](store::Connection& db) {
+  session.transaction([&](pg::Connection& db) {
     for (const auto& [name, abi] : merged)
       store::require_same_subject(db, name, records_of(abi), abi.addresses);
   });
@@ -62,11 +62,10 @@ store::BlocksMode blocks_mode(const Settings& stream, const CommandLine& line) {
   return is_whole_file ? store::BlocksMode::replace : store::BlocksMode::add;
 }
 
-void register_decoding(store::Session& session, ChainId chain_id,
-                       const std::vector<StreamDecoding>& streams) {
+void register_decoding(pg::Session& session, ChainId chain_id, const std::vector<StreamDecoding>& streams) {
   for (const StreamDecoding& stream : streams) import_declarations(session, stream.request->signatures);
   // In one commit, so that no process decodes with an ABI whose blocks are yet to come.
-  session.transaction([&](store::Connection& db) {
+  session.transaction([&](pg::Connection& db) {
     std::vector<store::AbiUse> uses;
     for (const auto& [request, factory_id, blocks, mode] : streams) {
       for (const abi::Abi& abi : request->abis) {
@@ -78,11 +77,11 @@ void register_decoding(store::Session& session, ChainId chain_id,
   });
   for (const StreamDecoding& stream : streams) {
     for (const ParameterIndex& index : stream.request->indexes)
-      session.run([&](store::Connection& db) { store::request_index(db, chain_id, index); });
+      session.run([&](pg::Connection& db) { store::request_index(db, chain_id, index); });
   }
 }
 
-int64_t import_declarations(store::Session& session, const std::vector<abi::Declaration>& declarations) {
+int64_t import_declarations(pg::Session& session, const std::vector<abi::Declaration>& declarations) {
   std::map<Hash32, StoredSignature> by_topic;
   for (const abi::Declaration& declaration : declarations) {
     const Hash32 topic = abi::topic_of(declaration);
@@ -97,7 +96,7 @@ int64_t import_declarations(store::Session& session, const std::vector<abi::Decl
     std::vector<StoredSignature> part;
     while (!by_topic.empty() && part.size() < imported_per_statement)
       part.push_back(std::move(by_topic.extract(by_topic.begin()).mapped()));
-    news += session.run([&](store::Connection& db) { return store::import_signatures(db, part); });
+    news += session.run([&](pg::Connection& db) { return store::import_signatures(db, part); });
   }
   return news;
 }

@@ -7,7 +7,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/secrets.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/pipeline/survey.hpp"
+#include "ethidx/endpoints/survey.hpp"
 #include "sources.hpp"
 #include "storage.hpp"
 #include "table.hpp"
@@ -16,7 +16,7 @@ namespace ethidx::app {
 namespace {
 
 namespace json = boost::json;
-using pipeline::Survey;
+using endpoints::Survey;
 
 struct ServerReport {
   bool usable = true;
@@ -25,12 +25,12 @@ struct ServerReport {
 
 ServerReport examine_database(const Settings& settings, const std::stop_token& stop) {
   try {
-    if (!settings.has("db") && !store::PrivateCluster::exists(data_dir(settings))) {
-      store::postgres_program("initdb");
+    if (!settings.has("db") && !pg::PrivateCluster::exists(data_dir(settings))) {
+      pg::postgres_program("initdb");
       return {true, "none is named, so the first run will create a private cluster"};
     }
     Storage storage(settings, Storage::IfAbsent::fail, stop);
-    const int version = storage.session().run([](store::Connection& db) { return db.server_version(); });
+    const int version = storage.session().run([](pg::Connection& db) { return db.server_version(); });
     return {true,
             fmt::format("PostgreSQL {}.{}{}; the schema {} {}", version / 10000, version % 10000,
                         storage.cluster() != nullptr ? ", private cluster" : "", storage.database().schema,
@@ -139,7 +139,7 @@ int doctor_command(const Invocation& invocation, const std::stop_token& stop) {
   const ServerReport database = examine_database(settings, stop);
   const ServerReport broker = named_broker ? examine_broker(*named_broker, stop) : ServerReport{};
   const SourceFactory of_its_kind = chain && is_aptos(chain->id) ? aptos::make_source : evm::make_source;
-  std::vector<Survey> surveys = pipeline::survey_endpoints(endpoints, of_its_kind, stop);
+  std::vector<Survey> surveys = endpoints::survey_endpoints(endpoints, of_its_kind, stop);
   flag_other_chains(surveys, chain);
   const auto usable =
       std::ranges::count_if(surveys, [](const Survey& survey) { return survey.problem.empty(); });

@@ -2,7 +2,7 @@
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/derive/naming.hpp"
-#include "ethidx/store/selection.hpp"
+#include "ethidx/store/catalog/selection.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -15,7 +15,7 @@ struct Example {
 };
 
 /// The view with most of the stream's last thousand rows, of the user's own ABIs if one has any.
-std::optional<Example> busiest_view(store::Connection& db, const std::string& schema, const Stream& stream,
+std::optional<Example> busiest_view(pg::Connection& db, const std::string& schema, const Stream& stream,
                                     BlockRange blocks) {
   const auto selection = store::stream_selection(db, stream.chain_id, TaskCode::events, stream.name);
   if (!selection) return std::nullopt;
@@ -32,9 +32,9 @@ std::optional<Example> busiest_view(store::Connection& db, const std::string& sc
       JOIN pg_class c ON relnamespace = n.oid AND relname = v.name AND relkind = 'v'
       GROUP BY c.oid, nspname, shown.origin ORDER BY shown.origin = 'abi' DESC, count(*) DESC, 1)",
                                              store::selected_rows(db, *selection, blocks));
-  for (const store::Row& view :
+  for (const pg::Row& view :
        db.query(candidates, schema, derive::identifying_columns.size(), parameters_shown)) {
-    const store::Result rows = db.query(
+    const pg::Result rows = db.query(
         fmt::format("SELECT FROM {} WHERE chain_id = $1 AND block_number = $2 LIMIT 1", view.view(0)),
         stream.chain_id, view.integer(1));
     if (!rows.empty()) return Example{"contract_address" + view.text(2), view.text(0)};
@@ -42,15 +42,15 @@ std::optional<Example> busiest_view(store::Connection& db, const std::string& sc
   return std::nullopt;
 }
 
-Example subject_for(store::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
+Example subject_for(pg::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
   if (task == TaskCode::transactions)
     return {"transaction_hash, from_address, to_address, value", "transactions"};
   try {
-    const auto view = session.transaction([&](store::Connection& db) {
+    const auto view = session.transaction([&](pg::Connection& db) {
       return busiest_view(db, derive::views_schema(session.database().schema), stream, blocks);
     });
     if (view) return *view;
-  } catch (const store::DatabaseError& error) {
+  } catch (const pg::DatabaseError& error) {
     log::debug("found no view to suggest: {}", error.what());
   }
   return {"contract_address, event_name, param_1, param_2, param_3", "events"};
@@ -58,7 +58,7 @@ Example subject_for(store::Session& session, const Stream& stream, TaskCode task
 
 }  // namespace
 
-std::string example_query(store::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
+std::string example_query(pg::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
   if (is_aptos(stream.chain_id)) {
     return fmt::format(
         "select version, event_index, type, data from aptos_stream_events where stream_id = {} order by "

@@ -2,11 +2,11 @@
 
 #include "ethidx/model/stream.hpp"
 #include "ethidx/model/task.hpp"
-#include "ethidx/store/database.hpp"
+#include "ethidx/pg/database.hpp"
 
 namespace ethidx::app {
 
 /// A query that shows the stream's newest rows in `blocks`: on a typed view, if one has any of them.
-std::string example_query(store::Session& session, const Stream& stream, TaskCode task, BlockRange blocks);
+std::string example_query(pg::Session& session, const Stream& stream, TaskCode task, BlockRange blocks);
 
 }  // namespace ethidx::app

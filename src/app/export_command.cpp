@@ -20,7 +20,7 @@ ExportFormat::Style style_in(const Settings& settings) {
 
 // The lock comes before the snapshot, since TRUNCATE takes rows from under an older one. The reader may pause
 // for any time, between queries too.
-void take_snapshot(store::Connection& db, TaskCode task) {
+void take_snapshot(pg::Connection& db, TaskCode task) {
   db.script(fmt::format(R"(BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
                            SET LOCAL idle_in_transaction_session_timeout = 0;
                            SET LOCAL client_connection_check_interval = '1s';
@@ -28,11 +28,11 @@ void take_snapshot(store::Connection& db, TaskCode task) {
                         to_string(task)));
 }
 
-void write_rows(store::Connection& db, const ExportPlan& plan, const ExportFormat& format,
+void write_rows(pg::Connection& db, const ExportPlan& plan, const ExportFormat& format,
                 StandardOutput& output) {
   std::string lines = format.header();
   for (const auto& [chain_id, condition] : plan.rows) {
-    db.stream(format.query(condition), [&](const store::Row& row) {
+    db.stream(format.query(condition), [&](const pg::Row& row) {
       format.append_line(lines, row);
       if (lines.size() < buffer_bytes) return;
       output.write(lines);
@@ -59,14 +59,14 @@ int export_command(const Invocation& invocation, const std::stop_token& stop) {
   StandardOutput output(stop);
   int status = exit_done;
   try {
-    store::Session(storage.database(), output.token()).run([&](store::Connection& db) {
+    pg::Session(storage.database(), output.token()).run([&](pg::Connection& db) {
       try {
         take_snapshot(db, task);
         const ExportPlan plan = plan_export(db, invocation, task);
         for (const std::string& gap : plan.gaps) log::error("{}", gap);
         if (!plan.gaps.empty()) status = exit_incomplete;
         write_rows(db, plan, ExportFormat(db, plan.table, style), output);
-      } catch (const store::DatabaseError& error) {
+      } catch (const pg::DatabaseError& error) {
         // The session would begin again, and so repeat rows.
         throw Error("PostgreSQL failed during the export, so it is incomplete: {}", error.what());
       }

@@ -2,7 +2,7 @@
 
 #include "ethidx/base/text.hpp"
 #include "ethidx/derive/naming.hpp"
-#include "ethidx/store/parameters.hpp"
+#include "ethidx/store/catalog/parameters.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -46,10 +46,10 @@ void append_cell(std::string& out, std::string_view text) {
 
 }  // namespace
 
-ExportFormat::ExportFormat(store::Connection& db, std::string_view table, Style style)
+ExportFormat::ExportFormat(pg::Connection& db, std::string_view table, Style style)
     : table_(table), style_(style) {
   const bool names_parameters = table == "events" && style == Style::jsonl;
-  for (const store::Row& row :
+  for (const pg::Row& row :
        db.query(R"(SELECT attname, typname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
                                            WHERE attrelid = $1::regclass AND attnum > 0 ORDER BY attnum)",
                 table)) {
@@ -58,14 +58,14 @@ ExportFormat::ExportFormat(store::Connection& db, std::string_view table, Style 
     // Ids mean nothing outside the database.
     if (name == "declaration_id" || name == "stream_ids" || (is_parameter && names_parameters)) continue;
     fields_.push_back({name, row.view(1) == "int4" || row.view(1) == "int8" || row.view(1) == "jsonb"});
-    selected_.push_back(as_text(store::quote_identifier(name), row.view(1), table == "aptos_events"));
+    selected_.push_back(as_text(pg::quote_identifier(name), row.view(1), table == "aptos_events"));
   }
   if (names_parameters) select_parameters(db);
 }
 
-void ExportFormat::select_parameters(store::Connection& db) {
+void ExportFormat::select_parameters(pg::Connection& db) {
   size_t most = 0;
-  for (const store::Row& row : db.query("SELECT id, declaration FROM declarations WHERE used")) {
+  for (const pg::Row& row : db.query("SELECT id, declaration FROM declarations WHERE used")) {
     const abi::Declaration event = abi::parse_declaration(row.view(1));
     std::vector<Field>& fields = parameters_[row.integer(0)];
     for (std::string& key : derive::parameter_keys(event)) {
@@ -98,7 +98,7 @@ std::string ExportFormat::header() const {
   return line;
 }
 
-void ExportFormat::append_line(std::string& out, const store::Row& row) const {
+void ExportFormat::append_line(std::string& out, const pg::Row& row) const {
   const auto field_count = static_cast<int>(fields_.size());
   if (style_ == Style::csv) {
     for (int column = 0; column < field_count; ++column) {
@@ -119,7 +119,7 @@ void ExportFormat::append_line(std::string& out, const store::Row& row) const {
   out += "}\n";
 }
 
-void ExportFormat::append_members(std::string& out, const std::vector<Field>& fields, const store::Row& row,
+void ExportFormat::append_members(std::string& out, const std::vector<Field>& fields, const pg::Row& row,
                                   int column) {
   for (const Field& field : fields) {
     if (&field != &fields.front()) out += ',';

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "ethidx/store/connection.hpp"
+#include "ethidx/pg/connection.hpp"
 
 namespace ethidx::app {
 
@@ -11,12 +11,12 @@ class ExportFormat {
  public:
   enum class Style { csv, jsonl };
 
-  ExportFormat(store::Connection& db, std::string_view table, Style style);
+  ExportFormat(pg::Connection& db, std::string_view table, Style style);
 
   /// The query for the rows that meet `condition`, in chain order.
   [[nodiscard]] std::string query(const std::string& condition) const;
   [[nodiscard]] std::string header() const;
-  void append_line(std::string& out, const store::Row& row) const;
+  void append_line(std::string& out, const pg::Row& row) const;
 
  private:
   struct Field {
@@ -24,8 +24,8 @@ class ExportFormat {
     bool is_json = false;  ///< Its text goes into JSON as it is, and not as a string.
   };
 
-  void select_parameters(store::Connection& db);
-  static void append_members(std::string& out, const std::vector<Field>& fields, const store::Row& row,
+  void select_parameters(pg::Connection& db);
+  static void append_members(std::string& out, const std::vector<Field>& fields, const pg::Row& row,
                              int column);
 
   std::string_view table_;

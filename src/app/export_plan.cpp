@@ -4,7 +4,7 @@
 #include "ethidx/app/stream_request.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/chains.hpp"
+#include "ethidx/store/catalog/chains.hpp"
 #include "export_range.hpp"
 #include "named_views.hpp"
 #include "storage.hpp"
@@ -12,7 +12,7 @@
 namespace ethidx::app {
 namespace {
 
-using store::Connection;
+using pg::Connection;
 using store::Selection;
 
 constexpr std::array topic_flags{"event", "topic1", "topic2", "topic3"};
@@ -32,7 +32,7 @@ std::vector<Settings> streams_filling(const Invocation& invocation, TaskCode tas
 std::vector<Value> with_stored_names(Connection& db, const Settings& settings, const Value& event) {
   if (settings.has("abi")) return {event};
   std::vector<Value> events;
-  for (const store::Row& row :
+  for (const pg::Row& row :
        db.query("SELECT DISTINCT topic FROM declarations WHERE name = $1 AND NOT anonymous",
                 printable(event.text, SIZE_MAX)))
     events.push_back({row.text(0), event.origin});
@@ -109,7 +109,7 @@ UsageError two_kinds() {
 
 UsageError no_such_stream(Connection& db, const Value& name) {
   std::vector<std::string> names;
-  for (const store::Row& row : db.query("SELECT name FROM streams WHERE name <> $1", printable(name.text)))
+  for (const pg::Row& row : db.query("SELECT name FROM streams WHERE name <> $1", printable(name.text)))
     names.push_back(row.text(0));
   const auto nearest = nearest_word(name.text, names);
   return name.wrong("no stream '{}' is stored; {}", printable(name.text),
@@ -119,7 +119,7 @@ UsageError no_such_stream(Connection& db, const Value& name) {
 struct Subject {
   Chain chain;
   Selection selection;
-  store::Holdings holdings;
+  store::SelectionCoverage coverage;
   std::string of_views;
 };
 
@@ -142,19 +142,19 @@ std::vector<Subject> subjects_of(Connection& db, const Settings& settings, const
         stream ? store::stream_selection(db, chain.id, task, stream->text) : Selection{chain.id, task};
     if (!selection || (is_aptos(chain.id) && task != TaskCode::events && chains.size() > 1)) continue;
     const std::string of_views = narrow_filter(db, *selection, settings, line);
-    subjects.push_back({chain, *selection, store::Holdings(db, *selection), of_views});
+    subjects.push_back({chain, *selection, store::SelectionCoverage(db, *selection), of_views});
   }
   if (subjects.empty()) throw no_such_stream(db, stream.value());
 
-  const auto has_none = [](const Subject& subject) { return subject.holdings.known().empty(); };
+  const auto has_none = [](const Subject& subject) { return subject.coverage.known().empty(); };
   if (!std::ranges::all_of(subjects, has_none)) std::erase_if(subjects, has_none);
   return subjects;
 }
 
 void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const ExportRange& range,
                  const std::optional<Value>& stream) {
-  const auto& [chain, selection, holdings, of_views] = subject;
-  const auto [from, to] = range.resolve(db, chain, selection.task, holdings);
+  const auto& [chain, selection, coverage, of_views] = subject;
+  const auto [from, to] = range.resolve(db, chain, selection.task, coverage);
   const std::string_view table = is_aptos(chain.id) ? "aptos_events" : to_string(selection.task);
   if (!plan.rows.empty() && plan.table != table) throw two_kinds();
   plan.table = table;
@@ -170,12 +170,12 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
         of_views);
   }
 
-  if (const std::set<std::string>& names = holdings.narrower_streams(); !names.empty()) {
+  if (const std::set<std::string>& names = coverage.narrower_streams(); !names.empty()) {
     log::info("of those {} of {}, only what these streams take is stored: {}", to_string(selection.task),
               chain.name, printable(join({names.begin(), names.end()}, ", "), 500));
   }
   const bool needs_events = selection.task == TaskCode::transactions && !selection.selects_all();
-  for (const BlockRange gap : holdings.gaps(from, to).ranges()) {
+  for (const BlockRange gap : coverage.gaps(from, to).ranges()) {
     plan.gaps.push_back(fmt::format("the export{} is missing {}s {} of {}; index {} first",
                                     stream ? " of the stream " + stream->text : "", unit_of(chain.id),
                                     to_string(gap), chain.name,
@@ -209,7 +209,7 @@ ExportPlan plan_export(Connection& db, const Invocation& invocation, TaskCode ta
         (invocation.line.flags.contains("from") || invocation.line.flags.contains("to")))
       throw UsageError("a handle's stream is exported whole; leave out --from and --to");
     // --tasks hides the file's own keys, so only the database tells which of its streams have that table.
-    if (one_of_many && subjects.front().holdings.known().empty()) continue;
+    if (one_of_many && subjects.front().coverage.known().empty()) continue;
     for (const Subject& subject : subjects) add_subject(plan, db, subject, range, settings.find("stream"));
   }
   if (plan.rows.empty()) throw UsageError("no stream of the file has stored {}", to_string(task));

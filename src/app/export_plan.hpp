@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ethidx/app/invocation.hpp"
-#include "ethidx/store/selection.hpp"
+#include "ethidx/store/catalog/selection.hpp"
 
 namespace ethidx::app {
 
@@ -16,6 +16,6 @@ struct ExportPlan {
 TaskCode exported_task(const Invocation& invocation);
 
 /// Resolves the flags and the file's streams against what is stored. Throws UsageError.
-ExportPlan plan_export(store::Connection& db, const Invocation& invocation, TaskCode task);
+ExportPlan plan_export(pg::Connection& db, const Invocation& invocation, TaskCode task);
 
 }  // namespace ethidx::app

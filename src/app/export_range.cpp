@@ -1,6 +1,6 @@
 #include "export_range.hpp"
 
-#include "ethidx/store/stored_time.hpp"
+#include "ethidx/store/catalog/stored_time.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -14,12 +14,12 @@ bool is_relative(const std::optional<BlockExpression>& block) {
 /// The chain as the database knows it.
 class StoredChain {
  public:
-  StoredChain(store::Connection& db, const Chain& chain, TaskCode task, const store::Holdings& holdings)
-      : db_(db), chain_(chain), task_(task), holdings_(holdings) {
-    const store::Result tip =
+  StoredChain(pg::Connection& db, const Chain& chain, TaskCode task, const store::SelectionCoverage& coverage)
+      : db_(db), chain_(chain), task_(task), coverage_(coverage) {
+    const pg::Result tip =
         db.query("SELECT head_block, finalized_block FROM chains WHERE chain_id = $1", chain.id);
-    head_ = std::max(tip.front().optional_integer(0).value_or(0), holdings.known().span().to);
-    latest_ = holdings.stored().empty() ? head_ : holdings.stored().span().to;
+    head_ = std::max(tip.front().optional_integer(0).value_or(0), coverage.known().span().to);
+    latest_ = coverage.stored().empty() ? head_ : coverage.stored().span().to;
     finalized_ = std::min(tip.front().optional_integer(1).value_or(0), latest_);
   }
 
@@ -32,15 +32,15 @@ class StoredChain {
 
   [[nodiscard]] BlockNumber first_of_day(int64_t start) const {
     const store::Moment moment = locate(start);
-    const auto known = holdings_.known().first_within({moment.block, moment.plausible.to});
+    const auto known = coverage_.known().first_within({moment.block, moment.plausible.to});
     return known ? known->from : moment.block;
   }
 
   [[nodiscard]] BlockNumber last_of_day(int64_t start) const {
     const store::Moment next = locate(start + seconds_per_day);
     const BlockNumber last = std::min(next.block - 1, head_);
-    const auto known = holdings_.known().first_within({next.plausible.from - 1, last});
-    return known && !holdings_.known().contains(last) ? known->to : last;
+    const auto known = coverage_.known().first_within({next.plausible.from - 1, last});
+    return known && !coverage_.known().contains(last) ? known->to : last;
   }
 
  private:
@@ -50,10 +50,10 @@ class StoredChain {
                      chain_.name);
   }
 
-  store::Connection& db_;
+  pg::Connection& db_;
   const Chain& chain_;
   TaskCode task_;
-  const store::Holdings& holdings_;
+  const store::SelectionCoverage& coverage_;
   BlockNumber head_ = 0;
   BlockNumber latest_ = 0;
   BlockNumber finalized_ = 0;
@@ -77,15 +77,15 @@ bool ExportRange::has_number() const {
   return (from_ && from_->kind == Kind::number) || (to_ && to_->kind == Kind::number);
 }
 
-ExportRange::Ends ExportRange::resolve(store::Connection& db, const Chain& chain, TaskCode task,
-                                       const store::Holdings& holdings) const {
-  const StoredChain stored(db, chain, task, holdings);
+ExportRange::Ends ExportRange::resolve(pg::Connection& db, const Chain& chain, TaskCode task,
+                                       const store::SelectionCoverage& coverage) const {
+  const StoredChain stored(db, chain, task, coverage);
   const bool from_date = from_ && from_->kind == Kind::date;
   Ends ends;
   if (from_) ends.from = from_date ? stored.first_of_day(from_->amount) : stored.height_of(*from_);
   if (!to_) return ends;
   if (to_->kind == Kind::count) {
-    ends.to = ends.from.value_or(holdings.known().span().from) + to_->amount - 1;
+    ends.to = ends.from.value_or(coverage.known().span().from) + to_->amount - 1;
   } else {
     ends.to = to_->kind == Kind::date ? stored.last_of_day(to_->amount) : stored.height_of(*to_);
   }

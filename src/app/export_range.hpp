@@ -2,7 +2,7 @@
 
 #include "ethidx/app/block_expression.hpp"
 #include "ethidx/app/command_line.hpp"
-#include "ethidx/store/holdings.hpp"
+#include "ethidx/store/coverage/selection_coverage.hpp"
 
 namespace ethidx::app {
 
@@ -17,8 +17,8 @@ class ExportRange {
   ExportRange(const Settings& settings, const CommandLine& line);
 
   [[nodiscard]] bool has_number() const;
-  [[nodiscard]] Ends resolve(store::Connection& db, const Chain& chain, TaskCode task,
-                             const store::Holdings& holdings) const;
+  [[nodiscard]] Ends resolve(pg::Connection& db, const Chain& chain, TaskCode task,
+                             const store::SelectionCoverage& coverage) const;
 
  private:
   std::optional<BlockExpression> from_;

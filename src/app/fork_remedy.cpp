@@ -1,12 +1,12 @@
 #include "fork_remedy.hpp"
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/pg/location.hpp"
 #include "ethidx/projection/registry.hpp"
-#include "ethidx/store/changes.hpp"
-#include "ethidx/store/dead_tasks.hpp"
-#include "ethidx/store/following.hpp"
-#include "ethidx/store/location.hpp"
-#include "ethidx/store/streams.hpp"
+#include "ethidx/store/catalog/streams.hpp"
+#include "ethidx/store/coordination/following.hpp"
+#include "ethidx/store/coverage/changes.hpp"
+#include "ethidx/store/coverage/dead_tasks.hpp"
 #include "printed_command.hpp"
 
 namespace ethidx::app {
@@ -19,14 +19,14 @@ chain::DeepFork with_drop_command(const chain::DeepFork& fork, const Invocation&
       fmt::format("ethidx drop --chain {} --from {} --yes{}", name, fork.from, database_flags(invocation));
   const std::optional<Value> db =
       invocation.line.flags.contains("db") ? invocation.settings.find("db") : std::nullopt;
-  const bool is_secret = db && std::ranges::any_of(store::parse_location(db->text), [](const auto& option) {
+  const bool is_secret = db && std::ranges::any_of(pg::parse_location(db->text), [](const auto& option) {
                            return option.first.ends_with("password");
                          });
   if (db && !is_secret) command += " --db " + shell_word(db->text);
   return {chain, fork.from, fmt::format("run `{}`{}", command, is_secret ? " with the same --db," : "")};
 }
 
-int64_t drop_blocks(store::Connection& db, const Chain& chain, BlockNumber from) {
+int64_t drop_blocks(pg::Connection& db, const Chain& chain, BlockNumber from) {
   const int64_t covered = store::remove_blocks(db, chain, {from, max_block}, "repair");
   store::forget_dead_tasks(db, chain.id, from);
   store::forget_fork(db, chain.id);
@@ -34,11 +34,11 @@ int64_t drop_blocks(store::Connection& db, const Chain& chain, BlockNumber from)
   return covered;
 }
 
-void start_afresh(store::Session& session, const chain::DeepFork& fork) {
+void start_afresh(pg::Session& session, const chain::DeepFork& fork) {
   const Chain& chain = fork.forked;
   log::warning("{} was reset or has forked; dropping its rows from block {} on, as --dev allows", chain.name,
                fork.from);
-  session.transaction([&](store::Connection& db) {
+  session.transaction([&](pg::Connection& db) {
     drop_blocks(db, chain, fork.from);
     store::forget_starts(db, chain.id, fork.from);
     for (const Stream& stream : store::load_streams(db, chain.id)) {

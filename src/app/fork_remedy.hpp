@@ -2,7 +2,7 @@
 
 #include "ethidx/app/invocation.hpp"
 #include "ethidx/chain/deep_fork.hpp"
-#include "ethidx/store/database.hpp"
+#include "ethidx/pg/database.hpp"
 
 namespace ethidx::app {
 
@@ -11,10 +11,10 @@ chain::DeepFork with_drop_command(const chain::DeepFork& fork, const Invocation&
 
 /// Removes the chain's rows from a block on, with all that rests on them. Returns how many blocks were
 /// stored. Call it in a transaction.
-int64_t drop_blocks(store::Connection& db, const Chain& chain, BlockNumber from);
+int64_t drop_blocks(pg::Connection& db, const Chain& chain, BlockNumber from);
 
 /// For `--dev`: drops the forked blocks, and forgets that they were wanted, since the new chain may be
 /// shorter.
-void start_afresh(store::Session& session, const chain::DeepFork& fork);
+void start_afresh(pg::Session& session, const chain::DeepFork& fork);
 
 }  // namespace ethidx::app

@@ -3,8 +3,8 @@
 #include "ethidx/aptos/handles.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/aptos_events.hpp"
-#include "ethidx/store/streams.hpp"
+#include "ethidx/store/catalog/streams.hpp"
+#include "ethidx/store/write/aptos_events.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr auto patience_for_archives = 12s;
 
 /// One node may lag behind the handle's creation, so a denial counts only if no other knows better.
-aptos::HandleState look_up(pipeline::ChainView& view, const HandleRequest& request) {
+aptos::HandleState look_up(endpoints::ChainView& view, const HandleRequest& request) {
   const int64_t needed = std::max(request.first.value_or(0), request.last.value_or(-1) + 1);
   std::optional<aptos::HandleState> newest;
   std::string denial;
@@ -45,7 +45,7 @@ std::vector<std::string> unheard(const pool::Pool& pool, const std::set<std::str
 }
 
 /// The answer lasts, so it waits for every endpoint: the silent one may be the archive.
-int64_t earliest_event(ChainRun& run, pipeline::ChainView& view, const Handle& handle) {
+int64_t earliest_event(ChainRun& run, endpoints::ChainView& view, const Handle& handle) {
   int64_t earliest = max_block;
   std::set<std::string> answered;
   for (const Instant began = Clock::now();; sleep_for(100ms, run.group().token())) {
@@ -68,10 +68,10 @@ int64_t earliest_event(ChainRun& run, pipeline::ChainView& view, const Handle& h
 
 }  // namespace
 
-ResolvedHandle resolve_handle(ChainRun& run, store::Session session, const std::string& stream,
+ResolvedHandle resolve_handle(ChainRun& run, pg::Session session, const std::string& stream,
                               const HandleRequest& request) {
   const ChainId chain_id = run.chain().id;
-  pipeline::ChainView view(run.endpoints(), run.group());
+  endpoints::ChainView view(run.endpoints(), run.group());
   ResolvedHandle resolved{request.handle};
   Handle& handle = resolved.handle;
   handle.id = look_up(view, request).id;
@@ -81,7 +81,7 @@ ResolvedHandle resolve_handle(ChainRun& run, store::Session session, const std::
     // It is resolved once, or what a node prunes between two runs would go missing unnoticed.
     resolved.start_expression =
         fmt::format("earliest of {}/{}", handle.id.address, handle.id.creation_number);
-    first = session.run([&](store::Connection& db) {
+    first = session.run([&](pg::Connection& db) {
       return store::remembered_start(db, chain_id, stream, resolved.start_expression);
     });
   }
@@ -89,9 +89,8 @@ ResolvedHandle resolve_handle(ChainRun& run, store::Session session, const std::
   if (!first) log::info("the stream {} starts at sequence number {}", stream, handle.first_sequence_number);
   if (!request.last) return resolved;
 
-  resolved.last_version = session.run([&](store::Connection& db) {
-    return store::stored_version_of(db, chain_id, handle.id, *request.last);
-  });
+  resolved.last_version = session.run(
+      [&](pg::Connection& db) { return store::stored_version_of(db, chain_id, handle.id, *request.last); });
   if (resolved.last_version) return resolved;
   view.ask_each("the last event of " + handle.field, [&](EndpointAccess& endpoint) {
     resolved.last_version = aptos::version_of(endpoint, chain_id, handle, *request.last);

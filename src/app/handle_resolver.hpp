@@ -12,7 +12,7 @@ struct ResolvedHandle {
 };
 
 /// Asks the endpoints what the stream's handle is. Throws UsageError if they have no such handle or events.
-ResolvedHandle resolve_handle(ChainRun& run, store::Session session, const std::string& stream,
+ResolvedHandle resolve_handle(ChainRun& run, pg::Session session, const std::string& stream,
                               const HandleRequest& request);
 
 }  // namespace ethidx::app

@@ -2,8 +2,8 @@
 #include "chain_indexer.hpp"
 #include "commands.hpp"
 #include "config_watch.hpp"
+#include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/log.hpp"
-#include "ethidx/base/pulse.hpp"
 #include "panel.hpp"
 #include "service_manager.hpp"
 #include "signals.hpp"
@@ -17,7 +17,7 @@ constexpr auto rest_after_failure = 10s;
 /// Keeps an indexer going for each chain of the settings, as they are edited.
 class Chains {
  public:
-  Chains(store::Database database, Broker* broker, std::stop_token stop)
+  Chains(pg::Database database, Broker* broker, std::stop_token stop)
       : database_(std::move(database)), broker_(broker), stop_(std::move(stop)) {}
 
   void carry_out(const ChainPlans& plans) {
@@ -60,7 +60,7 @@ class Chains {
     }
   }
 
-  Bell ended;
+  Notifier ended;
 
  private:
   void start(std::unique_ptr<ChainIndexer>& indexer, const std::shared_ptr<const ChainPlan>& plan) {
@@ -69,7 +69,7 @@ class Chains {
     indexer = std::make_unique<ChainIndexer>(plan, database_, broker_, subject, ended, stop_);
   }
 
-  store::Database database_;
+  pg::Database database_;
   Broker* broker_;
   std::stop_token stop_;
   bool are_several_ = false;
@@ -92,14 +92,14 @@ int index_chains(const Invocation& invocation, ConfigWatch& watch, ChainPlans& p
     chains.carry_out(fresh);
     plans = fresh;
   };
-  const Pulse pulse("the main thread");
+  const Heartbeat heartbeat("the main thread");
   announce_ready();
   for (uint64_t heard = 0; !stop.stop_requested(); chains.ended.wait(heard, between_checks, stop)) {
-    heard = chains.ended.rings();
+    heard = chains.ended.count();
     if (const std::optional<int> status = chains.status()) return *status;
     chains.restart_failed_followers();
     take_reload_request() ? watch.reload(adopt) : watch.check(adopt);
-    Pulse::beat();
+    Heartbeat::beat();
   }
   throw Cancelled();
 }

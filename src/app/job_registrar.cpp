@@ -4,31 +4,31 @@
 #include "decoding_inputs.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/projection/erc20.hpp"
-#include "ethidx/store/streams.hpp"
+#include "ethidx/store/catalog/streams.hpp"
 #include "named_views.hpp"
 
 namespace ethidx::app {
 namespace {
 
-void want(store::Connection& db, std::vector<pipeline::Job>& jobs, const Stream& stream, TaskCode task,
+void want(pg::Connection& db, std::vector<sync::Job>& jobs, const Stream& stream, TaskCode task,
           BlockRange blocks, std::optional<Verification> verify) {
   // What a follower wants grows with the head.
   if (blocks.to != max_block) store::add_wanted(db, stream.id, task, blocks);
-  pipeline::add_job(jobs, {stream, task, {blocks}, pipeline::level_bounds(stream, verify)});
+  sync::add_job(jobs, {stream, task, {blocks}, sync::level_bounds(stream, verify)});
 }
 
 /// A stream of its own leaves the user's with its name, its filter and what is stored of it. It wants the
 /// blocks of earlier runs too, since the projection goes through them all.
-void want_deposits(store::Connection& db, std::vector<pipeline::Job>& jobs, const Stream& of,
-                   BlockRange blocks, std::optional<Verification> verify) {
+void want_deposits(pg::Connection& db, std::vector<sync::Job>& jobs, const Stream& of, BlockRange blocks,
+                   std::optional<Verification> verify) {
   Stream stream{0, of.chain_id, deposits_stream_name(of.name),
                 projection::missing_deposits(of.filter).value(), of.factory_id};
   stream.id = store::register_stream(db, stream, store::IfEdited::retire);
   want(db, jobs, stream, TaskCode::events, blocks, verify);
-  for (const store::Row& earlier : db.query(R"(SELECT lower(part), upper(part) - 1
+  for (const pg::Row& earlier : db.query(R"(SELECT lower(part), upper(part) - 1
                                                FROM streams, unnest(wanted * int8multirange(int8range($2, NULL))) AS part
                                                WHERE id = $1)",
-                                            of.id, projection::first_block(db, of.id, blocks.from)))
+                                         of.id, projection::first_block(db, of.id, blocks.from)))
     want(db, jobs, stream, TaskCode::events, {earlier.integer(0), earlier.integer(1)}, verify);
 }
 
@@ -42,14 +42,13 @@ bool needs_deposits(const ChainPlan& plan, const StreamRequest& request) {
 }  // namespace
 
 BlockRange JobRegistrar::resolve(const std::string& stream, const RangeRequest& range,
-                                 std::optional<pipeline::Tip>& tip) {
+                                 std::optional<chain::Tip>& tip) {
   const std::pair key(stream, range.spelling());
   if (resolved_.contains(key)) return resolved_[key];
   std::optional<BlockNumber> start = range.fixed_start();
   if (range.follows() && !start) {
-    start = session().run([&](store::Connection& db) {
-      return store::remembered_start(db, run_.chain().id, stream, key.second);
-    });
+    start = session().run(
+        [&](pg::Connection& db) { return store::remembered_start(db, run_.chain().id, stream, key.second); });
   }
   if (range.follows() && start) {
     if (tip && *start > tip->head + 1)
@@ -62,8 +61,7 @@ BlockRange JobRegistrar::resolve(const std::string& stream, const RangeRequest& 
   return resolved_[key] = blocks;
 }
 
-void JobRegistrar::add_jobs(store::Connection& db, const Resolved& resolved,
-                            std::vector<pipeline::Job>& jobs) {
+void JobRegistrar::add_jobs(pg::Connection& db, const Resolved& resolved, std::vector<sync::Job>& jobs) {
   const StreamPlan& plan = *resolved.plan;
   const StreamRequest& request = plan.request;
   Stream stream{0, run_.chain().id, request.name, request.filter};
@@ -97,7 +95,7 @@ void JobRegistrar::describe_factory(const Resolved& resolved) {
                 : "; to skip the blocks before the factory was deployed, give it a `from`");
 }
 
-std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::optional<pipeline::Tip> tip) {
+std::vector<sync::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::optional<chain::Tip> tip) {
   for (const Settings& stream : plan.invocation.streams) require_checksums_of(run_.chain().id, stream);
   std::vector<Resolved> streams;
   for (const StreamPlan& stream : plan.streams) {
@@ -111,12 +109,12 @@ std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::op
     resolved.handle = resolve_handle(run_, session(), stream.request.name, *stream.request.handle);
     resolved.blocks.to = resolved.handle->last_version.value_or(blocks.to);
   }
-  std::vector<pipeline::Job> jobs;
-  store::Session own = session();
+  std::vector<sync::Job> jobs;
+  pg::Session own = session();
   std::vector<const StreamRequest*> requests;
   std::ranges::transform(plan.streams, std::back_inserter(requests), [](auto& one) { return &one.request; });
   check_abis(own, requests);
-  own.transaction([&](store::Connection& db) {
+  own.transaction([&](pg::Connection& db) {
     jobs.clear();
     for (const Resolved& stream : streams) add_jobs(db, stream, jobs);
   });
@@ -124,7 +122,7 @@ std::vector<pipeline::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::op
   std::vector<StreamDecoding> decodings;
   for (size_t i = 0; i < streams.size(); ++i) {
     const auto job =
-        std::ranges::find(jobs, requests[i]->name, [](const pipeline::Job& one) { return one.stream->name; });
+        std::ranges::find(jobs, requests[i]->name, [](const sync::Job& one) { return one.stream->name; });
     decodings.push_back({requests[i], job->stream->factory_id, streams[i].blocks,
                          blocks_mode(plan.invocation.streams[i], plan.invocation.line)});
   }

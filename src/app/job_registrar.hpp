@@ -9,11 +9,11 @@ namespace ethidx::app {
 /// A relative range is resolved once, however often the plan is edited. It serves one thread at a time.
 class JobRegistrar {
  public:
-  JobRegistrar(ChainRun& run, store::Database database)
+  JobRegistrar(ChainRun& run, pg::Database database)
       : run_(run), database_(std::move(database)), view_(run.endpoints(), run.group()) {}
 
   /// Nothing is stored if a range is wrong. `tip` is asked for if it is needed and not given.
-  std::vector<pipeline::Job> jobs_for(const ChainPlan& plan, std::optional<pipeline::Tip> tip);
+  std::vector<sync::Job> jobs_for(const ChainPlan& plan, std::optional<chain::Tip> tip);
 
  private:
   struct Resolved {
@@ -24,16 +24,16 @@ class JobRegistrar {
     std::optional<ResolvedHandle> handle;
   };
 
-  BlockRange resolve(const std::string& stream, const RangeRequest& range, std::optional<pipeline::Tip>& tip);
+  BlockRange resolve(const std::string& stream, const RangeRequest& range, std::optional<chain::Tip>& tip);
   static void describe_factory(const Resolved& resolved);
-  void add_jobs(store::Connection& db, const Resolved& resolved, std::vector<pipeline::Job>& jobs);
+  void add_jobs(pg::Connection& db, const Resolved& resolved, std::vector<sync::Job>& jobs);
 
   /// One for each use, since a follower would hold it idle for days.
-  [[nodiscard]] store::Session session() const { return store::Session(database_, run_.group().token()); }
+  [[nodiscard]] pg::Session session() const { return pg::Session(database_, run_.group().token()); }
 
   ChainRun& run_;
-  store::Database database_;
-  pipeline::ChainView view_;
+  pg::Database database_;
+  endpoints::ChainView view_;
   std::map<std::pair<std::string, std::string>, BlockRange> resolved_;
 };
 

@@ -4,21 +4,20 @@
 #include "ethidx/derive/naming.hpp"
 #include "ethidx/derive/view_rows.hpp"
 #include "ethidx/signatures/library.hpp"
-#include "ethidx/store/signature_tables.hpp"
+#include "ethidx/store/catalog/signature_tables.hpp"
 #include "known_events.hpp"
 
 namespace ethidx::app {
 namespace {
 
-ViewRows rows_of(store::Connection& db, const abi::Declaration& event,
-                 const std::optional<std::string>& abi) {
+ViewRows rows_of(pg::Connection& db, const abi::Declaration& event, const std::optional<std::string>& abi) {
   return {event.anonymous ? std::nullopt : std::optional(abi::topic_of(event)),
           derive::view_rows(db, event, abi)};
 }
 
 }  // namespace
 
-void request_named_views(store::Session& session, const Settings& settings, const StreamRequest& request) {
+void request_named_views(pg::Session& session, const Settings& settings, const StreamRequest& request) {
   if (request.filter.topics[0].empty() || !uses_library(settings)) return;
   for (const Value& value : settings.all("event")) {
     const std::string_view name = trim(value.text);
@@ -29,21 +28,21 @@ void request_named_views(store::Session& session, const Settings& settings, cons
       if (std::ranges::count(events_called(name, value, request.abis, true), &event,
                              &KnownEvent::declaration) == 0)
         continue;
-      session.run([&](store::Connection& db) {
+      session.run([&](pg::Connection& db) {
         store::store_declaration(db, abi::record_of(event, "library", entry.protocol));
       });
     }
   }
 }
 
-std::optional<ViewRows> rows_of_view(store::Connection& db, std::string_view name) {
+std::optional<ViewRows> rows_of_view(pg::Connection& db, std::string_view name) {
   // As SQL spells it, a view's name follows its schema's.
   if (const size_t dot = name.find('.'); dot != name.npos && name.substr(0, dot).ends_with("decoded"))
     name.remove_prefix(dot + 1);
-  const store::Result stored = db.query(R"(SELECT declaration, CASE origin WHEN 'abi' THEN source END
+  const pg::Result stored = db.query(R"(SELECT declaration, CASE origin WHEN 'abi' THEN source END
                                            FROM view_names v JOIN declarations d ON d.id = declaration_id
                                            WHERE v.name = $1)",
-                                        printable(name, SIZE_MAX));
+                                     printable(name, SIZE_MAX));
   if (!stored.empty())
     return rows_of(db, abi::parse_declaration(stored.front().view(0)), stored.front().optional_text(1));
   for (const auto& entry : signatures::library()) {

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "ethidx/app/stream_request.hpp"
-#include "ethidx/store/database.hpp"
+#include "ethidx/pg/database.hpp"
 
 namespace ethidx::app {
 
 // What it means to name a typed view in `--event`, beyond selecting its topic.
 
 /// Gives the library's events that a stream names their views, which would otherwise wait for a first row.
-void request_named_views(store::Session& session, const Settings& settings, const StreamRequest& request);
+void request_named_views(pg::Session& session, const Settings& settings, const StreamRequest& request);
 
 struct ViewRows {
   std::optional<Hash32> topic;  ///< An anonymous event has none.
@@ -16,6 +16,6 @@ struct ViewRows {
 };
 
 /// The rows of the view of that name, stored or of the library, if there is one.
-std::optional<ViewRows> rows_of_view(store::Connection& db, std::string_view name);
+std::optional<ViewRows> rows_of_view(pg::Connection& db, std::string_view name);
 
 }  // namespace ethidx::app

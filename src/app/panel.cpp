@@ -35,7 +35,7 @@ PanelSettings::PanelSettings(const Settings& settings) {
     throw listen.value().wrong("other hosts can reach {}, so set a token in ETHIDX_API_TOKEN", address->host);
 }
 
-Panel::Panel(const PanelSettings& settings, const store::Database& database) {
+Panel::Panel(const PanelSettings& settings, const pg::Database& database) {
   if (!settings.address) return;
   service_ = api::make_service({ETHIDX_VERSION, settings.token, parse_endpoint_entry}, database,
                                stopping_.get_token());

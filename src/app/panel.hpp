@@ -17,7 +17,7 @@ struct PanelSettings {
 /// Serves the dashboard and the API for as long as it exists.
 class Panel {
  public:
-  Panel(const PanelSettings& settings, const store::Database& database);
+  Panel(const PanelSettings& settings, const pg::Database& database);
   ~Panel() { stopping_.request_stop(); }
   Panel(const Panel&) = delete;
   Panel& operator=(const Panel&) = delete;

@@ -5,9 +5,9 @@
 
 #include <cmath>
 
+#include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/log_subject.hpp"
-#include "ethidx/base/pulse.hpp"
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::app {
@@ -47,7 +47,7 @@ void ProgressDisplay::clear() const {
   if (on_terminal_) log::set_footer("");
 }
 
-void ProgressDisplay::show(const pipeline::Progress& progress) {
+void ProgressDisplay::show(const sync::Progress& progress) {
   store::RunTotals now = progress.totals;
   now.blocks += progress.blocks_by_others;
   recent_.push_back(now);
@@ -64,7 +64,7 @@ void ProgressDisplay::show(const pipeline::Progress& progress) {
   const std::string left =
       is_moving ? format_duration(from_seconds(seconds_left)) + " left" : "time left unknown";
   const auto percent = static_cast<int>(100 * share);
-  Pulse::beat(fmt::format("{}% of {}, {}", percent, counted(total, "block"), left));
+  Heartbeat::beat(fmt::format("{}% of {}, {}", percent, counted(total, "block"), left));
   // The events that other processes store are not known here.
   const std::string_view whose = progress.blocks_by_others > 0 ? " here" : "";
   if (on_terminal_) {

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "ethidx/pipeline/ledger.hpp"
+#include "ethidx/sync/run_metrics.hpp"
 
 namespace ethidx::app {
 
@@ -14,7 +14,7 @@ class ProgressDisplay {
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
 
-  void show(const pipeline::Progress& progress);
+  void show(const sync::Progress& progress);
   void clear() const;
 
  private:

@@ -7,15 +7,15 @@
 
 namespace ethidx::app {
 
-void ProjectionCrew::carry_out(const ChainPlan& plan, const std::vector<pipeline::Job>& jobs) {
+void ProjectionCrew::carry_out(const ChainPlan& plan, const std::vector<sync::Job>& jobs) {
   std::map<std::string, BlockNumber> last_blocks;
   for (const ProjectionRequest& request : plan.projections) {
     projection::Definition definition{request.name, run_.chain().id, request.source, request.files};
     BlockNumber last_block = 0;
     std::optional<BlockNumber> earlier_start;
-    for (const pipeline::Job& job : jobs) {
+    for (const sync::Job& job : jobs) {
       if (job.task != TaskCode::events || !request.streams.contains(job.stream->name)) continue;
-      definition.first_blocks[job.stream->id] = session_.run([&](store::Connection& db) {
+      definition.first_blocks[job.stream->id] = session_.run([&](pg::Connection& db) {
         return projection::first_block(db, job.stream->id, job.blocks.span().from);
       });
       if (const BlockNumber first = definition.first_blocks[job.stream->id]; first < job.blocks.span().from)
@@ -62,7 +62,7 @@ int ProjectionCrew::finish() {
     statuses.insert(status);
     if (status != exit_done) continue;
     auto tables =
-        session_.run([&, &own = name](store::Connection& db) { return projection::table_names(db, own); });
+        session_.run([&, &own = name](pg::Connection& db) { return projection::table_names(db, own); });
     std::erase_if(tables, [](const std::string& table) { return table.starts_with("erc20_projection_"); });
     fmt::print("  Its state is in {}.\n", join(tables, ", "));
   }
@@ -87,7 +87,7 @@ int report_projection(const std::string& name, const projection::Outcome& outcom
 void settle_projections(Storage& storage, ChainId chain_id, const std::stop_token& stop) {
   const std::atomic<bool> last_round = true;
   for (const std::string& name :
-       storage.session().run([&](store::Connection& db) { return projection::stored_names(db, chain_id); }))
+       storage.session().run([&](pg::Connection& db) { return projection::stored_names(db, chain_id); }))
     report_projection(name, projection::keep_up(storage.database(), name, last_round, stop), -1);
 }
 

@@ -12,7 +12,7 @@ Value required(const Settings& settings, std::string_view name, std::string_view
                    stream ? " for the stream " + stream->text : "", remedy);
 }
 
-BlockNumber height_of(const BlockExpression& block, const pipeline::Tip& tip) {
+BlockNumber height_of(const BlockExpression& block, const chain::Tip& tip) {
   if (block.kind == Kind::number) return block.amount;
   return std::max<BlockNumber>(0, (block.kind == Kind::latest ? tip.head : tip.finalized) - block.amount);
 }
@@ -56,7 +56,7 @@ std::optional<BlockNumber> RangeRequest::fixed_end() const {
   return to_.kind == Kind::number ? std::optional(to_.amount) : std::nullopt;
 }
 
-BlockRange RangeRequest::resolve(pipeline::ChainView& view, const pipeline::Tip& tip) const {
+BlockRange RangeRequest::resolve(endpoints::ChainView& view, const chain::Tip& tip) const {
   BlockRange blocks;
   blocks.from =
       from_.kind == Kind::date ? view.first_block_since(from_.amount, tip.head) : height_of(from_, tip);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ethidx/app/block_expression.hpp"
-#include "ethidx/pipeline/chain_view.hpp"
+#include "ethidx/endpoints/chain_view.hpp"
 
 namespace ethidx::app {
 
@@ -20,7 +20,7 @@ class RangeRequest {
   /// The first block, if it does not.
   [[nodiscard]] std::optional<BlockNumber> fixed_start() const;
   /// With no `--to` it ends at `max_block`.
-  [[nodiscard]] BlockRange resolve(pipeline::ChainView& view, const pipeline::Tip& tip) const;
+  [[nodiscard]] BlockRange resolve(endpoints::ChainView& view, const chain::Tip& tip) const;
 
  private:
   void require_order(BlockRange blocks) const;

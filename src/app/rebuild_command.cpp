@@ -8,8 +8,8 @@
 namespace ethidx::app {
 namespace {
 
+using pg::Connection;
 using projection::Definition;
-using store::Connection;
 
 /// The section of the config file that describes it, if there is one.
 const Settings* section_of(const Invocation& invocation, const std::string& name) {
@@ -22,7 +22,7 @@ const Settings* section_of(const Invocation& invocation, const std::string& name
 }
 
 /// Its SQL is read again where that can be found.
-void bring_up_to_date(Definition& definition, const Invocation& invocation, store::Session& session) {
+void bring_up_to_date(Definition& definition, const Invocation& invocation, pg::Session& session) {
   const Settings* const section = section_of(invocation, definition.name);
   const bool is_folder = definition.source.starts_with('/');
   std::error_code ignored;
@@ -44,7 +44,7 @@ void bring_up_to_date(Definition& definition, const Invocation& invocation, stor
 
 }  // namespace
 
-Definition named_projection(store::Session& session, const std::string& word) {
+Definition named_projection(pg::Session& session, const std::string& word) {
   std::error_code ignored;
   const std::string folder = std::filesystem::canonical(word, ignored).string();
   return session.run([&](Connection& db) {

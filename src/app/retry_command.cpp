@@ -2,27 +2,27 @@
 #include "broker_settings.hpp"
 #include "commands.hpp"
 #include "config_watch.hpp"
-#include "ethidx/store/dead_tasks.hpp"
-#include "ethidx/store/streams.hpp"
+#include "ethidx/store/catalog/streams.hpp"
+#include "ethidx/store/coverage/dead_tasks.hpp"
 #include "panel.hpp"
 #include "projection_crew.hpp"
 
 namespace ethidx::app {
 namespace {
 
-using Work = std::vector<std::pair<Chain, std::vector<pipeline::Job>>>;
+using Work = std::vector<std::pair<Chain, std::vector<sync::Job>>>;
 
-std::vector<pipeline::Job> dead_jobs(store::Connection& db, const Chain& chain) {
+std::vector<sync::Job> dead_jobs(pg::Connection& db, const Chain& chain) {
   store::forget_mended_tasks(db, chain.id);
-  std::vector<pipeline::Job> jobs;
+  std::vector<sync::Job> jobs;
   for (const store::DeadRange& dead : store::dead_ranges(db, chain.id)) {
     const Stream stream = store::load_stream(db, dead.stream_id);
-    const LevelBounds usual = pipeline::level_bounds(stream, std::nullopt);
-    pipeline::add_job(jobs, {stream,
-                             dead.task,
-                             {dead.blocks},
-                             {dead.least, std::max(dead.least, usual.most),
-                              usual.cross_checked && dead.least == usual.least}});
+    const LevelBounds usual = sync::level_bounds(stream, std::nullopt);
+    sync::add_job(jobs, {stream,
+                         dead.task,
+                         {dead.blocks},
+                         {dead.least, std::max(dead.least, usual.most),
+                          usual.cross_checked && dead.least == usual.least}});
   }
   return jobs;
 }
@@ -31,7 +31,7 @@ Work work_for(const Invocation& invocation, const FetchSettings& settings, Stora
               const std::stop_token& stop) {
   Work work;
   for (const Chain& chain : storage.chains(invocation.settings)) {
-    auto jobs = storage.session().run([&](store::Connection& db) { return dead_jobs(db, chain); });
+    auto jobs = storage.session().run([&](pg::Connection& db) { return dead_jobs(db, chain); });
     if (!jobs.empty()) work.emplace_back(chain, std::move(jobs));
   }
   if (work.size() > 1 && !settings.named.lists.empty()) {
@@ -63,7 +63,7 @@ int retry_command(const Invocation& invocation, const std::stop_token& stop) {
       chain_run.use_broker(broker.get());
       chain_run.board().post(jobs);
       BlockNumber last = 0;
-      for (const pipeline::Job& job : jobs) last = std::max(last, job.blocks.span().to);
+      for (const sync::Job& job : jobs) last = std::max(last, job.blocks.span().to);
       status = std::max(status.value_or(exit_done),
                         run_backfill(part, chain_run, chain_run.canonical().survey(last)));
       settle_projections(storage, chain.id, stop);

@@ -6,8 +6,8 @@
 #include <atomic>
 #include <utility>
 
+#include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/log.hpp"
-#include "ethidx/base/pulse.hpp"
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::app {
@@ -33,11 +33,11 @@ class Watchdog {
     return limit_ ? std::min(between_reports, *limit_ / 10) : between_reports;
   }
 
-  /// Feeds it once every pulse has beaten since the last time. Returns what is hung, if anything is.
-  std::optional<std::string> check(const std::vector<Pulse::Reading>& pulses) {
+  /// Feeds it once every heartbeat has beaten since the last time. Returns what is hung, if anything is.
+  std::optional<std::string> check(const std::vector<Heartbeat::Reading>& heartbeats) {
     if (!limit_ || !is_ready) return std::nullopt;
-    const auto slowest = std::ranges::min_element(pulses, {}, &Pulse::Reading::beat_at);
-    if (slowest == pulses.end() || slowest->beat_at >= fed_at_) {
+    const auto slowest = std::ranges::min_element(heartbeats, {}, &Heartbeat::Reading::beat_at);
+    if (slowest == heartbeats.end() || slowest->beat_at >= fed_at_) {
       fed_at_ = Clock::now();
       notify("WATCHDOG=1");
       return std::nullopt;
@@ -51,11 +51,11 @@ class Watchdog {
   Instant fed_at_;
 };
 
-std::string activity_of(const std::vector<Pulse::Reading>& pulses) {
+std::string activity_of(const std::vector<Heartbeat::Reading>& heartbeats) {
   std::vector<std::string> activities;
-  for (const Pulse::Reading& pulse : pulses) {
-    if (!pulse.activity.empty() && std::ranges::count(activities, pulse.activity) == 0)
-      activities.push_back(pulse.activity);
+  for (const Heartbeat::Reading& heartbeat : heartbeats) {
+    if (!heartbeat.activity.empty() && std::ranges::count(activities, heartbeat.activity) == 0)
+      activities.push_back(heartbeat.activity);
   }
   if (activities.empty()) return is_ready ? "running" : "starting";
   return printable(join(activities, "; "), longest_status);
@@ -65,9 +65,9 @@ void report(const std::stop_token& stop) {
   Watchdog watchdog;
   std::string last_status;
   do {
-    const std::vector<Pulse::Reading> pulses = Pulse::readings();
-    const std::optional<std::string> hung = watchdog.check(pulses);
-    const std::string status = hung.value_or(activity_of(pulses));
+    const std::vector<Heartbeat::Reading> heartbeats = Heartbeat::readings();
+    const std::optional<std::string> hung = watchdog.check(heartbeats);
+    const std::string status = hung.value_or(activity_of(heartbeats));
     if (std::exchange(last_status, status) == status) continue;
     notify("STATUS=" + status);
     if (hung) log::error("{}; unless it recovers, systemd will start ethidx again", *hung);

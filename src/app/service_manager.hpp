@@ -6,7 +6,7 @@
 namespace ethidx::app {
 
 /// Tells systemd what the process is doing and when it stops, and feeds its watchdog for as long as every
-/// Pulse beats. Outside a service it does nothing.
+/// Heartbeat beats. Outside a service it does nothing.
 class ServiceReporter {
  public:
   explicit ServiceReporter(const std::stop_token& stop);

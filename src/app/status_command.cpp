@@ -3,7 +3,7 @@
 
 #include "commands.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/status.hpp"
+#include "ethidx/store/telemetry/status.hpp"
 #include "storage.hpp"
 #include "table.hpp"
 
@@ -109,7 +109,7 @@ int status_command(const Invocation& invocation, const std::stop_token& stop) {
   for (const Chain& chain : storage.chains(is_narrowed ? invocation.settings : Settings({})))
     ids.push_back(chain.id);
   const json::value status =
-      json::parse(storage.session().run([&](store::Connection& db) { return store::status_json(db, ids); }));
+      json::parse(storage.session().run([&](pg::Connection& db) { return store::status_json(db, ids); }));
   if (invocation.settings.has("json")) {
     fmt::print("{}\n", json::serialize(status));
     return exit_done;

@@ -2,9 +2,9 @@
 
 #include "ethidx/base/hex.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/chains.hpp"
-#include "ethidx/store/migrations.hpp"
-#include "ethidx/store/startup.hpp"
+#include "ethidx/pg/migrations.hpp"
+#include "ethidx/pg/startup.hpp"
+#include "ethidx/store/catalog/chains.hpp"
 
 namespace ethidx::app {
 namespace {
@@ -23,13 +23,13 @@ std::string schema_in(const Settings& settings) {
   return schema->text;
 }
 
-std::unique_ptr<store::PrivateCluster> cluster_for(const Settings& settings, Storage::IfAbsent if_absent) {
+std::unique_ptr<pg::PrivateCluster> cluster_for(const Settings& settings, Storage::IfAbsent if_absent) {
   schema_in(settings);
   if (settings.has("db")) return nullptr;
-  return std::make_unique<store::PrivateCluster>(data_dir(settings), if_absent);
+  return std::make_unique<pg::PrivateCluster>(data_dir(settings), if_absent);
 }
 
-store::Database database_for(const Settings& settings, const store::PrivateCluster* cluster) {
+pg::Database database_for(const Settings& settings, const pg::PrivateCluster* cluster) {
   if (cluster == nullptr) return {settings.find("db").value().text, schema_in(settings)};
   return {cluster->url(), schema_in(settings), [cluster] { cluster->start_if_stopped(); }};
 }
@@ -38,7 +38,7 @@ store::Database database_for(const Settings& settings, const store::PrivateClust
 
 std::filesystem::path data_dir(const Settings& settings) {
   const auto folder = settings.find("data-dir");
-  return folder ? folder->path() : store::default_data_dir();
+  return folder ? folder->path() : pg::default_data_dir();
 }
 
 Duration startup_wait(const Settings& settings) {
@@ -47,15 +47,15 @@ Duration startup_wait(const Settings& settings) {
 
 Storage::Storage(const Settings& settings, IfAbsent if_absent, const std::stop_token& stop)
     : cluster_(cluster_for(settings, if_absent)), session_(database_for(settings, cluster_.get()), stop) {
-  store::open_once_started(session_, startup_wait(settings), stop);
+  pg::open_once_started(session_, startup_wait(settings), stop);
 }
 
 std::vector<std::string> Storage::migrate() {
-  return store::migrate(session_, store::read_migrations(migration_files()));
+  return pg::migrate(session_, pg::read_migrations(migration_files()));
 }
 
 bool Storage::is_migrated() {
-  return store::first_pending(session_, store::read_migrations(migration_files())) == nullptr;
+  return pg::first_pending(session_, pg::read_migrations(migration_files())) == nullptr;
 }
 
 void Storage::require_migrated() {

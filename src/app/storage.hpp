@@ -2,21 +2,21 @@
 
 #include "ethidx/app/settings.hpp"
 #include "ethidx/model/chain.hpp"
-#include "ethidx/store/database.hpp"
-#include "ethidx/store/private_cluster.hpp"
+#include "ethidx/pg/database.hpp"
+#include "ethidx/pg/private_cluster.hpp"
 
 namespace ethidx::app {
 
 /// The database that the settings name, or else the private cluster, which runs while this exists.
 class Storage {
  public:
-  using IfAbsent = store::PrivateCluster::IfAbsent;
+  using IfAbsent = pg::PrivateCluster::IfAbsent;
 
   Storage(const Settings& settings, IfAbsent if_absent, const std::stop_token& stop);
 
-  [[nodiscard]] const store::Database& database() const { return session_.database(); }
-  store::Session& session() { return session_; }
-  [[nodiscard]] const store::PrivateCluster* cluster() const { return cluster_.get(); }
+  [[nodiscard]] const pg::Database& database() const { return session_.database(); }
+  pg::Session& session() { return session_; }
+  [[nodiscard]] const pg::PrivateCluster* cluster() const { return cluster_.get(); }
 
   /// Returns the migrations that it applied.
   std::vector<std::string> migrate();
@@ -27,8 +27,8 @@ class Storage {
   std::vector<Chain> chains(const Settings& settings);
 
  private:
-  std::unique_ptr<store::PrivateCluster> cluster_;
-  store::Session session_;
+  std::unique_ptr<pg::PrivateCluster> cluster_;
+  pg::Session session_;
 };
 
 std::filesystem::path data_dir(const Settings& settings);

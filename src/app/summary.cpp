@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t commonest_shown = 5;
 
-void print_commonest(pipeline::EventCounts counts) {
+void print_commonest(sync::EventCounts counts) {
   const auto unknown = counts.extract("");
   std::vector<std::pair<std::string, int64_t>> ranked(counts.begin(), counts.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
@@ -28,19 +28,19 @@ void print_commonest(pipeline::EventCounts counts) {
   print_table(rows);
 }
 
-void print_query(const Invocation& invocation, store::Session& session, const pipeline::Job& job) {
+void print_query(const Invocation& invocation, pg::Session& session, const sync::Job& job) {
   fmt::print("\nTry{}:\n  ethidx sql{} {}\n",
              invocation.line.flags.contains("db") ? ", with the same --db" : "", database_flags(invocation),
              shell_word(example_query(session, *job.stream, job.task, job.blocks.span())));
 }
 
-std::string blocks_of(const pipeline::Job& job) {
+std::string blocks_of(const sync::Job& job) {
   if (is_aptos(job.stream->chain_id)) return "versions";
   return job.task == TaskCode::events ? "blocks" : "transactions of blocks";
 }
 
-void print_totals(const Chain& chain, const std::vector<pipeline::StreamResult>& results,
-                  const pipeline::Progress& progress) {
+void print_totals(const Chain& chain, const std::vector<sync::StreamResult>& results,
+                  const sync::Progress& progress) {
   const auto has = [&](TaskCode task) {
     return std::ranges::any_of(results, [&](const auto& result) { return result.job.task == task; });
   };
@@ -57,9 +57,9 @@ void print_totals(const Chain& chain, const std::vector<pipeline::StreamResult>&
 
 }  // namespace
 
-int report_backfill(const Invocation& invocation, store::Session& session, const Chain& chain,
-                    const std::vector<pipeline::StreamResult>& results, const pipeline::Ledger& ledger) {
-  const pipeline::Progress progress = ledger.progress();
+int report_backfill(const Invocation& invocation, pg::Session& session, const Chain& chain,
+                    const std::vector<sync::StreamResult>& results, const sync::RunMetrics& metrics) {
+  const sync::Progress progress = metrics.progress();
   const bool whole = std::ranges::all_of(results, [](const auto& result) { return result.missing.empty(); });
   if (progress.totals.blocks + progress.blocks_by_others == 0 && whole) {
     fmt::print("Nothing to fetch: those {}s of {} are stored already.\n", unit_of(chain.id), chain.name);
@@ -71,7 +71,7 @@ int report_backfill(const Invocation& invocation, store::Session& session, const
                counted(progress.blocks_by_others, unit_of(chain.id)), chain.name,
                format_duration(progress.totals.duration));
   }
-  for (const pipeline::StreamResult& result : results) {
+  for (const sync::StreamResult& result : results) {
     const std::string& stream = result.job.stream->name;
     fmt::print("Stream {}, {} {}: {}. Verification: {}.\n", stream, blocks_of(result.job),
                to_string(result.job.blocks, 3),
@@ -88,14 +88,14 @@ int report_backfill(const Invocation& invocation, store::Session& session, const
     fmt::print(
         "No log matched. An address must be that of the contract that emits the event: a pool, not its "
         "factory or router.\n");
-  print_commonest(ledger.event_counts());
+  print_commonest(metrics.event_counts());
   // A factory's children are of more interest than its announcements.
   const auto of_children =
       std::ranges::find_if(results, [](const auto& one) { return one.job.factory != nullptr; });
   if (whole)
     print_query(invocation, session, (of_children == results.end() ? results.front() : *of_children).job);
 
-  for (const pipeline::StreamResult& result : results) {
+  for (const sync::StreamResult& result : results) {
     if (result.missing.empty()) continue;
     log::error("stream {} is missing {} {}; run the same command again, or with other endpoints",
                result.job.stream->name, blocks_of(result.job), to_string(result.missing));

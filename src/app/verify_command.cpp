@@ -3,7 +3,7 @@
 #include "config_watch.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/pipeline/audit.hpp"
+#include "ethidx/sync/audit.hpp"
 #include "projection_crew.hpp"
 #include "range_request.hpp"
 
@@ -58,10 +58,10 @@ int verify_command(const Invocation& invocation, const std::stop_token& stop) {
 
   ChainRun chain_run(settings, watched_endpoints(invocation, settings), storage.database(),
                      chain_to_verify(invocation, settings, storage, stop), ChainRun::Unnamed::stored, stop);
-  const pipeline::Tip tip = chain_run.canonical().survey(range.fixed_end());
+  const chain::Tip tip = chain_run.canonical().survey(range.fixed_end());
   const BlockRange blocks = range.resolve(chain_run.view(), tip);
   store::Findings findings;
-  chain_run.execute(tip, [&](pipeline::Run& run) { findings = pipeline::audit(run, blocks, repair); });
+  chain_run.execute(tip, [&](sync::Run& run) { findings = sync::audit(run, blocks, repair); });
   const int status = report(findings, blocks, repair);
   if (repair) settle_projections(storage, chain_run.chain().id, stop);
   // The rest of the database may be of a fork that the chain has left.

@@ -2,32 +2,31 @@
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/projection/erc20.hpp"
-#include "ethidx/store/streams.hpp"
+#include "ethidx/store/catalog/streams.hpp"
 
 namespace ethidx::app {
 namespace {
 
 constexpr std::string_view accept_it = "accept that with --partial, or `partial = true`";
 
-bool factory_starts_by(store::Connection& db, const Stream& stream, BlockNumber block) {
+bool factory_starts_by(pg::Connection& db, const Stream& stream, BlockNumber block) {
   return !db.query("SELECT FROM factories WHERE id = $1 AND from_block >= $2", stream.factory_id, block)
               .empty();
 }
 
 }  // namespace
 
-void require_whole_history(store::Session& session, pipeline::ChainView& view,
+void require_whole_history(pg::Session& session, endpoints::ChainView& view,
                            const projection::Definition& definition) {
   for (const auto& entry : definition.first_blocks) {
     const BlockNumber first = entry.second;
     const Stream stream =
-        session.run([&](store::Connection& db) { return store::load_stream(db, entry.first); });
+        session.run([&](pg::Connection& db) { return store::load_stream(db, entry.first); });
     if (!projection::takes_transfers(stream.filter)) continue;
     const std::string subject = fmt::format("the projection {}: the stream {}", definition.name, stream.name);
     if (!stream.filter.topics[1].empty() || !stream.filter.topics[2].empty())
       throw UsageError("{} leaves out some transfers, so balances would be partial; {}", subject, accept_it);
-    if (first == 0 ||
-        session.run([&](store::Connection& db) { return factory_starts_by(db, stream, first); }))
+    if (first == 0 || session.run([&](pg::Connection& db) { return factory_starts_by(db, stream, first); }))
       continue;
     const auto older = stream.filter.addresses.empty()
                            ? std::nullopt

@@ -1,9 +1,9 @@
 #include "broker_settings.hpp"
 #include "chain_run.hpp"
 #include "commands.hpp"
+#include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/log_subject.hpp"
-#include "ethidx/base/pulse.hpp"
 #include "panel.hpp"
 #include "service_manager.hpp"
 
@@ -29,7 +29,7 @@ void serve_chains(const Invocation& invocation, const FetchSettings& fetching, S
   StopGroup group(stop);
   std::map<ChainId, std::jthread> served;
   const Settings narrowing = invocation.line.flags.contains("chain") ? invocation.settings : Settings({});
-  const Pulse pulse("the main thread");
+  const Heartbeat heartbeat("the main thread");
   Instant next_check = Clock::now() + between_schema_checks;
   do {
     for (const Chain& chain : storage.chains(narrowing)) {
@@ -43,7 +43,7 @@ void serve_chains(const Invocation& invocation, const FetchSettings& fetching, S
       storage.require_migrated();
       next_check = Clock::now() + between_schema_checks;
     }
-    Pulse::beat();
+    Heartbeat::beat();
   } while (sleep_for(between_looks, group.token()));
   served.clear();
   group.rethrow_failure();

@@ -1,18 +1,19 @@
 #include "ethidx/derive/redecoder.hpp"
 
-#include "ethidx/store/abis.hpp"
-#include "ethidx/store/changes.hpp"
-#include "ethidx/store/copy_buffer.hpp"
-#include "ethidx/store/locks.hpp"
-#include "ethidx/store/partitions.hpp"
-#include "ethidx/store/stored_log.hpp"
+#include "ethidx/pg/copy_buffer.hpp"
+#include "ethidx/store/catalog/abis.hpp"
+#include "ethidx/store/coordination/locks.hpp"
+#include "ethidx/store/coverage/changes.hpp"
+#include "ethidx/store/write/decoded_columns.hpp"
+#include "ethidx/store/write/partitions.hpp"
+#include "ethidx/store/write/stored_log.hpp"
 
 namespace ethidx::derive {
 namespace {
 
+using pg::Connection;
+using pg::Row;
 using store::BacklogEntry;
-using store::Connection;
-using store::Row;
 
 // A reorg waits for the step that is under way, and the head waits for the reorg.
 constexpr int64_t rows_per_step = 5'000;
@@ -63,7 +64,7 @@ bool replaces(const DecodedLog& decoded, const Row& row, const LogBody& log, con
   return decoded.decoding == Decoding::guessed && catalog.declares(log);
 }
 
-void update_rows(Connection& db, ChainId chain_id, BlockRange blocks, const store::CopyBuffer& rows) {
+void update_rows(Connection& db, ChainId chain_id, BlockRange blocks, const pg::CopyBuffer& rows) {
   db.script(fmt::format(R"(CREATE TEMPORARY TABLE redecoded ON COMMIT DROP AS
                            SELECT block_number, transaction_index, log_index, {} FROM events WITH NO DATA)",
                         store::decoded_columns()));
@@ -95,7 +96,7 @@ void refresh_abis(Connection& db, ChainId chain_id, abi::Catalog& catalog) {
   if (revision != catalog.abi_revision()) catalog.set_abis(stored_abis(db, chain_id), revision);
 }
 
-Redecoder::Redecoder(store::Session& session, Chain chain, abi::Catalog& catalog, SignatureStore& signatures,
+Redecoder::Redecoder(pg::Session& session, Chain chain, abi::Catalog& catalog, SignatureStore& signatures,
                      const std::stop_token& stop)
     : session_(session), chain_(std::move(chain)), catalog_(catalog), signatures_(signatures), stop_(stop) {}
 
@@ -132,7 +133,7 @@ int64_t Redecoder::run_due(const std::function<void()>& between_steps) {
 
 Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>& entries, BlockRange window) {
   const auto topics = topics_within(entries, window);
-  const store::Result found =
+  const pg::Result found =
       db.query(fmt::format(R"(SELECT coalesce(min(block_number), 0), coalesce(max(block_number), -1), count(*)
                      FROM (SELECT block_number {} ORDER BY 1 LIMIT $5) first)",
                            selected_rows),
@@ -143,13 +144,13 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
   store::lock_blocks(db, chain_.id, {blocks});
   // Under the lock, no newer ABI can arrive and be overwritten.
   refresh_abis(db, chain_.id, catalog_);
-  const store::Result rows =
+  const pg::Result rows =
       db.query(fmt::format("SELECT {}, {} {}", read_columns, store::body_columns, selected_rows), chain_.id,
                blocks.from, blocks.to, topics);
   load_signatures(rows);
 
   Step taken{window.to};
-  store::CopyBuffer updates;
+  pg::CopyBuffer updates;
   RangeSet changed_blocks;
   std::vector<Hash32> lost_topics;
   DecodedLog decoded;
@@ -159,7 +160,7 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
     if (!replaces(decoded, row, log, catalog_)) continue;
     updates.begin_row(3 + store::decoded_column_count);
     for (const Column key : {block, transaction_index, log_index}) updates.bigint(row.integer(key));
-    updates.decoded(decoded);
+    store::add_decoded(updates, decoded);
     changed_blocks.add(BlockRange{row.integer(block), row.integer(block)});
     if (decoded.event_name.empty() && log.topic_count > 0) lost_topics.push_back(log.topic_slots[0]);
     ++taken.changed_rows;
@@ -173,7 +174,7 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
   return taken;
 }
 
-void Redecoder::load_signatures(const store::Result& rows) {
+void Redecoder::load_signatures(const pg::Result& rows) {
   std::vector<Hash32> topics;
   for (const Row& row : rows) {
     if (row.is_null(first_topic)) continue;

@@ -5,15 +5,15 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/derive/grants.hpp"
 #include "ethidx/derive/naming.hpp"
-#include "ethidx/store/locks.hpp"
-#include "ethidx/store/signature_tables.hpp"
+#include "ethidx/store/catalog/signature_tables.hpp"
+#include "ethidx/store/coordination/locks.hpp"
 #include "view_plan.hpp"
 
 namespace ethidx::derive {
 namespace {
 
-using store::Connection;
-using store::DatabaseError;
+using pg::Connection;
+using pg::DatabaseError;
 
 constexpr auto between_looks = 500ms;
 constexpr auto first_retry = 250ms;
@@ -38,11 +38,11 @@ std::string comment_for(const PlannedView& view) {
 std::map<std::string, std::string> comments_in(Connection& db, const std::string& schema,
                                                const std::optional<std::string>& name = std::nullopt) {
   std::map<std::string, std::string> comments;
-  for (const store::Row& row : db.query(R"(
+  for (const pg::Row& row : db.query(R"(
       SELECT relname, CASE relkind WHEN 'v' THEN obj_description(c.oid, 'pg_class') END
       FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE nspname = $1 AND ($2::name IS NULL OR relname = $2))",
-                                        schema, name)) {
+                                     schema, name)) {
     comments[row.text(0)] = row.text(1);
   }
   return comments;
@@ -59,13 +59,13 @@ bool stands(const PlannedView& view, const std::map<std::string, std::string>& c
 void take_turn(Connection& db) {
   db.script(fmt::format(R"(SET LOCAL lock_timeout = '3s'; SELECT pg_advisory_xact_lock({});
                            SET LOCAL lock_timeout = '200ms'; SET LOCAL synchronous_commit = off)",
-                        store::advisory_key("'views'")));
+                        pg::advisory_key("'views'")));
 }
 
 void require_schema(Connection& db, const std::string& schema) {
-  const store::Result found =
+  const pg::Result found =
       db.query("SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = $1", schema);
-  if (found.empty()) return db.script("CREATE SCHEMA " + store::quote_identifier(schema));
+  if (found.empty()) return db.script("CREATE SCHEMA " + pg::quote_identifier(schema));
   if (!found.front().boolean(0)) throw DatabaseError("42501", "permission denied for schema " + schema);
 }
 
@@ -81,18 +81,18 @@ bool write_view(Connection& db, const std::string& schema, const PlannedView& vi
   const auto comments = comments_in(db, schema, view.name);
   if (stands(view, comments)) return true;
   if (!comments.empty() && !comments.begin()->second.starts_with(our_mark)) return false;
-  const std::string relation = store::quote_identifier(schema) + "." + store::quote_identifier(view.name);
+  const std::string relation = pg::quote_identifier(schema) + "." + pg::quote_identifier(view.name);
   const std::string grants = anew || view.query.empty() ? drop_view(db, relation) : "";
   if (view.query.empty()) return true;
   db.script(fmt::format("CREATE {0} VIEW {1} AS {2}; COMMENT ON VIEW {1} IS {3}; {4}",
                         comments.empty() ? "" : "OR REPLACE", relation, view.query,
-                        store::quote_literal(comment_for(view)), grants));
+                        pg::quote_literal(comment_for(view)), grants));
   return true;
 }
 
 }  // namespace
 
-ViewKeeper::ViewKeeper(store::Session& session, std::stop_token stop)
+ViewKeeper::ViewKeeper(pg::Session& session, std::stop_token stop)
     : session_(session), stop_(std::move(stop)), schema_(views_schema(session.database().schema)) {}
 
 void ViewKeeper::add_library(const std::string& protocol, const abi::Declaration& declaration) {
@@ -100,7 +100,8 @@ void ViewKeeper::add_library(const std::string& protocol, const abi::Declaration
 }
 
 void ViewKeeper::refresh() {
-  if (Clock::now() >= next_look_) attempt();
+  was_skipped_ = Clock::now() < next_look_;
+  if (!was_skipped_) attempt();
 }
 
 void ViewKeeper::finish() {
@@ -112,7 +113,7 @@ void ViewKeeper::finish() {
 }
 
 ViewKeeper::Outcome ViewKeeper::attempt() {
-  const store::Result found = session_.run([](Connection& db) {
+  const pg::Result found = session_.run([](Connection& db) {
     return db.query(
         fmt::format("SELECT ({}), count(*) FILTER (WHERE used) + count(*) FILTER (WHERE origin = 'library') "
                     "FROM declarations",
@@ -149,7 +150,7 @@ ViewKeeper::Outcome ViewKeeper::apply_changes(const std::string& stamp) {
                           busy
                               ? "`ethidx redecode` or the next run makes them"
                               : fmt::format("Create the schema {} and grant this role USAGE and CREATE on it",
-                                            store::quote_identifier(schema_))));
+                                            pg::quote_identifier(schema_))));
     return busy ? Outcome::busy : Outcome::refused;
   }
   Outcome worst = Outcome::done;
@@ -196,11 +197,11 @@ ViewKeeper::Outcome ViewKeeper::apply(const PlannedView& view, const std::string
 void ViewKeeper::store_library_twins(Connection& db) const {
   std::vector<Hash32> topics;
   for (const auto& [topic, event] : library_) topics.push_back(topic);
-  for (const store::Row& row : db.query(R"(
+  for (const pg::Row& row : db.query(R"(
       SELECT DISTINCT ON (shape) topic, declaration FROM declarations d
       WHERE used AND NOT anonymous AND topic = ANY ($1)
         AND NOT EXISTS (SELECT FROM declarations WHERE shape = d.shape AND origin = 'library'))",
-                                        topics)) {
+                                     topics)) {
     const abi::Declaration used = abi::parse_declaration(row.view(1));
     for (auto [each, end] = library_.equal_range(row.hex<Hash32>(0)); each != end; ++each) {
       const auto& [protocol, declaration] = each->second;

@@ -2,13 +2,13 @@
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/derive/naming.hpp"
-#include "ethidx/store/parameters.hpp"
+#include "ethidx/store/catalog/parameters.hpp"
 #include "view_query.hpp"
 
 namespace ethidx::derive {
 namespace {
 
-using store::Connection;
+using pg::Connection;
 
 /// A row of `declarations`, with the name of its view.
 struct Event {
@@ -28,7 +28,7 @@ struct Event {
 
 std::vector<Event> read_events(Connection& db, std::string_view view, std::string_view rows) {
   std::vector<Event> events;
-  for (const store::Row& row : db.query(fmt::format(
+  for (const pg::Row& row : db.query(fmt::format(
            "SELECT d.id, origin = 'abi', source, d.name, signature, shape, declaration, {} FROM {}", view,
            rows))) {
     events.push_back({row.integer(0), row.boolean(1), row.text(2), row.text(3), row.text(4), row.text(5),

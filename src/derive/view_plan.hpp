@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ethidx/store/connection.hpp"
+#include "ethidx/pg/connection.hpp"
 
 namespace ethidx::derive {
 
@@ -12,6 +12,6 @@ struct PlannedView {
 };
 
 /// Every view that should exist or should go. It names the new ones, so one process may plan at a time.
-std::vector<PlannedView> plan_views(store::Connection& db);
+std::vector<PlannedView> plan_views(pg::Connection& db);
 
 }  // namespace ethidx::derive

@@ -2,7 +2,7 @@
 
 #include "ethidx/base/text.hpp"
 #include "ethidx/derive/naming.hpp"
-#include "ethidx/store/parameters.hpp"
+#include "ethidx/store/catalog/parameters.hpp"
 
 namespace ethidx::derive {
 namespace {
@@ -21,9 +21,9 @@ std::string column_value(const ParameterIndex& parameter, const std::map<int64_t
 }  // namespace
 
 // Chains and addresses are written out, so that the planner can prune partitions and weigh the indexes.
-std::map<std::string, std::string> abi_conditions(store::Connection& db) {
+std::map<std::string, std::string> abi_conditions(pg::Connection& db) {
   std::map<std::string, std::string> conditions;
-  for (const store::Row& row : db.query(R"(
+  for (const pg::Row& row : db.query(R"(
       SELECT abi, s.chain_id, bool_or(s.address IS NULL AND factory_id IS NULL),
              string_agg(DISTINCT quote_literal(named), ', ' ORDER BY quote_literal(named)),
              string_agg(DISTINCT f.id::text, ', ' ORDER BY f.id::text)
@@ -54,12 +54,12 @@ std::string view_query(const abi::Declaration& event, const std::string& shape, 
   std::vector<std::string> columns(identifying_columns.begin(), identifying_columns.end());
   for (size_t i = 0; i < names.size(); ++i) {
     const ParameterIndex parameter{topic, event.name, event.anonymous, i + 1, kind_of(event.parameters[i])};
-    columns.push_back(column_value(parameter, indexes) + " AS " + store::quote_identifier(names[i]));
+    columns.push_back(column_value(parameter, indexes) + " AS " + pg::quote_identifier(names[i]));
   }
   return fmt::format(R"(SELECT {}
                         FROM events, (SELECT ARRAY(SELECT id FROM declarations WHERE shape = {}) AS ids) alike
                         WHERE {} AND coalesce({}, false) AND ({}))",
-                     join(columns, ", "), store::quote_literal(shape),
+                     join(columns, ", "), pg::quote_literal(shape),
                      store::may_be_event(topic, event.name, event.anonymous), has_shape, condition);
 }
 

@@ -4,12 +4,12 @@
 
 #include "ethidx/abi/declaration.hpp"
 #include "ethidx/model/parameter_index.hpp"
-#include "ethidx/store/connection.hpp"
+#include "ethidx/pg/connection.hpp"
 
 namespace ethidx::derive {
 
 /// For each ABI's name, SQL that is true for the rows of its contracts.
-std::map<std::string, std::string> abi_conditions(store::Connection& db);
+std::map<std::string, std::string> abi_conditions(pg::Connection& db);
 
 /// The SELECT of the view of `event`, over the rows of any declaration of its `shape` that meet `condition`.
 std::string view_query(const abi::Declaration& event, const std::string& shape, const std::string& condition,

@@ -1,19 +1,19 @@
 #include "ethidx/derive/view_rows.hpp"
 
 #include "ethidx/base/text.hpp"
-#include "ethidx/store/parameters.hpp"
+#include "ethidx/store/catalog/parameters.hpp"
 #include "view_query.hpp"
 
 namespace ethidx::derive {
 
-std::string view_rows(store::Connection& db, const abi::Declaration& event,
+std::string view_rows(pg::Connection& db, const abi::Declaration& event,
                       const std::optional<std::string>& abi) {
   const Hash32 topic = abi::topic_of(event);
   std::vector<std::string> alike;
-  for (const store::Row& row : db.query(R"(
+  for (const pg::Row& row : db.query(R"(
       SELECT id FROM declarations WHERE topic = $1 AND anonymous = $2
         AND jsonb_path_query_array(parameters, '$[*].indexed') = jsonb_path_query_array($3, '$[*].indexed'))",
-                                        topic, event.anonymous, abi::parameters_json(event)))
+                                     topic, event.anonymous, abi::parameters_json(event)))
     alike.push_back(row.text(0));
   std::string scope = "true";
   if (abi) {

@@ -1,10 +1,10 @@
 #include "examine.hpp"
 
-#include "calls.hpp"
-#include "holdings.hpp"
-#include "quirks.hpp"
-#include "receipts.hpp"
-#include "replies.hpp"
+#include "fetch/missing_history.hpp"
+#include "fetch/receipts.hpp"
+#include "parse/replies.hpp"
+#include "proof/quirks.hpp"
+#include "rpc/calls.hpp"
 
 namespace ethidx::evm {
 namespace {

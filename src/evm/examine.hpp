@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ethidx/model/chain_source.hpp"
-#include "node.hpp"
+#include "rpc/node.hpp"
 
 namespace ethidx::evm {
 

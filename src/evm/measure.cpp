@@ -1,7 +1,7 @@
 #include "measure.hpp"
 
-#include "calls.hpp"
-#include "replies.hpp"
+#include "parse/replies.hpp"
+#include "rpc/calls.hpp"
 
 namespace ethidx::evm {
 namespace {

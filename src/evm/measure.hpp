@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node.hpp"
+#include "rpc/node.hpp"
 
 namespace ethidx::evm {
 

@@ -2,21 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "calls.hpp"
 #include "ethidx/base/hex.hpp"
 #include "examine.hpp"
-#include "holdings.hpp"
-#include "labels.hpp"
-#include "log_checks.hpp"
-#include "log_indexes.hpp"
-#include "log_search.hpp"
+#include "fetch/labels.hpp"
+#include "fetch/log_indexes.hpp"
+#include "fetch/log_search.hpp"
+#include "fetch/missing_history.hpp"
+#include "fetch/new_block.hpp"
+#include "fetch/receipts.hpp"
+#include "fetch/transactions.hpp"
 #include "measure.hpp"
-#include "new_block.hpp"
-#include "new_heads.hpp"
-#include "proofs.hpp"
-#include "receipts.hpp"
-#include "replies.hpp"
-#include "transactions.hpp"
+#include "parse/replies.hpp"
+#include "proof/log_checks.hpp"
+#include "proof/proofs.hpp"
+#include "rpc/calls.hpp"
+#include "rpc/new_heads.hpp"
 
 namespace ethidx::evm {
 namespace {
@@ -231,14 +231,14 @@ class Source final : public ChainSource {
   Node node(EndpointAccess& endpoint) { return {chain_, client_, endpoint, habits_of(endpoint)}; }
 
   Fetched fetch_by_logs(const Node& node, const FetchRequest& request) {
-    Glance glance = glance_at_new_block(node, request);
+    NewBlockReply reply = ask_for_new_block(node, request);
     Headers headers =
-        glance.headers.empty() ? listed_headers(node, request, Detail::logs) : std::move(glance.headers);
+        reply.headers.empty() ? listed_headers(node, request, Detail::logs) : std::move(reply.headers);
     Fetched fetched{.blocks = refs_of(headers, listed_blocks(request))};
     ReceiptsByBlock receipts;
     std::vector<Log> logs;
-    if (glance.logs) {
-      logs = std::move(*glance.logs);
+    if (reply.logs) {
+      logs = std::move(*reply.logs);
     } else if (request.level == Verification::receipts) {
       logs = logs_by_receipts(node, request, headers, receipts);
     } else if (request.level == Verification::bloom) {
@@ -273,7 +273,7 @@ class Source final : public ChainSource {
     }
     std::vector<Log> logs = search_logs(node, search);
 
-    const std::optional<Log> met = require_holdings(node, request.blocks, request.filter, logs, headers);
+    const std::optional<Log> met = require_history(node, request.blocks, request.filter, logs, headers);
     const std::string& url = node.endpoint.config().url;
     if (logs.empty() && met && !searches_shown_to_work_.contains(url)) {
       const int64_t width =

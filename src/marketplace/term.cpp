@@ -4,7 +4,7 @@
 
 #include "ethidx/base/text.hpp"
 #include "ethidx/derive/naming.hpp"
-#include "ethidx/store/connection.hpp"
+#include "ethidx/pg/connection.hpp"
 
 namespace ethidx::marketplace {
 namespace {
@@ -62,7 +62,7 @@ std::string literal(std::string_view text) {
   append_clean_utf8(clean, text);
   std::string quoted;
   // The engine reads a file's event from its lines, wherever they are.
-  for (const char letter : store::quote_literal(clean)) {
+  for (const char letter : pg::quote_literal(clean)) {
     if (letter == '\n' || letter == '\r') {
       quoted += letter == '\n' ? "\\n" : "\\r";
     } else {

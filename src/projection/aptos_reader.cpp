@@ -20,7 +20,7 @@ constexpr std::string_view handle_name = "split_part(handle_struct, '<', 1) || '
 
 std::string field_value(const MoveSelector::Field& field) {
   const auto step = [&](std::string_view arrow) {
-    return fmt::format("(v{}::jsonb {} {})", Selected::data + 1, arrow, store::quote_literal(field.name));
+    return fmt::format("(v{}::jsonb {} {})", Selected::data + 1, arrow, pg::quote_literal(field.name));
   };
   const std::string_view name = field.type;
   if ((name.starts_with('u') || name.starts_with('i')) && parse_integer(name.substr(1)))
@@ -35,16 +35,16 @@ class AptosReader final : public EventReader {
   using EventReader::EventReader;
 
   // Only its events tell a handle's type.
-  [[nodiscard]] bool may_run(store::Connection& db, const Handler& handler) const override {
+  [[nodiscard]] bool may_run(pg::Connection& db, const Handler& handler) const override {
     std::vector<StreamId> ids;
     for (const auto& [id, first_version] : definition().first_blocks) ids.push_back(id);
-    const store::Result carried = db.query(
+    const pg::Result carried = db.query(
         fmt::format(
             "SELECT {}, split_part(type, '<', 1) FROM streams LEFT JOIN unnest(move_types) AS type ON true "
             "WHERE id = ANY ($1)",
             handle_name),
         ids);
-    return std::ranges::any_of(carried, [&](const store::Row& row) {
+    return std::ranges::any_of(carried, [&](const pg::Row& row) {
       return handler.move.by_handle ? handler.move.selects(row.view(0))
                                     : row.is_null(1) || handler.move.selects(row.view(1));
     });
@@ -67,7 +67,7 @@ class AptosReader final : public EventReader {
     return columns;
   }
 
-  [[nodiscard]] std::string query(store::Connection& /*db*/, BlockRange blocks) const override {
+  [[nodiscard]] std::string query(pg::Connection& /*db*/, BlockRange blocks) const override {
     std::vector<std::string> streams;
     for (const auto& [id, first_version] : definition().first_blocks)
       streams.push_back(fmt::format("s.id = {} AND version >= {}", id, first_version));
@@ -81,8 +81,8 @@ class AptosReader final : public EventReader {
                        handle_name, join(streams, " OR "), definition().chain_id, blocks.from, blocks.to);
   }
 
-  void add_calls(std::span<const store::Row> events, Batch& batch) const override {
-    for (const store::Row& event : events) {
+  void add_calls(std::span<const pg::Row> events, Batch& batch) const override {
+    for (const pg::Row& event : events) {
       const std::string_view plain_type =
           event.view(Selected::type).substr(0, event.view(Selected::type).find('<'));
       for (size_t i = 0; i < handlers().size(); ++i) {
@@ -93,7 +93,7 @@ class AptosReader final : public EventReader {
     }
   }
 
-  [[nodiscard]] std::string describe(const store::Row& event) const override {
+  [[nodiscard]] std::string describe(const pg::Row& event) const override {
     const std::string_view whole = event.view(Selected::type);
     return fmt::format("the {} at event {} of version {} (transaction {})",
                        printable(whole.substr(whole.find("::") + 2)), event.view(Selected::event_index),

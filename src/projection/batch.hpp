@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ethidx/model/block_range.hpp"
-#include "ethidx/store/connection.hpp"
-#include "ethidx/store/copy_buffer.hpp"
+#include "ethidx/pg/connection.hpp"
+#include "ethidx/pg/copy_buffer.hpp"
 
 namespace ethidx::projection {
 
@@ -10,7 +10,7 @@ namespace ethidx::projection {
 struct Call {
   BlockNumber block = 0;
   size_t handler = 0;
-  store::Row event;
+  pg::Row event;
   size_t begin = 0;  ///< Of its row in the batch's `input`.
   size_t end = 0;
 };
@@ -25,10 +25,10 @@ struct Misfits {
 struct Batch {
   int64_t epoch = 0;
   BlockRange blocks;
-  store::Result events{nullptr};
+  pg::Result events{nullptr};
   std::vector<Call> calls;
-  store::CopyBuffer input;  ///< For each call: its place, its handler, and the event's values as text.
-  Misfits other_events;     ///< Those with another layout.
+  pg::CopyBuffer input;  ///< For each call: its place, its handler, and the event's values as text.
+  Misfits other_events;  ///< Those with another layout.
   Misfits malformed;
 };
 

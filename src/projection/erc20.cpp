@@ -56,7 +56,7 @@ std::optional<Filter> missing_deposits(const Filter& filter) {
   return missing.topics[0].empty() ? std::nullopt : std::optional(missing);
 }
 
-Files erc20_sql(store::Connection& db, const Definition& definition) {
+Files erc20_sql(pg::Connection& db, const Definition& definition) {
   Files files = embedded_folder(erc20_files());
   for (const Handler& handler : read_handlers(files, false)) {
     const Layout usual = layout_of(handler.event);

@@ -5,9 +5,9 @@ namespace ethidx::projection {
 EventReader::EventReader(const Definition& definition)
     : definition_(definition), handlers_(read_handlers(definition.files, is_aptos(definition.chain_id))) {}
 
-void EventReader::add_call(Batch& batch, size_t handler, const store::Row& event, int copied,
+void EventReader::add_call(Batch& batch, size_t handler, const pg::Row& event, int copied,
                            const Params& more) const {
-  store::CopyBuffer& input = batch.input;
+  pg::CopyBuffer& input = batch.input;
   const size_t begin = input.view().size();
   input.begin_row(static_cast<int16_t>(2 + width()));
   input.integer(static_cast<int32_t>(batch.calls.size()));
@@ -18,7 +18,7 @@ void EventReader::add_call(Batch& batch, size_t handler, const store::Row& event
   batch.calls.push_back({event.integer(0), handler, event, begin, input.view().size()});
 }
 
-std::unique_ptr<EventReader> make_reader(store::Connection& db, const Definition& definition) {
+std::unique_ptr<EventReader> make_reader(pg::Connection& db, const Definition& definition) {
   return is_aptos(definition.chain_id) ? make_aptos_reader(definition) : make_evm_reader(db, definition);
 }
 

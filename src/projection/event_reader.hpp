@@ -1,6 +1,7 @@
 #pragma once
 
 #include "batch.hpp"
+#include "ethidx/model/decoding.hpp"
 #include "ethidx/projection/registry.hpp"
 
 namespace ethidx::projection {
@@ -21,28 +22,28 @@ class EventReader {
   [[nodiscard]] const std::vector<Handler>& handlers() const { return handlers_; }
 
   /// False if no stream can carry its event.
-  [[nodiscard]] virtual bool may_run(store::Connection& db, const Handler& handler) const = 0;
+  [[nodiscard]] virtual bool may_run(pg::Connection& db, const Handler& handler) const = 0;
 
   /// How many text columns the input has.
   [[nodiscard]] virtual size_t width() const = 0;
   [[nodiscard]] virtual std::vector<Column> columns(const Handler& handler) const = 0;
   /// Selects the events of `blocks` in chain order, each with its block first.
-  [[nodiscard]] virtual std::string query(store::Connection& db, BlockRange blocks) const = 0;
-  virtual void add_calls(std::span<const store::Row> events, Batch& batch) const = 0;
+  [[nodiscard]] virtual std::string query(pg::Connection& db, BlockRange blocks) const = 0;
+  virtual void add_calls(std::span<const pg::Row> events, Batch& batch) const = 0;
   /// Names a row of that query for a person.
-  [[nodiscard]] virtual std::string describe(const store::Row& event) const = 0;
+  [[nodiscard]] virtual std::string describe(const pg::Row& event) const = 0;
 
  protected:
   /// The call's values are the event's first `copied` columns, and then `more`.
-  void add_call(Batch& batch, size_t handler, const store::Row& event, int copied, const Params& more) const;
+  void add_call(Batch& batch, size_t handler, const pg::Row& event, int copied, const Params& more) const;
 
  private:
   Definition definition_;
   std::vector<Handler> handlers_;
 };
 
-std::unique_ptr<EventReader> make_reader(store::Connection& db, const Definition& definition);
-std::unique_ptr<EventReader> make_evm_reader(store::Connection& db, const Definition& definition);
+std::unique_ptr<EventReader> make_reader(pg::Connection& db, const Definition& definition);
+std::unique_ptr<EventReader> make_evm_reader(pg::Connection& db, const Definition& definition);
 std::unique_ptr<EventReader> make_aptos_reader(const Definition& definition);
 
 }  // namespace ethidx::projection

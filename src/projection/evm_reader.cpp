@@ -3,9 +3,9 @@
 #include "ethidx/abi/decode.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/derive/naming.hpp"
-#include "ethidx/store/selection.hpp"
-#include "ethidx/store/stored_log.hpp"
-#include "ethidx/store/streams.hpp"
+#include "ethidx/store/catalog/selection.hpp"
+#include "ethidx/store/catalog/streams.hpp"
+#include "ethidx/store/write/stored_log.hpp"
 #include "event_reader.hpp"
 
 namespace ethidx::projection {
@@ -46,7 +46,7 @@ std::string_view type_of(const abi::Parameter& parameter) {
 
 class EvmReader final : public EventReader {
  public:
-  EvmReader(store::Connection& db, const Definition& definition) : EventReader(definition) {
+  EvmReader(pg::Connection& db, const Definition& definition) : EventReader(definition) {
     for (size_t i = 0; i < handlers().size(); ++i) {
       by_topic_[abi::topic_of(handlers()[i].event)].push_back(i);
       width_ = std::max(width_, identifying.size() + handlers()[i].event.parameters.size());
@@ -64,7 +64,7 @@ class EvmReader final : public EventReader {
     }
   }
 
-  [[nodiscard]] bool may_run(store::Connection& /*db*/, const Handler& handler) const override {
+  [[nodiscard]] bool may_run(pg::Connection& /*db*/, const Handler& handler) const override {
     return std::ranges::any_of(sources_, [topic = abi::topic_of(handler.event)](const Source& source) {
       return source.selection.filter.topics[0].contains(topic);
     });
@@ -83,7 +83,7 @@ class EvmReader final : public EventReader {
     return columns;
   }
 
-  [[nodiscard]] std::string query(store::Connection& db, BlockRange blocks) const override {
+  [[nodiscard]] std::string query(pg::Connection& db, BlockRange blocks) const override {
     std::string columns;
     for (const StoredColumn& column : identifying) columns += fmt::format("{}, ", column.name);
     // One letter for each handler, which is n if the stored ABIs keep it from the event.
@@ -104,9 +104,9 @@ class EvmReader final : public EventReader {
         join(selected, ") OR ("));
   }
 
-  void add_calls(std::span<const store::Row> events, Batch& batch) const override {
+  void add_calls(std::span<const pg::Row> events, Batch& batch) const override {
     Params params;
-    for (const store::Row& event : events) {
+    for (const pg::Row& event : events) {
       const LogBody log = store::body_in(event, body);
       const size_t calls_before = batch.calls.size();
       bool has_their_topics = false;
@@ -124,7 +124,7 @@ class EvmReader final : public EventReader {
     }
   }
 
-  [[nodiscard]] std::string describe(const store::Row& event) const override {
+  [[nodiscard]] std::string describe(const pg::Row& event) const override {
     const size_t handler = by_topic_.at(store::body_in(event, body).topic_slots[0]).front();
     return fmt::format("the {} at log {} of block {} (transaction {})", handlers()[handler].event.name,
                        event.view(log_index), event.view(block), event.view(transaction_hash));
@@ -143,7 +143,7 @@ class EvmReader final : public EventReader {
 
 }  // namespace
 
-std::unique_ptr<EventReader> make_evm_reader(store::Connection& db, const Definition& definition) {
+std::unique_ptr<EventReader> make_evm_reader(pg::Connection& db, const Definition& definition) {
   return std::make_unique<EvmReader>(db, definition);
 }
 

@@ -8,12 +8,12 @@ Layout layout_of(const abi::Declaration& event) {
   return layout;
 }
 
-std::vector<AbiEvent> abi_events(store::Connection& db, const Definition& definition, const Hash32& topic) {
+std::vector<AbiEvent> abi_events(pg::Connection& db, const Definition& definition, const Hash32& topic) {
   std::vector<StreamId> streams;
   streams.reserve(definition.first_blocks.size());
   for (const auto& [id, first_block] : definition.first_blocks) streams.push_back(id);
   std::vector<AbiEvent> events;
-  for (const store::Row& row : db.query(R"(
+  for (const pg::Row& row : db.query(R"(
       SELECT declaration,
              CASE WHEN s.address IS NOT NULL THEN format('contract_address = %L', s.address)
                   WHEN s.factory_id IS NULL THEN 'true'
@@ -27,7 +27,7 @@ std::vector<AbiEvent> abi_events(store::Connection& db, const Definition& defini
           AND CASE WHEN s.address IS NOT NULL THEN coalesce(s.address = ANY (own.addresses), true)
                    ELSE s.factory_id IS NOT NULL OR own.addresses IS NULL AND own.factory_id IS NULL END)
       ORDER BY s.address, s.factory_id, 3 DESC, a.updated_at DESC, a.name, d.id)",
-                                        definition.chain_id, topic, streams))
+                                     definition.chain_id, topic, streams))
     events.push_back({abi::parse_declaration(row.view(0)), row.text(1), row.integer(2)});
   return events;
 }
@@ -51,7 +51,7 @@ std::optional<std::string> layout_condition(const Layout& layout, std::vector<Ab
   return fmt::format("CASE {}ELSE {} END", cases, is_default);
 }
 
-void add_layout_conditions(store::Connection& db, Definition& definition) {
+void add_layout_conditions(pg::Connection& db, Definition& definition) {
   for (const Handler& handler : read_handlers(definition.files, false)) {
     const Layout layout = layout_of(handler.event);
     const std::vector<AbiEvent> all = abi_events(db, definition, abi::topic_of(handler.event));

@@ -22,7 +22,7 @@ struct AbiEvent {
 
 /// Those with that topic that may apply to the definition's streams. Of two that apply to a log, the first
 /// counts.
-std::vector<AbiEvent> abi_events(store::Connection& db, const Definition& definition, const Hash32& topic);
+std::vector<AbiEvent> abi_events(pg::Connection& db, const Definition& definition, const Hash32& topic);
 
 /// SQL that is true of the events that have `layout`, or nothing if `given` takes no log from it. Where no
 /// ABI applies, a log has it if it `is_default`.
@@ -30,6 +30,6 @@ std::optional<std::string> layout_condition(const Layout& layout, std::vector<Ab
                                             bool is_default);
 
 /// Keeps each of the user's files from the logs to which their contract's ABI gives another layout.
-void add_layout_conditions(store::Connection& db, Definition& definition);
+void add_layout_conditions(pg::Connection& db, Definition& definition);
 
 }  // namespace ethidx::projection

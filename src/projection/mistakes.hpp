@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ethidx/store/connection.hpp"
+#include "ethidx/pg/connection.hpp"
 
 namespace ethidx::projection {
 
@@ -9,7 +9,7 @@ template <class Work>
 void blaming(std::string_view file, Work&& work) {
   try {
     work();
-  } catch (const store::DatabaseError& error) {
+  } catch (const pg::DatabaseError& error) {
     if (error.passing()) throw;
     throw UsageError("{}: {}", file, error.what());
   }

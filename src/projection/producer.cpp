@@ -11,7 +11,7 @@ constexpr int64_t first_window = 1'000;
 
 }  // namespace
 
-Producer::Producer(const store::Database& database, const EventReader& reader, const std::stop_token& stop)
+Producer::Producer(const pg::Database& database, const EventReader& reader, const std::stop_token& stop)
     : session_(database, stop),
       reader_(reader),
       most_events_(std::ranges::all_of(reader.handlers(), &Handler::takes_batches) ? most_events_in_batches
@@ -33,7 +33,7 @@ Batch Producer::read(int64_t epoch, BlockRange blocks, BlockNumber finalized) {
   if (blocks.from <= finalized) blocks.to = std::min(blocks.to, finalized);
   Batch batch{epoch, blocks.first(window_)};
   const auto select = [&](std::optional<int64_t> limit) {
-    batch.events = session_.transaction([&](store::Connection& db) {
+    batch.events = session_.transaction([&](pg::Connection& db) {
       db.script(
           "SET LOCAL enable_seqscan = off; SET LOCAL work_mem = '64MB'; SET LOCAL "
           "max_parallel_workers_per_gather = 0");
@@ -41,7 +41,7 @@ Batch Producer::read(int64_t epoch, BlockRange blocks, BlockNumber finalized) {
     });
     return std::span(batch.events.begin(), batch.events.end());
   };
-  std::span<const store::Row> events = select(limit_);
+  std::span<const pg::Row> events = select(limit_);
   if (std::ssize(events) == limit_) {
     // The last block may be cut short.
     const BlockNumber last = events.back().integer(0);

@@ -10,7 +10,7 @@ namespace ethidx::projection {
 class Producer {
  public:
   /// The reader must outlive this.
-  Producer(const store::Database& database, const EventReader& reader, const std::stop_token& stop);
+  Producer(const pg::Database& database, const EventReader& reader, const std::stop_token& stop);
 
   /// A batch that begins where `blocks` do. It is wholly final, or wholly not.
   Batch take(int64_t epoch, BlockRange blocks, BlockNumber finalized);
@@ -18,7 +18,7 @@ class Producer {
  private:
   Batch read(int64_t epoch, BlockRange blocks, BlockNumber finalized);
 
-  store::Session session_;
+  pg::Session session_;
   const EventReader& reader_;
   int64_t most_events_;
   int64_t limit_;

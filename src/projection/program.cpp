@@ -9,11 +9,11 @@
 namespace ethidx::projection {
 namespace {
 
-using store::Connection;
-using store::DatabaseError;
+using pg::Connection;
+using pg::DatabaseError;
 
 std::vector<Column> columns_of(const EventReader& reader, size_t handler) {
-  std::vector<Column> columns{{"projection", store::quote_literal(reader.definition().name) + "::text"},
+  std::vector<Column> columns{{"projection", pg::quote_literal(reader.definition().name) + "::text"},
                               {"chain_id", fmt::format("({})::bigint", reader.definition().chain_id)}};
   std::ranges::move(reader.columns(reader.handlers()[handler]), std::back_inserter(columns));
   std::vector<std::string*> names;
@@ -27,7 +27,7 @@ std::vector<Column> columns_of(const EventReader& reader, size_t handler) {
 std::string select_list(const EventReader& reader, size_t handler, bool with_names) {
   std::vector<std::string> list;
   for (const auto& [name, value] : columns_of(reader, handler))
-    list.push_back(with_names ? value + " AS " + store::quote_identifier(name) : value);
+    list.push_back(with_names ? value + " AS " + pg::quote_identifier(name) : value);
   return join(list, ", ");
 }
 
@@ -59,7 +59,7 @@ void create_handler(Connection& db, const EventReader& reader, size_t index) {
   const std::string create =
       fmt::format("CREATE FUNCTION pg_temp.ethidx_handler_{}({}) RETURNS integer LANGUAGE sql AS {}", index,
                   handler.takes_batches ? "" : fmt::format("event pg_temp.ethidx_event_{}", index),
-                  store::quote_literal(handler.sql + "\n; SELECT 0"));
+                  pg::quote_literal(handler.sql + "\n; SELECT 0"));
   db.script(handler.takes_batches ? with_batch(index, create) : create);
 }
 

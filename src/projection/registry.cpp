@@ -3,7 +3,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/projection/erc20.hpp"
-#include "ethidx/store/locks.hpp"
+#include "ethidx/store/coordination/locks.hpp"
 #include "layouts.hpp"
 #include "program.hpp"
 #include "shared_tokens.hpp"
@@ -13,8 +13,8 @@
 namespace ethidx::projection {
 namespace {
 
-using store::Connection;
-using store::Row;
+using pg::Connection;
+using pg::Row;
 
 template <class Key, class Value>
 std::pair<std::vector<Key>, std::vector<Value>> as_columns(const std::map<Key, Value>& entries) {
@@ -136,7 +136,7 @@ BlockNumber first_block(Connection& db, StreamId stream_id, BlockNumber from) {
       .integer(0);
 }
 
-std::string register_projection(store::Session& session, const Definition& definition, IfTaken if_taken) {
+std::string register_projection(pg::Session& session, const Definition& definition, IfTaken if_taken) {
   return session.transaction([&](Connection& db) {
     lock_tables(db);
     Definition named = completed(db, definition);
@@ -157,14 +157,14 @@ std::string register_projection(store::Session& session, const Definition& defin
   });
 }
 
-void begin_rebuild(store::Session& session, const Definition& definition) {
+void begin_rebuild(pg::Session& session, const Definition& definition) {
   session.transaction([&](Connection& db) {
     lock_tables(db);
     check_and_restart(db, session.database().schema, completed(db, definition));
   });
 }
 
-std::vector<std::string> update_erc20_projections(store::Session& session, ChainId chain_id) {
+std::vector<std::string> update_erc20_projections(pg::Session& session, ChainId chain_id) {
   return session.transaction([&](Connection& db) {
     std::vector<std::string> rebuilding;
     for (const Row& row :
@@ -184,7 +184,7 @@ std::vector<std::string> update_erc20_projections(store::Session& session, Chain
   });
 }
 
-void remove_projection(store::Session& session, const std::string& name) {
+void remove_projection(pg::Session& session, const std::string& name) {
   session.transaction([&](Connection& db) {
     lock_tables(db);
     db.query("SELECT FROM projections WHERE name = $1 FOR UPDATE", name);
@@ -199,12 +199,12 @@ void remove_projection(store::Session& session, const std::string& name) {
 }
 
 std::optional<Definition> stored_definition(Connection& db, const std::string& name) {
-  const store::Result rows = db.query(R"(
+  const pg::Result rows = db.query(R"(
       SELECT chain_id, source, part.* FROM projections,
         LATERAL (SELECT key, value, NULL::integer, NULL::bigint FROM jsonb_each_text(files)
                  UNION ALL SELECT NULL, NULL, * FROM unnest(stream_ids, first_blocks)) AS part
       WHERE name = $1)",
-                                      name);
+                                   name);
   if (rows.empty()) return std::nullopt;
   Definition definition{name, rows.front().integer(0), rows.front().text(1)};
   for (const Row& row : rows) {

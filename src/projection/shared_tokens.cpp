@@ -19,7 +19,7 @@ constexpr std::string_view misplaced_tokens = R"(
             FROM projections WHERE chain_id = $1) AS p ON name = projection) AS ranked
     WHERE shown <> is_best)";
 
-int64_t projections_with_tokens(store::Connection& db, ChainId chain_id) {
+int64_t projections_with_tokens(pg::Connection& db, ChainId chain_id) {
   return db
       .query(R"(SELECT count(*) FROM projections p JOIN projection_tables t ON t.projection = p.name
                 WHERE chain_id = $1 AND source = $2 AND t.name = 'erc20_projection_tokens')",
@@ -30,12 +30,12 @@ int64_t projections_with_tokens(store::Connection& db, ChainId chain_id) {
 
 }  // namespace
 
-bool has_tokens_to_move(store::Connection& db, ChainId chain_id, BlockNumber overdue) {
+bool has_tokens_to_move(pg::Connection& db, ChainId chain_id, BlockNumber overdue) {
   return projections_with_tokens(db, chain_id) > 1 &&
          !db.query(fmt::format("{} LIMIT 1", misplaced_tokens), chain_id, overdue).empty();
 }
 
-void show_each_token_once(store::Connection& db, ChainId chain_id, BlockNumber overdue) {
+void show_each_token_once(pg::Connection& db, ChainId chain_id, BlockNumber overdue) {
   if (projections_with_tokens(db, chain_id) == 0) return;
   db.query("SELECT FROM projections WHERE chain_id = $1 AND source = $2 FOR NO KEY UPDATE", chain_id,
            erc20_source);
@@ -51,7 +51,7 @@ void show_each_token_once(store::Connection& db, ChainId chain_id, BlockNumber o
       SELECT DISTINCT projection FROM moved)",
                                        misplaced_tokens);
   // The undo records name the tables that the rows were in, so a reorg of those blocks now takes a rebuild.
-  for (const store::Row& row : db.query(move, chain_id, overdue)) {
+  for (const pg::Row& row : db.query(move, chain_id, overdue)) {
     db.query("UPDATE projections SET epoch = DEFAULT, undo_floor = greatest(undo_floor, $2) WHERE name = $1",
              row.text(0), forget_undo(db, row.text(0), max_block));
   }

@@ -9,11 +9,11 @@ namespace ethidx::projection {
 
 /// Whether `show_each_token_once` has work, short of a projection having been rebuilt or removed. It takes no
 /// lock.
-bool has_tokens_to_move(store::Connection& db, ChainId chain_id, BlockNumber overdue);
+bool has_tokens_to_move(pg::Connection& db, ChainId chain_id, BlockNumber overdue);
 
 /// Moves balances between `erc20_balances` and the spares. A projection that has applied the block `overdue`
 /// keeps its tokens from one that is merely further on, or two followers would swap them at every block.
 /// It needs a transaction with `lock_tables`.
-void show_each_token_once(store::Connection& db, ChainId chain_id, BlockNumber overdue = max_block);
+void show_each_token_once(pg::Connection& db, ChainId chain_id, BlockNumber overdue = max_block);
 
 }  // namespace ethidx::projection

@@ -1,7 +1,7 @@
 #include "standing.hpp"
 
 #include "ethidx/projection/erc20.hpp"
-#include "ethidx/store/locks.hpp"
+#include "ethidx/store/coordination/locks.hpp"
 #include "shared_tokens.hpp"
 #include "tables.hpp"
 #include "undo.hpp"
@@ -19,7 +19,7 @@ constexpr std::string_view aptos_cursor = R"(
     CASE WHEN handle_field IS NULL THEN 'version' ELSE 'sequence_number' END)";
 
 /// `cursors` and the announcements are about the state that readers see.
-void show_cursor(store::Connection& db, const std::string& name, ChainId chain_id, BlockRange changed) {
+void show_cursor(pg::Connection& db, const std::string& name, ChainId chain_id, BlockRange changed) {
   db.query(fmt::format(R"(INSERT INTO cursors SELECT p.name, s.id, {}
                           FROM projections p JOIN streams s ON s.id = ANY (stream_ids) WHERE p.name = $1
                           ON CONFLICT (projection, stream_id) DO UPDATE SET seqno = excluded.seqno)",
@@ -33,20 +33,20 @@ void show_cursor(store::Connection& db, const std::string& name, ChainId chain_i
 
 }  // namespace
 
-void prepare_standing(store::Connection& db, const std::string& name) {
+void prepare_standing(pg::Connection& db, const std::string& name) {
   db.script(R"(
       PREPARE standing AS
       SELECT epoch, applied, undo_floor, ready_at, reach_block, goal_block, coalesce(finalized_block, -1),
              EXISTS (SELECT FROM projection_rewinds WHERE projection = p.name), state, reason
       FROM projections p JOIN projection_status USING (name) JOIN chains c ON c.chain_id = p.chain_id
       WHERE p.name = )" +
-            store::quote_literal(name));
+            pg::quote_literal(name));
 }
 
-std::optional<Standing> read_standing(store::Connection& db) {
-  const store::Result found = db.query("EXECUTE standing");
+std::optional<Standing> read_standing(pg::Connection& db) {
+  const pg::Result found = db.query("EXECUTE standing");
   if (found.empty()) return std::nullopt;
-  const store::Row& row = found.front();
+  const pg::Row& row = found.front();
   return Standing{row.integer(0), row.integer(1),
                   row.integer(2), row.optional_integer(3),
                   row.integer(4), row.optional_integer(5),
@@ -54,18 +54,18 @@ std::optional<Standing> read_standing(store::Connection& db) {
                   row.text(8),    row.text(9)};
 }
 
-void lock_tables(store::Connection& db) {
-  store::lock_named(db, "projections");
+void lock_tables(pg::Connection& db) {
+  pg::lock_named(db, "projections");
 }
 
-bool lock_projection(store::Connection& db, const std::string& name, const Standing& seen) {
+bool lock_projection(pg::Connection& db, const std::string& name, const Standing& seen) {
   return !db.query(R"(SELECT FROM projections WHERE name = $1 AND epoch = $2 AND applied = $3
                         AND ready_at IS NOT DISTINCT FROM $4 FOR NO KEY UPDATE)",
                    name, seen.epoch, seen.applied, seen.ready_at)
               .empty();
 }
 
-void restart_aside(store::Connection& db, const std::string& name) {
+void restart_aside(pg::Connection& db, const std::string& name) {
   forget_undo(db, name, max_block);
   db.query("DELETE FROM projection_rewinds WHERE projection = $1", name);
   db.query(R"(UPDATE projections SET epoch = DEFAULT, ready_at = coalesce(ready_at, applied), undo_floor = -1,
@@ -74,20 +74,20 @@ void restart_aside(store::Connection& db, const std::string& name) {
            name);
 }
 
-void publish(store::Connection& db, const std::string& schema, const Definition& definition) {
+void publish(pg::Connection& db, const std::string& schema, const Definition& definition) {
   Tables(db, schema, definition.name).publish(definition.files);
-  const store::Result now = db.query(R"(UPDATE projections SET ready_at = NULL, error = NULL WHERE name = $1
+  const pg::Result now = db.query(R"(UPDATE projections SET ready_at = NULL, error = NULL WHERE name = $1
                                         RETURNING (SELECT min(block) FROM unnest(first_blocks) AS block), applied)",
-                                     definition.name);
+                                  definition.name);
   db.query("DELETE FROM cursors WHERE projection = $1", definition.name);
   const BlockNumber first = now.front().integer(0);
   show_cursor(db, definition.name, definition.chain_id, {first, std::max(first, now.front().integer(1))});
   if (definition.source == erc20_source) show_each_token_once(db, definition.chain_id);
 }
 
-void move_cursor(store::Connection& db, const std::string& name, BlockNumber applied, BlockNumber undo_floor,
+void move_cursor(pg::Connection& db, const std::string& name, BlockNumber applied, BlockNumber undo_floor,
                  BlockRange changed) {
-  const store::Result now =
+  const pg::Result now =
       db.query(R"(UPDATE projections SET applied = $2, undo_floor = greatest(undo_floor, $3), error = NULL
                   WHERE name = $1 RETURNING chain_id, ready_at IS NULL)",
                name, applied, undo_floor);

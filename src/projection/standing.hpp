@@ -24,24 +24,24 @@ struct Standing {
 };
 
 /// Once for a connection, since an idle worker would spend most of its time planning the query.
-void prepare_standing(store::Connection& db, const std::string& name);
+void prepare_standing(pg::Connection& db, const std::string& name);
 /// Nothing if the projection is gone.
-std::optional<Standing> read_standing(store::Connection& db);
+std::optional<Standing> read_standing(pg::Connection& db);
 
 // The rest need a transaction. Take the locks in this order.
 
 /// For whatever makes or drops tables, which projections may share.
-void lock_tables(store::Connection& db);
+void lock_tables(pg::Connection& db);
 /// Waits for any other process that is changing the projection. False if it has moved from `seen` since.
-bool lock_projection(store::Connection& db, const std::string& name, const Standing& seen);
+bool lock_projection(pg::Connection& db, const std::string& name, const Standing& seen);
 
 /// Starts from nothing in the tables aside, which must be empty.
-void restart_aside(store::Connection& db, const std::string& name);
+void restart_aside(pg::Connection& db, const std::string& name);
 /// Gives readers the state that was built aside.
-void publish(store::Connection& db, const std::string& schema, const Definition& definition);
+void publish(pg::Connection& db, const std::string& schema, const Definition& definition);
 
 /// Sets the last block applied, and clears the error. `changed` are the blocks to announce.
-void move_cursor(store::Connection& db, const std::string& name, BlockNumber applied, BlockNumber undo_floor,
+void move_cursor(pg::Connection& db, const std::string& name, BlockNumber applied, BlockNumber undo_floor,
                  BlockRange changed);
 
 }  // namespace ethidx::projection

@@ -7,12 +7,12 @@
 namespace ethidx::projection {
 namespace {
 
-using store::quote_identifier;
-using store::quote_literal;
-using store::Row;
+using pg::quote_identifier;
+using pg::quote_literal;
+using pg::Row;
 
 // Inside DO, a COMMIT in the file is an error and not the end of our transaction.
-void run_file(store::Connection& db, const Files& files, std::string_view name) {
+void run_file(pg::Connection& db, const Files& files, std::string_view name) {
   const auto file = files.find(std::string(name));
   if (file == files.end()) return;
   blaming(name, [&] {
@@ -22,7 +22,7 @@ void run_file(store::Connection& db, const Files& files, std::string_view name) 
 
 }  // namespace
 
-Tables::Tables(store::Connection& db, std::string main_schema, std::string projection)
+Tables::Tables(pg::Connection& db, std::string main_schema, std::string projection)
     : db_(db),
       main_schema_(std::move(main_schema)),
       projection_(std::move(projection)),
@@ -66,7 +66,7 @@ void Tables::make_schema(const Files& files, bool with_tables) {
 
 // Undo puts rows back by their keys, in no order, and a rebuild must give the same rows again.
 void Tables::require_plain_tables() const {
-  const store::Result faults = db_.query(R"(
+  const pg::Result faults = db_.query(R"(
       SELECT fault FROM pg_class c, LATERAL (SELECT CASE
         WHEN relkind = 'S' THEN 'a rebuild would not repeat the numbers of a sequence, such as ' || relname
         WHEN relkind <> 'r' OR relpersistence <> 'p' THEN relname || ' is not a plain table or an index'
@@ -83,16 +83,16 @@ void Tables::require_plain_tables() const {
       UNION ALL
       SELECT typname || ' is a type; use text with a CHECK' FROM pg_type
       WHERE typnamespace = $1::regnamespace AND typtype NOT IN ('b', 'c'))",
-                                         own_schema_);
+                                      own_schema_);
   if (!faults.empty()) throw UsageError("{}: {}", tables_file, faults.front().view(0));
 }
 
 void Tables::require_no_other_writes(std::string_view file) const {
-  const store::Result others = db_.query(R"(
+  const pg::Result others = db_.query(R"(
       SELECT relname FROM pg_locks JOIN pg_class c ON c.oid = relation
       WHERE pid = pg_backend_pid() AND mode NOT IN ('AccessShareLock', 'RowShareLock') AND relkind IN ('r', 'p', 'v')
         AND relnamespace NOT IN ($1::regnamespace, 'pg_catalog'::regnamespace, pg_my_temp_schema()))",
-                                         own_schema_);
+                                      own_schema_);
   if (others.empty()) return;
   throw UsageError(
       "{}: it writes {}, which could not be undone; create each table in {}, with no schema's name", file,
@@ -128,7 +128,7 @@ std::vector<Table> Tables::in_use(bool rebuilding) const {
 }
 
 bool Tables::can_keep(const Table& table) const {
-  const store::Result owners =
+  const pg::Result owners =
       db_.query("SELECT projection, shape FROM projection_tables WHERE name = $1", table.name);
   const bool exists = !db_.query("SELECT to_regclass($1)", visible(table.name)).front().is_null(0);
   if (exists && owners.empty())
@@ -201,7 +201,7 @@ void Tables::publish(const Files& files) {
   for (const Table& table : tables) {
     const std::string target = visible(table.name);
     if (const auto grants = grants_of_replaced.find(table.name); grants != grants_of_replaced.end()) {
-      const store::Result options = db_.query(
+      const pg::Result options = db_.query(
           "SELECT ' WITH (' || array_to_string(reloptions, ', ') || ')' FROM pg_class WHERE oid = "
           "$1::regclass",
           table.relation);

@@ -17,7 +17,7 @@ struct Table {
 /// set of tables, which its SQL finds first and readers never do. All of this needs a transaction.
 class Tables {
  public:
-  Tables(store::Connection& db, std::string main_schema, std::string projection);
+  Tables(pg::Connection& db, std::string main_schema, std::string projection);
 
   /// Makes the second set, empty. Throws UsageError if the SQL is wrong, or a table's name is another's.
   void make_aside(const Files& files);
@@ -45,7 +45,7 @@ class Tables {
   void record_undo_of(const std::string& relation);
   [[nodiscard]] std::string visible(const std::string& table) const;
 
-  store::Connection& db_;
+  pg::Connection& db_;
   std::string main_schema_;
   std::string projection_;
   std::string own_schema_;

@@ -2,7 +2,7 @@
 
 namespace ethidx::projection {
 
-void record_undo(store::Connection& db, const std::string& projection, BlockRange step) {
+void record_undo(pg::Connection& db, const std::string& projection, BlockRange step) {
   db.query(R"(INSERT INTO projection_undo (projection, to_block, from_block)
               VALUES (set_config('ethidx.projection', $1, true), set_config('ethidx.step', $2, true)::bigint, $3))",
            projection, step.to, step.from);
@@ -10,7 +10,7 @@ void record_undo(store::Connection& db, const std::string& projection, BlockRang
 
 // A row that was added and taken away again sums to zero, so the order of the writes does not matter. Images
 // are spelled afresh, since sessions may write dates differently.
-BlockNumber undo_from(store::Connection& db, const std::string& projection, const std::vector<Table>& tables,
+BlockNumber undo_from(pg::Connection& db, const std::string& projection, const std::vector<Table>& tables,
                       BlockNumber from) {
   for (const Table& table : tables) {
     const auto rows_that_sum = [&](std::string_view test) {
@@ -36,7 +36,7 @@ BlockNumber undo_from(store::Connection& db, const std::string& projection, cons
       .integer(0);
 }
 
-BlockNumber forget_undo(store::Connection& db, const std::string& projection, BlockNumber block) {
+BlockNumber forget_undo(pg::Connection& db, const std::string& projection, BlockNumber block) {
   return db
       .query(
           R"(WITH gone AS (DELETE FROM projection_undo WHERE projection = $1 AND to_block <= $2 RETURNING to_block)

@@ -14,7 +14,7 @@
 namespace ethidx::projection {
 namespace {
 
-using store::Connection;
+using pg::Connection;
 
 constexpr auto between_looks = 100ms;
 constexpr auto between_log_lines = 10s;
@@ -32,14 +32,16 @@ class Stopped : public Error {
 /// Every step is one transaction, which first locks the projection's row and finds it as it was read.
 class Worker {
  public:
-  Worker(const store::Database& database, std::string name, const std::stop_token& stop)
-      : session_(database, stop), name_(std::move(name)), stop_(stop) {}
+  Worker(const pg::Database& database, std::string name, const std::stop_token& stop)
+      : session_(database, stop), name_(std::move(name)), stop_(stop) {
+    session_.pin();
+  }
 
   /// False if there is nothing to do for now.
   bool step() {
     const auto found = session_.run([&](Connection& db) {
-      if (prepared_in_ != session_.generation()) prepare_standing(db, name_);
-      prepared_in_ = session_.generation();
+      if (prepared_in_ != db.serial()) prepare_standing(db, name_);
+      prepared_in_ = db.serial();
       return read_standing(db);
     });
     if (!found) return false;
@@ -50,7 +52,7 @@ class Worker {
       return advance();
     } catch (const Stopped& stopped) {
       record_failure(stopped.what());
-    } catch (const store::DatabaseError& error) {
+    } catch (const pg::DatabaseError& error) {
       record_failure(fmt::format("PostgreSQL refused a step: {}", error.what()));
     } catch (const UsageError& error) {
       record_failure(error.what());
@@ -120,12 +122,12 @@ class Worker {
   void rewind() {
     session_.transaction([&](Connection& db) {
       if (!lock_projection(db, name_, standing_)) return;
-      const store::Result taken = db.query(R"(
+      const pg::Result taken = db.query(R"(
           WITH taken AS (DELETE FROM projection_rewinds WHERE projection = $1 RETURNING *)
           SELECT min(from_block), min(from_block) FILTER (WHERE for_good) - 1,
                  (SELECT min(block) FROM projections, unnest(first_blocks) AS block WHERE name = $1)
           FROM taken HAVING count(*) > 0)",
-                                           name_);
+                                        name_);
       if (taken.empty()) return;
       const BlockNumber from = std::max(taken.front().integer(0), taken.front().integer(2));
       if (from <= standing_.undo_floor) {
@@ -198,11 +200,11 @@ class Worker {
   template <class Work>
   bool in_turn(const Work& work) {
     return session_.run([&](Connection& db) {
-      if (installed_in_ != session_.generation()) {
+      if (installed_in_ != db.serial()) {
         db.script("BEGIN");
         install_handlers(db, *reader_);
         db.script("COMMIT");
-        installed_in_ = session_.generation();
+        installed_in_ = db.serial();
       }
       db.script("BEGIN");
       const bool is_ours = lock_projection(db, name_, standing_);
@@ -263,16 +265,16 @@ class Worker {
 
   bool is_news(const std::string& trouble) { return std::exchange(said_, trouble) != trouble; }
 
-  store::Session session_;
+  pg::Session session_;
   std::string name_;
   std::stop_token stop_;
   Standing standing_;
-  int prepared_in_ = 0;  ///< The generation of the connection that can read it.
+  int64_t prepared_in_ = 0;  ///< The generation of the connection that can read it.
 
   int64_t loaded_epoch_ = 0;
   std::unique_ptr<EventReader> reader_;
   std::optional<Producer> producer_;
-  int installed_in_ = 0;  ///< The generation of the connection that has the handlers.
+  int64_t installed_in_ = 0;  ///< The generation of the connection that has the handlers.
 
   int64_t events_ = 0;
   int failures_ = 0;
@@ -286,7 +288,7 @@ class Worker {
 
 }  // namespace
 
-Outcome keep_up(const store::Database& database, const std::string& name, const std::atomic<bool>& last_round,
+Outcome keep_up(const pg::Database& database, const std::string& name, const std::atomic<bool>& last_round,
                 const std::stop_token& stop) {
   Worker worker(database, name, stop);
   while (!stop.stop_requested()) {

@@ -26,7 +26,7 @@ BrokerLink::Alarm::~Alarm() {
   ::close(descriptor_);
 }
 
-void BrokerLink::Alarm::ring() const {
+void BrokerLink::Alarm::notify() const {
   eventfd_write(descriptor_, 1);
 }
 
@@ -48,7 +48,7 @@ BrokerLink::BrokerLink(const BrokerSettings& settings, std::string database,
 
 void BrokerLink::post(Errand errand) {
   if (const auto mailbox = mailbox_.lock(); mailbox->is_open) mailbox->errands.push_back(std::move(errand));
-  alarm_.ring();
+  alarm_.notify();
 }
 
 void BrokerLink::post_for(Receipt receipt, Errand errand) {
@@ -72,21 +72,21 @@ void BrokerLink::keep(std::unique_ptr<BrokerSession> session, const std::stop_to
     *mailbox_.lock() = {.is_open = false};
     session.reset();
     ++connection_;
-    desk_.take_unwanted(Instant::max());
+    router_.take_unwanted(Instant::max());
   }
 }
 
 void BrokerLink::serve(BrokerSession& session, const std::stop_token& stop) {
-  const std::stop_callback if_stopped(stop, [this] { alarm_.ring(); });
+  const std::stop_callback if_stopped(stop, [this] { alarm_.notify(); });
   for (Instant deadline = Instant::max();; alarm_.wait_with(session.socket())) {
     const bool is_ending = stop.stop_requested();
     const std::vector<Errand> errands = std::exchange(mailbox_.lock()->errands, {});
     for (const Errand& errand : errands) errand(session);
     while (const auto arrival = session.next_arrival()) take_in(session, *arrival);
-    for (const Receipt receipt : desk_.take_unwanted(Clock::now())) {
+    for (const Receipt receipt : router_.take_unwanted(Clock::now())) {
       if (receipt.connection == connection_) session.requeue(receipt.tag);
     }
-    for (const Lane lane : {Lane::head, Lane::backfill}) session.want(lane, desk_.is_wanted(lane));
+    for (const Lane lane : {Lane::head, Lane::backfill}) session.want(lane, router_.is_wanted(lane));
     const auto& blocked_for = session.blocked_for();
     report(blocked_for ? std::optional("it takes no tasks: " + *blocked_for) : std::nullopt);
 
@@ -98,10 +98,10 @@ void BrokerLink::serve(BrokerSession& session, const std::stop_token& stop) {
 void BrokerLink::take_in(BrokerSession& session, const BrokerSession::Arrival& arrival) {
   const Incoming& message = arrival.message;
   try {
-    desk_.sort({{connection_, message.tag},
-                arrival.lane,
-                message.redelivered,
-                task_from_json(message.body, database_)});
+    router_.route({{connection_, message.tag},
+                   arrival.lane,
+                   message.redelivered,
+                   task_from_json(message.body, database_)});
   } catch (const Error& fault) {
     log::error("a message in {} goes to {}: {}", layout_.queue_of(arrival.lane), layout_.dead_queue(),
                fault.what());

@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "broker_session.hpp"
+#include "delivery_router.hpp"
 #include "ethidx/base/guarded.hpp"
 #include "ethidx/queue/rabbitmq.hpp"
-#include "sorting_desk.hpp"
 
 namespace ethidx::queue {
 
@@ -25,7 +25,7 @@ class BrokerLink {
   [[nodiscard]] std::optional<std::string> trouble() const { return trouble_.copy(); }
   [[nodiscard]] const QueueLayout& layout() const { return layout_; }
   [[nodiscard]] const std::string& database() const { return database_; }
-  SortingDesk& desk() { return desk_; }
+  DeliveryRouter& router() { return router_; }
 
  private:
   /// Ends a wait for the socket from another thread.
@@ -36,7 +36,7 @@ class BrokerLink {
     Alarm(const Alarm&) = delete;
     Alarm& operator=(const Alarm&) = delete;
 
-    void ring() const;
+    void notify() const;
     void wait_with(int socket) const;
 
    private:
@@ -57,7 +57,7 @@ class BrokerLink {
   QueueLayout layout_;
   std::string database_;
   Alarm alarm_;
-  SortingDesk desk_{[this] { alarm_.ring(); }};
+  DeliveryRouter router_{[this] { alarm_.notify(); }};
   Guarded<Mailbox> mailbox_;
   Guarded<std::optional<std::string>> trouble_;
   Instant next_warning_;

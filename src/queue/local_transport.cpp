@@ -91,7 +91,7 @@ class LocalDelivery final : public Delivery {
 
   void count_attempt() override { ++message_.task.attempts; }
 
-  void bury(std::string reason) override {
+  void dead_letter(std::string reason) override {
     settle([&](Queues& queues) { queues.dead.push_back({message_.task, std::move(reason)}); });
   }
 

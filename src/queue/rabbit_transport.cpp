@@ -3,7 +3,7 @@
 #include <atomic>
 #include <future>
 
-#include "ethidx/base/bell.hpp"
+#include "ethidx/base/notifier.hpp"
 #include "ethidx/base/threads.hpp"
 #include "ethidx/queue/task_message.hpp"
 
@@ -27,13 +27,13 @@ struct Shared {
 
 struct Window {
   std::atomic<int> unsettled = 0;
-  Bell opened;
+  Notifier opened;
 };
 
 class RabbitDelivery final : public Delivery {
  public:
-  RabbitDelivery(std::shared_ptr<Shared> shared, std::shared_ptr<Window> window, Parcel parcel)
-      : shared_(std::move(shared)), window_(std::move(window)), parcel_(std::move(parcel)) {
+  RabbitDelivery(std::shared_ptr<Shared> shared, std::shared_ptr<Window> window, ReceivedTask received)
+      : shared_(std::move(shared)), window_(std::move(window)), parcel_(std::move(received)) {
     ++shared_->unsettled;
     ++window_->unsettled;
   }
@@ -44,7 +44,7 @@ class RabbitDelivery final : public Delivery {
     // Delivered again as it came, it would double the part that was handed on.
     if (is_split_) replace_with({shared_->message_for(parcel_.task, parcel_.lane)});
     if (is_settled_) return;
-    link().desk().put_back(std::move(parcel_));
+    link().router().put_back(std::move(parcel_));
     make_room();
   }
 
@@ -72,7 +72,7 @@ class RabbitDelivery final : public Delivery {
 
   void count_attempt() override { ++parcel_.task.attempts; }
 
-  void bury(std::string reason) override {
+  void dead_letter(std::string reason) override {
     if (is_settled_) return;
     shared_->dead.lock()->push_back({parcel_.task, reason});
     replace_with({link().layout().to_dead(task_to_json(parcel_.task, link().database()), reason)});
@@ -88,19 +88,19 @@ class RabbitDelivery final : public Delivery {
                       for (const Outgoing& message : messages) session.publish(message);
                       session.ack(tag);
                     });
-    link().desk().note_settled(parcel_.receipt);
+    link().router().note_settled(parcel_.receipt);
     make_room();
   }
 
   void make_room() const {
     --shared_->unsettled;
     --window_->unsettled;
-    window_->opened.ring();
+    window_->opened.notify();
   }
 
   std::shared_ptr<Shared> shared_;
   std::shared_ptr<Window> window_;
-  Parcel parcel_;
+  ReceivedTask parcel_;
   bool is_split_ = false;
   std::atomic<bool> is_settled_ = false;
 };
@@ -109,19 +109,19 @@ class RabbitConsumer final : public Consumer {
  public:
   RabbitConsumer(std::shared_ptr<Shared> shared, Lane lane, int prefetch)
       : shared_(std::move(shared)), lane_(lane), prefetch_(prefetch) {
-    shared_->link->desk().count_consumer(shared_->chain_id, 1);
+    shared_->link->router().count_consumer(shared_->chain_id, 1);
   }
-  ~RabbitConsumer() override { shared_->link->desk().count_consumer(shared_->chain_id, -1); }
+  ~RabbitConsumer() override { shared_->link->router().count_consumer(shared_->chain_id, -1); }
   RabbitConsumer(const RabbitConsumer&) = delete;
   RabbitConsumer& operator=(const RabbitConsumer&) = delete;
 
   std::unique_ptr<Delivery> receive(const std::stop_token& stop) override {
-    for (uint64_t heard = window_->opened.rings(); window_->unsettled >= prefetch_ && !stop.stop_requested();
-         heard = window_->opened.rings()) {
+    for (uint64_t heard = window_->opened.count(); window_->unsettled >= prefetch_ && !stop.stop_requested();
+         heard = window_->opened.count()) {
       window_->opened.wait(heard, 1h, stop);
     }
-    std::optional<Parcel> parcel = shared_->link->desk().await(lane_, shared_->chain_id, stop);
-    return parcel ? std::make_unique<RabbitDelivery>(shared_, window_, std::move(*parcel)) : nullptr;
+    std::optional<ReceivedTask> received = shared_->link->router().await(lane_, shared_->chain_id, stop);
+    return received ? std::make_unique<RabbitDelivery>(shared_, window_, std::move(*received)) : nullptr;
   }
 
  private:

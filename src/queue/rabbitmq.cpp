@@ -15,7 +15,7 @@ class RabbitBroker final : public Broker {
   std::unique_ptr<Transport> transport_for(ChainId chain_id, size_t capacity) override {
     return make_rabbit_transport(link_, chain_id, capacity);
   }
-  [[nodiscard]] std::vector<Task> tasks_in_hand() const override { return link_->desk().tasks_in_hand(); }
+  [[nodiscard]] std::vector<Task> tasks_in_hand() const override { return link_->router().tasks_in_hand(); }
   [[nodiscard]] std::optional<std::string> trouble() const override { return link_->trouble(); }
 
  private:

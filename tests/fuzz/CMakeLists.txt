@@ -8,7 +8,7 @@ target_link_libraries(ethidx_replay_inputs PRIVATE ethidx_base)
 
 foreach(name IN LISTS names)
   add_executable(fuzz_${name} ${name}.cpp)
-  target_include_directories(fuzz_${name} PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_include_directories(fuzz_${name} PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/src/evm")
   target_link_libraries(fuzz_${name} PRIVATE ethidx_app)
   target_precompile_headers(fuzz_${name} REUSE_FROM ethidx_headers)
   if(ETHIDX_LIBFUZZER)

@@ -1,6 +1,6 @@
 // An input is the body of a JSON-RPC reply. One of odd length comes with an HTTP error.
 
-#include "evm/envelope.hpp"
+#include "evm/rpc/envelope.hpp"
 #include "refusals.hpp"
 
 namespace ethidx::fuzz {

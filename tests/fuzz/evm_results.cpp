@@ -1,8 +1,8 @@
 // An input is an object of JSON-RPC results. Each key names a reader, or the chain of a whole block.
 
-#include "evm/proofs.hpp"
-#include "evm/replies.hpp"
-#include "evm/transaction_proofs.hpp"
+#include "evm/parse/replies.hpp"
+#include "evm/proof/proofs.hpp"
+#include "evm/proof/transaction_proofs.hpp"
 #include "refusals.hpp"
 
 namespace ethidx::fuzz {

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { test } from "node:test";
 import { promisify } from "node:util";
-import { startNode } from "../support/node.mjs";
-import { tokenChain } from "../support/rig.mjs";
+import { startNode } from "../support/mocks/node.mjs";
+import { tokenChain } from "../support/rigs/rig.mjs";
 import { assertLogsIn } from "./stored-logs.mjs";
 
 const NSPAWN = [

@@ -1,11 +1,11 @@
 // What each dump here was made from. Later versions go on from a dump, so these chains must stay as they are.
-import { moduleEvent } from "../support/aptos-chain.mjs";
-import { MARKET, marketChain, setUpAptos } from "../support/aptos-rig.mjs";
+import { moduleEvent } from "../support/mocks/aptos-chain.mjs";
+import { MARKET, marketChain, setUpAptos } from "../support/rigs/aptos-rig.mjs";
 import { assertStatus, runEthidx } from "../support/ethidx.mjs";
-import { FAST, fastChain, FROM_CONFIG, toml } from "../support/follow-rig.mjs";
-import { eventLog, TOKENS, tokenTraffic, word } from "../support/logs.mjs";
+import { FAST, fastChain, FROM_CONFIG, toml } from "../support/rigs/follow-rig.mjs";
+import { eventLog, TOKENS, tokenTraffic, word } from "../support/mocks/logs.mjs";
 import { exhibitLog, GALLERY } from "../support/marketplace.mjs";
-import { startNode } from "../support/node.mjs";
+import { startNode } from "../support/mocks/node.mjs";
 import { TRAIL, writeProjection } from "../support/projections.mjs";
 import { madeUpAddress } from "../support/random.mjs";
 

@@ -1,7 +1,7 @@
 // What may happen to a world. Each fault says what it did, or nothing if it does not apply to this world.
 import { setTimeout as sleep } from "node:timers/promises";
-import { serving } from "../support/follow-rig.mjs";
-import { TOKENS, TRANSFER } from "../support/logs.mjs";
+import { serving } from "../support/rigs/follow-rig.mjs";
+import { TOKENS, TRANSFER } from "../support/mocks/logs.mjs";
 import { TRAIL, writeProjection } from "../support/projections.mjs";
 import { PLAIN_LIES, SUBTLE_LIES, TROUBLES } from "./node-faults.mjs";
 import { pickStream } from "./scenario.mjs";

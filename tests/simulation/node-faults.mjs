@@ -1,9 +1,9 @@
 // Manners that an endpoint takes on for a while. Each is made from the seed's draws and the chain.
 import { setTimeout as sleep } from "node:timers/promises";
-import { RpcError } from "../support/honest-answers.mjs";
-import * as lies from "../support/lies.mjs";
-import { isSearch, limited, refusalSaying, widthOf } from "../support/limited-node.mjs";
-import { word } from "../support/logs.mjs";
+import { RpcError } from "../support/mocks/honest-answers.mjs";
+import * as lies from "../support/mocks/lies.mjs";
+import { isSearch, limited, refusalSaying, widthOf } from "../support/mocks/limited-node.mjs";
+import { word } from "../support/mocks/logs.mjs";
 
 const sometimes = (random, misbehave) => ({
   deliver: (exchange, honest) => (random.below(3) === 0 ? honest() : misbehave(exchange, honest)),

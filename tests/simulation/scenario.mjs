@@ -1,6 +1,6 @@
 // What a seed picks before the run starts: the chain, the streams, the pool and the kind of run.
-import { FAST } from "../support/follow-rig.mjs";
-import { APPROVAL, HOLDERS, TOKENS, topicOf, TRANSFER, word } from "../support/logs.mjs";
+import { FAST } from "../support/rigs/follow-rig.mjs";
+import { APPROVAL, HOLDERS, TOKENS, topicOf, TRANSFER, word } from "../support/mocks/logs.mjs";
 
 const UNKNOWN_CHAIN = { id: 31337, name: "made-up" };
 

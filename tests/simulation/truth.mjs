@@ -1,7 +1,7 @@
 // What the database must hold once the faults have ended.
 import assert from "node:assert/strict";
 import { decodedEvents } from "../support/events-table.mjs";
-import { matches } from "../support/honest-answers.mjs";
+import { matches } from "../support/mocks/honest-answers.mjs";
 import { addressIn, assertTrail, balancesAfter, cursorsOf, storedBalances } from "../support/projections.mjs";
 import { rangesIn } from "../support/stored-state.mjs";
 import { searchOf } from "./scenario.mjs";

@@ -2,11 +2,11 @@
 import { mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { setUpFleet } from "../support/broker-rig.mjs";
-import { Chain } from "../support/chain.mjs";
+import { setUpFleet } from "../support/rigs/broker-rig.mjs";
+import { Chain } from "../support/mocks/chain.mjs";
 import { assertStatus } from "../support/ethidx.mjs";
-import { FROM_CONFIG, setUpFollower } from "../support/follow-rig.mjs";
-import { tokenTraffic } from "../support/logs.mjs";
+import { FROM_CONFIG, setUpFollower } from "../support/rigs/follow-rig.mjs";
+import { tokenTraffic } from "../support/mocks/logs.mjs";
 import { postgres } from "../support/postgres.mjs";
 import { TRAIL, writeProjection } from "../support/projections.mjs";
 import { disk } from "./disk.mjs";

@@ -1,6 +1,6 @@
 // What tests of the marketplace projection share.
-import { longAddress } from "./aptos-chain.mjs";
-import { eventLog } from "./logs.mjs";
+import { longAddress } from "./mocks/aptos-chain.mjs";
+import { eventLog } from "./mocks/logs.mjs";
 import { madeUpAddress } from "./random.mjs";
 
 const ORDER_OF = {

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { dirname } from "node:path";
 import pg from "pg";
-import { topicOf, TRANSFER } from "./logs.mjs";
+import { topicOf, TRANSFER } from "./mocks/logs.mjs";
 
 /** Writes {file: text} as the folder `name` of a tempFolder, and returns its path. */
 export const writeProjection = (folder, name, files) =>

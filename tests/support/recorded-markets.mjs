@@ -1,6 +1,6 @@
 // Wapal and Tradeport: the recorded transactions, made-up events that open what they close, and the rows that both
 // must give. It reads the events by itself, and knows nothing of the mappings.
-import { AptosChain, longAddress } from "./aptos-chain.mjs";
+import { AptosChain, longAddress } from "./mocks/aptos-chain.mjs";
 import { addRecordedMarkets } from "./aptos-recordings.mjs";
 import { byId, withoutNulls } from "./marketplace.mjs";
 

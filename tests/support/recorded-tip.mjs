@@ -1,6 +1,6 @@
 // Polygon's tip as it was recorded, orphans included.
-import { Chain } from "./chain.mjs";
-import { RpcError } from "./honest-answers.mjs";
+import { Chain } from "./mocks/chain.mjs";
+import { RpcError } from "./mocks/honest-answers.mjs";
 import { recordedBlocks, recordedJson } from "./recordings.mjs";
 
 const FOLDER = "blocks-logs-only";

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
-import { Chain } from "./chain.mjs";
+import { Chain } from "./mocks/chain.mjs";
 
 const DATA = fileURLToPath(new URL("../../../shared/data/", import.meta.url));
 const BLOCKS_AFTER_RECORDING = 1000;

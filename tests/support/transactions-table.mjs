@@ -1,6 +1,6 @@
 // Reads `transactions` and compares it with the blocks that it should hold.
 import assert from "node:assert/strict";
-import { matches } from "./honest-answers.mjs";
+import { matches } from "./mocks/honest-answers.mjs";
 
 const decimal = (quantity) => (quantity == null ? null : BigInt(quantity).toString());
 const lower = (address) => address?.toLowerCase() ?? null;

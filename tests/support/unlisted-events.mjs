@@ -1,8 +1,8 @@
 // A chain of events that no built-in library knows, so that only an ABI, an import or 4byte can name them.
 import assert from "node:assert/strict";
-import { Chain } from "./chain.mjs";
+import { Chain } from "./mocks/chain.mjs";
 import { decodedEvents } from "./events-table.mjs";
-import { eventLog, fragmentOf, HOLDERS, TOKENS, topicOf } from "./logs.mjs";
+import { eventLog, fragmentOf, HOLDERS, TOKENS, topicOf } from "./mocks/logs.mjs";
 import { decode } from "./oracle.mjs";
 
 export const PLANTED = "TurnipPlanted(address indexed farmer, uint256 seeds)";

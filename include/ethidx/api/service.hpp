@@ -4,7 +4,7 @@
 
 #include "ethidx/model/endpoint.hpp"
 #include "ethidx/net/http_server.hpp"
-#include "ethidx/store/database.hpp"
+#include "ethidx/pg/database.hpp"
 
 namespace ethidx::api {
 
@@ -17,7 +17,7 @@ struct Options {
 
 /// The dashboard, the API and the metrics. It connects to the database only when a request needs that, and
 /// `stop` cuts its queries short.
-std::unique_ptr<net::HttpService> make_service(Options options, const store::Database& database,
+std::unique_ptr<net::HttpService> make_service(Options options, const pg::Database& database,
                                                const std::stop_token& stop);
 
 }  // namespace ethidx::api

@@ -2,7 +2,7 @@
 
 #include "ethidx/app/settings.hpp"
 #include "ethidx/model/chain.hpp"
-#include "ethidx/store/endpoints.hpp"
+#include "ethidx/store/catalog/endpoints.hpp"
 
 namespace ethidx::app {
 

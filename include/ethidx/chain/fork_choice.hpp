@@ -8,7 +8,7 @@
 namespace ethidx::chain {
 
 /// Where an endpoint that answers stands towards the branch that is followed.
-struct Stance {
+struct BranchVote {
   BlockNumber head = 0;
   std::optional<BlockNumber> fork;  ///< The first height at which it has other blocks, if it has.
   Instant moved_at = Instant::min();
@@ -21,8 +21,8 @@ struct FollowedBranch {
   Duration block_time{};
 };
 
-/// Whether to leave the followed branch for that of `rival`, which is among `stances`.
-bool prevails(const Stance& rival, std::span<const Stance> stances, const FollowedBranch& followed,
+/// Whether to leave the followed branch for that of `rival`, which is among `votes`.
+bool prevails(const BranchVote& rival, std::span<const BranchVote> votes, const FollowedBranch& followed,
               Instant now);
 
 }  // namespace ethidx::chain

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "ethidx/abi/declaration.hpp"
-#include "ethidx/store/database.hpp"
+#include "ethidx/pg/database.hpp"
 
 namespace ethidx::derive {
 
@@ -14,13 +14,15 @@ struct PlannedView;
 /// processes may. What stands in the way of a view is a warning, and is tried again.
 class ViewKeeper {
  public:
-  ViewKeeper(store::Session& session, std::stop_token stop);
+  ViewKeeper(pg::Session& session, std::stop_token stop);
 
   /// The declaration must outlive this.
   void add_library(const std::string& protocol, const abi::Declaration& declaration);
 
   /// Costs one small query, at most, unless something has changed.
   void refresh();
+  /// False if another refresh is needed though nothing changes: the last was skipped, or met an obstacle.
+  [[nodiscard]] bool is_settled() const { return !was_skipped_ && outcome_ == Outcome::done; }
   /// The last refresh of a run, which waits a little for the readers of a view that has to change.
   void finish();
 
@@ -35,16 +37,17 @@ class ViewKeeper {
   Outcome attempt();
   Outcome apply_changes(const std::string& stamp);
   Outcome apply(const PlannedView& view, const std::string& stamp);
-  void store_library_twins(store::Connection& db) const;
+  void store_library_twins(pg::Connection& db) const;
   void warn_once(const std::string& message);
 
-  store::Session& session_;
+  pg::Session& session_;
   std::stop_token stop_;
   std::string schema_;
   std::multimap<Hash32, LibraryEvent> library_;
 
   std::string seen_state_;
   Outcome outcome_ = Outcome::done;
+  bool was_skipped_ = false;
   int failures_ = 0;
   Instant next_look_;
   Instant next_retry_;

@@ -25,7 +25,7 @@ class Delivery {
   /// Notes one more failed attempt, for the record of its death.
   virtual void count_attempt() = 0;
   /// Moves it to the dead tasks.
-  virtual void bury(std::string reason) = 0;
+  virtual void dead_letter(std::string reason) = 0;
 };
 
 class Consumer {

@@ -16,6 +16,6 @@ std::optional<Filter> missing_deposits(const Filter& filter);
 
 /// The built-in's SQL, with a file more for each layout that a stored ABI of the definition's tokens gives
 /// one of its events.
-Files erc20_sql(store::Connection& db, const Definition& definition);
+Files erc20_sql(pg::Connection& db, const Definition& definition);
 
 }  // namespace ethidx::projection

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ethidx/model/stream.hpp"
+#include "ethidx/pg/database.hpp"
 #include "ethidx/projection/definition.hpp"
-#include "ethidx/store/database.hpp"
 
 namespace ethidx::projection {
 
@@ -18,27 +18,27 @@ struct Definition {
 };
 
 /// Where a projection starts in a stream that is run `from` a block: there, or where earlier runs began.
-BlockNumber first_block(store::Connection& db, StreamId stream_id, BlockNumber from);
+BlockNumber first_block(pg::Connection& db, StreamId stream_id, BlockNumber from);
 
 /// What to do when a projection's name is stored for wholly other streams.
 enum class IfTaken { redefine, take_another };
 
 /// Checks the SQL and stores it. If it differs from what is stored, a rebuild begins. Returns the name.
-std::string register_projection(store::Session& session, const Definition& definition, IfTaken if_taken);
+std::string register_projection(pg::Session& session, const Definition& definition, IfTaken if_taken);
 /// The same, and a rebuild begins in any case.
-void begin_rebuild(store::Session& session, const Definition& definition);
+void begin_rebuild(pg::Session& session, const Definition& definition);
 /// Begins a rebuild of each stored erc20 projection of the chain whose SQL an upgrade or an ABI has outdated.
 /// Returns the names of all that are in a rebuild.
-std::vector<std::string> update_erc20_projections(store::Session& session, ChainId chain_id);
+std::vector<std::string> update_erc20_projections(pg::Session& session, ChainId chain_id);
 
 /// Removes it with its rows, and with the tables that no other projection shares.
-void remove_projection(store::Session& session, const std::string& name);
+void remove_projection(pg::Session& session, const std::string& name);
 
-std::optional<Definition> stored_definition(store::Connection& db, const std::string& name);
-std::vector<std::string> stored_names(store::Connection& db, std::optional<ChainId> chain_id);
-std::vector<std::string> table_names(store::Connection& db, const std::string& name);
+std::optional<Definition> stored_definition(pg::Connection& db, const std::string& name);
+std::vector<std::string> stored_names(pg::Connection& db, std::optional<ChainId> chain_id);
+std::vector<std::string> table_names(pg::Connection& db, const std::string& name);
 
 /// After a drop, the new state need not reach as far as the old before readers get it.
-void give_up_blocks(store::Connection& db, ChainId chain_id, BlockNumber from);
+void give_up_blocks(pg::Connection& db, ChainId chain_id, BlockNumber from);
 
 }  // namespace ethidx::projection

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "ethidx/model/block_range.hpp"
-#include "ethidx/store/database.hpp"
+#include "ethidx/pg/database.hpp"
 
 namespace ethidx::projection {
 
@@ -21,7 +21,7 @@ struct Outcome {
 
 /// Applies a stored projection as its events arrive, until `last_round` is set and nothing is left to do.
 /// Any number of processes may: they take turns. An error in its SQL is logged and stored, not thrown.
-Outcome keep_up(const store::Database& database, const std::string& name, const std::atomic<bool>& last_round,
+Outcome keep_up(const pg::Database& database, const std::string& name, const std::atomic<bool>& last_round,
                 const std::stop_token& stop);
 
 }  // namespace ethidx::projection

@@ -10,11 +10,11 @@ namespace {
 constexpr Instant now = Instant() + 1000h;
 constexpr FollowedBranch followed{100, now - 1s, 1s};
 
-bool first_prevails(const std::vector<Stance>& stances) {
-  return prevails(stances.front(), stances, followed, now);
+bool first_prevails(const std::vector<BranchVote>& votes) {
+  return prevails(votes.front(), votes, followed, now);
 }
 
-Stance loyal(BlockNumber head, Duration still_for = 1s) {
+BranchVote loyal(BlockNumber head, Duration still_for = 1s) {
   return {head, std::nullopt, now - still_for};
 }
 
@@ -30,7 +30,7 @@ TEST_CASE("a lone endpoint that moves to a shorter branch is followed, and one t
 }
 
 TEST_CASE("most endpoints decide, among those that have reached the fork") {
-  const Stance rival{101, 99, now, now};
+  const BranchVote rival{101, 99, now, now};
   CHECK_FALSE(first_prevails({rival, loyal(100), loyal(100)}));
   CHECK(first_prevails({rival, rival, loyal(100)}));
   CHECK(first_prevails({rival, loyal(98), loyal(98)}));
@@ -42,7 +42,7 @@ TEST_CASE("a tie goes to the branch that has stayed the longer") {
 }
 
 TEST_CASE("endpoints that stand still do not outvote a branch that grows") {
-  const Stance rival{110, 99, now, now - 9s};
+  const BranchVote rival{110, 99, now, now - 9s};
   CHECK(first_prevails({rival, loyal(100, 10s), loyal(100, 10s)}));
   CHECK_FALSE(first_prevails({rival, loyal(100), loyal(100)}));
 }

@@ -1,4 +1,4 @@
-#include "../../../src/evm/proofs.hpp"
+#include "proof/proofs.hpp"
 
 #include <fmt/format.h>
 
@@ -8,9 +8,9 @@
 #include <set>
 #include <utility>
 
-#include "../../../src/evm/replies.hpp"
 #include "ethidx/base/files.hpp"
 #include "ethidx/model/refusal.hpp"
+#include "parse/replies.hpp"
 #include "support/shared_data.hpp"
 
 namespace ethidx::evm {

@@ -1,4 +1,4 @@
-#include "../../../src/evm/spelling.hpp"
+#include "parse/spelling.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -119,11 +119,12 @@ TEMPLATE_TEST_CASE("keeping the first blocks queues the rest", "", InProcess, Ra
   CHECK(queue.receive()->task().blocks == BlockRange{5, 10});
 }
 
-TEMPLATE_TEST_CASE("a buried task is dead with its reason, and settles only once", "", InProcess, RabbitMQ) {
+TEMPLATE_TEST_CASE("a dead-lettered task is dead with its reason, and settles only once", "", InProcess,
+                   RabbitMQ) {
   const TestType queue;
   queue.publish({7, 7});
   const auto delivery = queue.receive();
-  delivery->bury("no luck");
+  delivery->dead_letter("no luck");
   delivery->retry({delivery->task()}, 0s);
   CHECK(queue.transport->drained());
   const std::vector<DeadTask> dead = queue.transport->take_dead();

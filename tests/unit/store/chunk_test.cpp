@@ -1,14 +1,14 @@
-#include "ethidx/store/chunk.hpp"
+#include "ethidx/store/write/chunk.hpp"
 
 #include <catch2/catch.hpp>
 #include <future>
 
-#include "ethidx/store/chains.hpp"
-#include "ethidx/store/changes.hpp"
-#include "ethidx/store/locks.hpp"
-#include "ethidx/store/migrations.hpp"
-#include "ethidx/store/streams.hpp"
-#include "ethidx/store/suspects.hpp"
+#include "ethidx/pg/migrations.hpp"
+#include "ethidx/store/catalog/chains.hpp"
+#include "ethidx/store/catalog/streams.hpp"
+#include "ethidx/store/coordination/locks.hpp"
+#include "ethidx/store/coverage/changes.hpp"
+#include "ethidx/store/coverage/suspects.hpp"
 #include "fresh_schema.hpp"
 
 using namespace ethidx;
@@ -20,13 +20,13 @@ namespace {
 /// Each block has one log of contract 1 and one of contract 2. Their data tells which write they came from.
 struct Tables {
   Tables() {
-    migrate(session, read_migrations(migration_files()));
-    session.run([&](Connection& db) { register_chain(db, chain); });
+    pg::migrate(session, pg::read_migrations(migration_files()));
+    session.run([&](pg::Connection& db) { register_chain(db, chain); });
   }
 
   std::shared_ptr<Stream> stream_of(const Filter& filter) {
     auto stream = std::make_shared<Stream>(Stream{0, chain.id, default_stream_name(filter), filter});
-    stream->id = session.run([&](Connection& db) { return register_stream(db, *stream); });
+    stream->id = session.run([&](pg::Connection& db) { return register_stream(db, *stream); });
     return stream;
   }
 
@@ -45,7 +45,7 @@ struct Tables {
   WriteResult write(const Chunk& one) { return store_chunks(session, chain, {&one, 1}).front(); }
 
   std::string text(const std::string& sql) {
-    return session.run([&](Connection& db) { return db.query(sql).front().text(0); });
+    return session.run([&](pg::Connection& db) { return db.query(sql).front().text(0); });
   }
 
   std::string marks() {
@@ -61,7 +61,7 @@ struct Tables {
         "SELECT string_agg(from_block || '-' || to_block, ', ' ORDER BY stream_id, from_block) FROM gaps");
   }
 
-  Session session{fresh_schema()};
+  pg::Session session{fresh_schema()};
   Chain chain{.id = 5, .name = "test", .partition_blocks = 3};
   Filter all;
   Filter first_contract{.addresses = {Address{1}}};
@@ -114,7 +114,9 @@ TEST_CASE_METHOD(Tables, "a chunk from another fork is not stored, and does not 
 
 TEST_CASE_METHOD(Tables, "removing blocks splits the coverage around them") {
   write(chunk(all, {1, 8}, checked, 'a'));
-  CHECK(session.transaction([&](Connection& db) { return remove_blocks(db, chain, {2, 6}, "reorg"); }) == 5);
+  CHECK(session.transaction([&](pg::Connection& db) {
+    return remove_blocks(db, chain, {2, 6}, "reorg");
+  }) == 5);
   CHECK(text("SELECT string_agg(DISTINCT block_number::text, ' ') FROM events") == "1 7 8");
   CHECK(coverage() == "1-1 checked, 7-8 checked");
 }
@@ -123,10 +125,10 @@ TEST_CASE_METHOD(Tables, "a writer waits for one that overlaps it, and for no ot
   const Chunk overlapping = chunk(all, {3, 4}, checked, 'o');
   const Chunk apart = chunk(all, {5, 5}, checked, 'a');
   std::future<WriteResult> blocked;
-  Session(session.database()).transaction([&](Connection& db) {
+  pg::Session(session.database()).transaction([&](pg::Connection& db) {
     lock_blocks(db, chain.id, {{1, 3}});
     blocked = std::async(std::launch::async, [&] {
-      Session own(session.database());
+      pg::Session own(session.database());
       return store_chunks(own, chain, {&overlapping, 1}).front();
     });
     while (text("SELECT count(*) FROM pg_locks WHERE NOT granted AND locktype = 'transactionid'") == "0") {
@@ -155,7 +157,7 @@ TEST_CASE_METHOD(Tables, "a liar's coverage is withdrawn with that whose rows it
   Chunk lie = chunk(first_contract, {3, 5}, bloom, 'x');
   lie.provenance.rpc_id = 1;
   write(lie);
-  CHECK(session.transaction([&](Connection& db) { return withdraw_coverage_of(db, chain.id, {1}); }) ==
+  CHECK(session.transaction([&](pg::Connection& db) { return withdraw_coverage_of(db, chain.id, {1}); }) ==
         RangeSet{{3, 3}, {5, 5}});
   CHECK(coverage() == "1-2 checked, 4-4 receipts, 6-6 checked");
   CHECK(gaps() == "3-3, 5-5, 3-3, 5-5");

@@ -1,9 +1,9 @@
 #include <catch2/catch.hpp>
 
-#include "ethidx/store/chains.hpp"
-#include "ethidx/store/chunk.hpp"
-#include "ethidx/store/migrations.hpp"
-#include "ethidx/store/streams.hpp"
+#include "ethidx/pg/migrations.hpp"
+#include "ethidx/store/catalog/chains.hpp"
+#include "ethidx/store/catalog/streams.hpp"
+#include "ethidx/store/write/chunk.hpp"
 #include "fresh_schema.hpp"
 
 using namespace ethidx;
@@ -15,19 +15,19 @@ namespace {
 /// A block is spelled with a letter for each transaction, which is its input, and '.' for one not chosen.
 struct Transactions {
   Transactions() {
-    migrate(session, read_migrations(migration_files()));
-    session.run([&](Connection& db) { register_chain(db, chain); });
+    pg::migrate(session, pg::read_migrations(migration_files()));
+    session.run([&](pg::Connection& db) { register_chain(db, chain); });
     ensure_partition(session, chain, partition_holding(chain, 0, TaskCode::transactions));
   }
 
   Chunk chunk(const Filter& filter, Verification level) {
     auto stream = std::make_shared<Stream>(Stream{0, chain.id, default_stream_name(filter), filter});
-    stream->id = session.run([&](Connection& db) { return register_stream(db, *stream); });
+    stream->id = session.run([&](pg::Connection& db) { return register_stream(db, *stream); });
     return {stream, TaskCode::transactions, {1, 1}, {level}};
   }
 
   WrittenRows write(const Chunk& one, const RangeSet& fresh = {{1, 1}}) {
-    return session.transaction([&](Connection& db) {
+    return session.transaction([&](pg::Connection& db) {
       WrittenRows written = write_transactions(db, chain, one, fresh);
       set_coverage(db, *one.stream, one.task, one.blocks, one.provenance);
       return written;
@@ -46,7 +46,7 @@ struct Transactions {
   }
 
   std::string text(const std::string& sql) {
-    return session.run([&](Connection& db) { return db.query(sql).front().text(0); });
+    return session.run([&](pg::Connection& db) { return db.query(sql).front().text(0); });
   }
 
   std::string block() {
@@ -54,7 +54,7 @@ struct Transactions {
                    FROM generate_series(0, 3) i LEFT JOIN transactions ON transaction_index = i)");
   }
 
-  Session session{fresh_schema()};
+  pg::Session session{fresh_schema()};
   Chain chain{.id = 5, .name = "test"};
   Filter all;
   Filter first{.addresses = {Address{1}}};

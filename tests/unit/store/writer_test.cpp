@@ -1,4 +1,4 @@
-#include "ethidx/store/writer.hpp"
+#include "ethidx/store/write/writer.hpp"
 
 #include <catch2/catch.hpp>
 #include <future>
@@ -58,7 +58,11 @@ class BusyWriter {
   std::promise<void> release_;
   std::future<void> released_ = release_.get_future();
   Guarded<Batches> batches_;
-  Writer writer_{{}, 1, [this](Session&, std::span<const Chunk> chunks) { return write(chunks); }, {}};
+  Writer writer_{{"", "public"},
+                 1,
+                 pg::Use::bulk,
+                 [this](pg::Session&, std::span<const Chunk> chunks) { return write(chunks); },
+                 {}};
 };
 
 }  // namespace
@@ -87,7 +91,8 @@ TEST_CASE("chunks of the same block are written in turn") {
 TEST_CASE("a failed write is reported, and its chunk is not called done") {
   std::promise<void> outcome;
   Writer writer(
-      {}, 1, [](Session&, std::span<const Chunk>) -> std::vector<WriteResult> { throw Error("no room"); },
+      {"", "public"}, 1, pg::Use::bulk,
+      [](pg::Session&, std::span<const Chunk>) -> std::vector<WriteResult> { throw Error("no room"); },
       [&](const std::exception_ptr& failure) { outcome.set_exception(failure); });
   Chunk chunk = chunk_of_size(1, 1);
   chunk.on_done = [&](const WriteResult&) { outcome.set_value(); };

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "ethidx/base/errors.hpp"
+#include "ethidx/base/hex.hpp"
+
+struct pg_conn;
+struct pg_result;
+
+namespace ethidx::pg {
+
+class DatabaseError : public Error {
+ public:
+  /// An empty `state` means that the connection failed.
+  DatabaseError(std::string state, const std::string& message)
+      : Error("{}", message), state_(std::move(state)) {}
+
+  [[nodiscard]] const std::string& state() const { return state_; }
+  /// True if the same work may succeed later, on a new connection.
+  [[nodiscard]] bool passing() const;
+
+ private:
+  std::string state_;
+};
+
+using Argument = std::optional<std::string>;
+
+inline Argument to_argument(std::string_view text) {
+  return std::string(text);
+}
+
+template <class Number>
+requires std::is_arithmetic_v<Number> Argument to_argument(Number number) {
+  return fmt::format("{}", number);
+}
+
+template <size_t size>
+Argument to_argument(const std::array<uint8_t, size>& bytes) {
+  return to_hex(bytes);
+}
+
+template <class Value>
+Argument to_argument(const std::vector<Value>& values);
+
+template <class Value>
+Argument to_argument(const std::optional<Value>& value) {
+  return value ? to_argument(*value) : std::nullopt;
+}
+
+std::string array_literal(const std::vector<Argument>& elements);
+
+template <class Value>
+Argument to_argument(const std::vector<Value>& values) {
+  std::vector<Argument> elements;
+  elements.reserve(values.size());
+  for (const Value& value : values) elements.push_back(to_argument(value));
+  return array_literal(elements);
+}
+
+/// One row of a result, which must outlive it.
+class Row {
+ public:
+  Row(const pg_result* result, int index) : result_(result), index_(index) {}
+
+  [[nodiscard]] bool is_null(int column) const;
+  [[nodiscard]] std::string_view view(int column) const;
+  [[nodiscard]] std::string text(int column) const { return std::string(view(column)); }
+  [[nodiscard]] bool boolean(int column) const { return view(column) == "t"; }
+  [[nodiscard]] int64_t integer(int column) const;
+  [[nodiscard]] std::optional<std::string> optional_text(int column) const;
+  [[nodiscard]] std::optional<int64_t> optional_integer(int column) const;
+  [[nodiscard]] std::optional<double> optional_real(int column) const;
+  /// The elements of an array that was selected as `array_to_string(..., E'\n')`.
+  [[nodiscard]] std::vector<std::string> lines(int column) const;
+
+  template <class Fixed>
+  [[nodiscard]] Fixed hex(int column) const {
+    return parse_stored_hex<Fixed>(view(column));
+  }
+
+  template <class Fixed>
+  static Fixed parse_stored_hex(std::string_view text) {
+    Fixed bytes{};
+    if (!read_hex(text, bytes))
+      throw Error("the database holds a value that is not {} bytes of hex", bytes.size());
+    return bytes;
+  }
+
+ private:
+  const pg_result* result_;
+  int index_;
+};
+
+class Result {
+ public:
+  explicit Result(pg_result* result);
+
+  [[nodiscard]] auto begin() const { return rows_.begin(); }
+  [[nodiscard]] auto end() const { return rows_.end(); }
+  [[nodiscard]] size_t size() const { return rows_.size(); }
+  [[nodiscard]] bool empty() const { return rows_.empty(); }
+  [[nodiscard]] const Row& front() const { return rows_.at(0); }
+  [[nodiscard]] int64_t affected() const;
+
+ private:
+  std::shared_ptr<pg_result> result_;
+  std::vector<Row> rows_;
+};
+
+/// One connection, for one thread at a time. Once `stop` is requested, a query that waits is cancelled.
+class Connection {
+ public:
+  Connection(const std::string& location, std::stop_token stop);
+
+  template <class... Values>
+  Result query(const std::string& sql, const Values&... values) {
+    return execute(sql, {to_argument(values)...});
+  }
+
+  /// Any number of statements, with no arguments.
+  void script(const std::string& sql);
+
+  /// Hands each row of one query to `take` as it arrives, so that the result may be of any size.
+  void stream(const std::string& sql, const std::function<void(const Row&)>& take);
+
+  /// Binary COPY into `target`, a table with or without its columns. `pieces` hold whole rows.
+  void copy(const std::string& target, std::span<const std::string_view> pieces);
+
+  [[nodiscard]] int server_version() const;
+  [[nodiscard]] std::string server_encoding() const;
+
+  /// No other connection of this process has the same.
+  [[nodiscard]] int64_t serial() const { return serial_; }
+  /// Whether it is outside a transaction, and the server has not closed it.
+  [[nodiscard]] bool is_reusable() const;
+  void set_stop_token(std::stop_token stop) { stop_ = std::move(stop); }
+
+  /// The payloads that have arrived on the channels that it listens to. It does not wait.
+  std::vector<std::string> take_notifications();
+  /// It becomes readable when a notification arrives.
+  [[nodiscard]] int socket() const;
+
+ private:
+  Result execute(const std::string& sql, const std::vector<Argument>& arguments);
+  Result await_result();
+  void await_input();
+  void flush();
+  void await_socket(short events);
+  void require(bool succeeded) const;
+
+  std::shared_ptr<pg_conn> connection_;
+  std::stop_token stop_;
+  int64_t serial_ = 0;
+};
+
+std::string quote_identifier(std::string_view name);
+/// For the statements that take no arguments, such as CREATE VIEW.
+std::string quote_literal(std::string_view text);
+
+}  // namespace ethidx::pg

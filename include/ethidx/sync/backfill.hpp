@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ethidx/sync/run.hpp"
+
+namespace ethidx::sync {
+
+struct StreamResult {
+  Job job;
+  RangeSet missing;
+  std::map<Verification, int64_t> blocks_at;
+  int64_t unconfirmed = 0;  ///< Of those, the blocks that rest on one endpoint's word.
+};
+
+/// Stores what the board's jobs want and coverage lacks, then finishes decoding and builds the indexes. The
+/// results also hold other streams whose suspect blocks could not be settled.
+std::vector<StreamResult> backfill(Run& run);
+
+}  // namespace ethidx::sync

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "ethidx/base/notifier.hpp"
+#include "ethidx/model/task.hpp"
+#include "ethidx/sync/factory.hpp"
+
+namespace ethidx::sync {
+
+using JobKey = std::pair<StreamId, TaskCode>;
+
+/// A stream and a task code, with the blocks that this run is to have of them.
+struct Job {
+  Job() = default;
+  Job(Stream of, TaskCode code, RangeSet wanted, LevelBounds bounds);
+
+  [[nodiscard]] JobKey key() const { return {stream->id, task}; }
+  [[nodiscard]] bool follows() const { return blocks.contains(max_block); }
+  /// The last block that can be fetched for now: a factory's stream never passes its parent.
+  [[nodiscard]] BlockNumber reach() const { return factory ? factory->children().read_to : max_block; }
+  [[nodiscard]] Task task_for(BlockRange part) const { return {task, stream->chain_id, stream->name, part}; }
+
+  std::shared_ptr<const Stream> stream;
+  TaskCode task = TaskCode::events;
+  RangeSet blocks;  ///< They end at `max_block` if it follows the head.
+  LevelBounds levels;
+  std::shared_ptr<Factory> factory;
+  bool joins_transactions = false;  ///< For events: the stream stores its transactions too.
+};
+
+/// With no level asked for: the strongest that the pool serves when unfiltered, and `checked` when filtered.
+/// What is not proved is then cross-checked.
+LevelBounds level_bounds(const Stream& stream, std::optional<Verification> asked);
+
+/// Merges it into the one of the same key, if there is one.
+void add_job(std::vector<Job>& jobs, Job job);
+
+/// The jobs of a run, which may change while it goes on. Any thread may use it.
+class JobBoard {
+ public:
+  [[nodiscard]] std::vector<Job> jobs() const { return jobs_.copy(); }
+  /// Returns whether they differ from those before.
+  bool post(std::vector<Job> jobs);
+
+  /// Rung when what was planned no longer holds, so that the planners start afresh from coverage.
+  Notifier replan;
+
+ private:
+  Guarded<std::vector<Job>> jobs_;
+};
+
+}  // namespace ethidx::sync

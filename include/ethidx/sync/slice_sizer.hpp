@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+
+#include "ethidx/base/guarded.hpp"
+#include "ethidx/model/chain_source.hpp"
+
+namespace ethidx::sync {
+
+constexpr int64_t slices_per_task = 16;
+
+/// How much a worker takes at once.
+struct Slice {
+  int64_t blocks = 1;
+  int64_t blocks_per_request = 1;
+};
+
+/// Sizes the slices of one stream from how dense its blocks are and how fast each endpoint is, so that a
+/// slice fits in memory and takes a second or two, whether that is ten blocks or ten million.
+class SliceSizer {
+ public:
+  struct Conditions {
+    RpcId endpoint = 0;
+    Verification level = Verification::checked;
+    Limits limits;
+    Duration latency{};
+    int workers = 1;
+    int64_t blocks_left = 0;
+    bool above_finality = false;
+    int sharers = 1;
+  };
+
+  [[nodiscard]] Slice next_slice(const Conditions& conditions) const;
+  void observe(const Conditions& conditions, int64_t blocks, const Fetched& fetched, Duration elapsed);
+  void shrink(const Conditions& conditions);
+
+  /// For the planner: several of the largest slices.
+  [[nodiscard]] int64_t task_blocks() const;
+  /// Makes the next tasks larger, so that a long stretch which nobody serves takes few.
+  void note_unserved(int64_t blocks);
+
+ private:
+  struct Density {
+    double bytes_per_block = 0;
+    double logs_per_block = 0;
+  };
+
+  struct State {
+    std::map<Verification, Density> densities;
+    std::map<std::pair<RpcId, Verification>, int64_t> timely_blocks;
+    int64_t largest_slice = 16;
+  };
+
+  Guarded<State> state_;
+};
+
+}  // namespace ethidx::sync

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "parse/block_data.hpp"
+#include "rpc_client.hpp"
+
+namespace ethidx::evm {
+
+/// How an endpoint has been seen to label its logs. See labels.hpp.
+struct Habits {
+  std::optional<bool> search_counts_through_block;
+  bool search_restarts_indexes = false;
+  bool receipts_restart_indexes = false;
+  bool misplaces_transactions = false;
+};
+
+/// One endpoint of one chain, for the length of one job.
+struct Node {
+  const Chain& chain;
+  RpcClient& client;
+  EndpointAccess& endpoint;
+  Habits& habits;  ///< They outlast the job.
+  Abilities abilities = endpoint.abilities();
+  /// Above it, replies that disagree may come from a reorg, and are nobody's fault.
+  BlockNumber finalized = -1;
+
+  void send(const std::vector<Call>& calls, int64_t per_request, const Handlers& handlers) const {
+    client.send(endpoint, calls, per_request, handlers);
+  }
+
+  /// One call, whose result `parse` turns into a value.
+  template <class Parse>
+  auto ask(const Call& call, Parse parse) const {
+    decltype(parse(Json())) value{};
+    send({call}, 1, {[&](size_t /*index*/, Json result) { value = parse(result); }});
+    return value;
+  }
+
+  [[nodiscard]] Refused contradiction(BlockNumber block, std::string fault) const {
+    return {block > finalized ? RefusalKind::not_yet_known : RefusalKind::wrong, std::move(fault), block};
+  }
+};
+
+}  // namespace ethidx::evm

@@ -1,0 +1,30 @@
+#include "ethidx/pg/locks.hpp"
+
+#include "connection_pool.hpp"
+
+namespace ethidx::pg {
+
+std::string advisory_key(std::string_view name) {
+  return fmt::format("hashtextextended(current_schema || ' ethidx ' || {}, 0)", name);
+}
+
+void lock_named(Connection& db, std::string_view name) {
+  db.query(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("$1")), name);
+}
+
+bool SessionLock::is_held() const {
+  return request_ && request_->is_held && database_.pool->control().is_alive();
+}
+
+bool SessionLock::try_hold(const std::stop_token& stop) {
+  ControlConnection& control = database_.pool->control();
+  // After a freeze, only the server's next answer shows whether it has ended the connection meanwhile.
+  while (request_ && request_->is_held) {
+    if (control.is_alive()) return true;
+    if (!sleep_for(20ms, stop)) throw Cancelled();
+  }
+  request_ = control.lock(name_, mode_ == Mode::shared, stop);
+  return request_->is_held;
+}
+
+}  // namespace ethidx::pg

@@ -1,0 +1,245 @@
+#include "ethidx/pg/private_cluster.hpp"
+
+#include <fcntl.h>
+#include <libpq-fe.h>
+#include <pwd.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "ethidx/base/errors.hpp"
+#include "ethidx/base/files.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/base/time.hpp"
+#include "ethidx/pg/location.hpp"
+
+namespace ethidx::pg {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr std::string_view socket_name = ".s.PGSQL.5432";
+constexpr auto longest_start = 10min;  // Recovery after a crash can take minutes.
+
+constexpr std::string_view settings = R"(
+# Set by ethidx. With no port, the folder's permissions are what keeps other users out.
+listen_addresses = ''
+port = 5432
+unix_socket_directories = '.'
+unix_socket_permissions = 0700
+max_connections = 300
+shared_buffers = 512MB
+max_wal_size = 4GB
+timezone = 'UTC'
+log_checkpoints = off
+)";
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+// PostgreSQL refuses to run as root.
+std::optional<Account> server_account() {
+  if (geteuid() != 0) return std::nullopt;
+  for (const char* name : {"postgres", "nobody"}) {
+    if (const passwd* entry = getpwnam(name)) return Account{entry->pw_uid, entry->pw_gid};
+  }
+  throw Error(
+      "PostgreSQL cannot run as root, and there is no user postgres; add one, or name a database with --db");
+}
+
+/// The service keeps its cluster there too, and could not use what root would leave.
+fs::path data_dir_of_root() {
+  fs::path folder = "/var/lib/ethidx";
+  struct stat status {};
+  if (stat(folder.c_str(), &status) != 0 || status.st_uid == 0) return folder;
+  throw UsageError(
+      "{} belongs to the service; put `ethidxctl` in place of `ethidx` to use its settings, or give --db or "
+      "--data-dir",
+      folder.string());
+}
+
+/// Only one process at a time may create, start or stop the cluster.
+class ControlLock {
+ public:
+  explicit ControlLock(const fs::path& folder) : file_(folder / "control.lock", O_RDWR | O_CREAT) {
+    flock(file_.get(), LOCK_EX);
+  }
+
+ private:
+  FileDescriptor file_;
+};
+
+}  // namespace
+
+fs::path default_data_dir() {
+  if (const fs::path data_home = environment("XDG_DATA_HOME"); data_home.is_absolute())
+    return data_home / "ethidx";
+  if (geteuid() == 0) return data_dir_of_root();
+  const fs::path home = environment("HOME");
+  if (home.empty())
+    throw UsageError("HOME is not set; name a folder with --data-dir, or a database with --db");
+  return home / ".local/share/ethidx";
+}
+
+fs::path postgres_program(const std::string& name, std::optional<int64_t> major) {
+  // Debian keeps the server's programs off the PATH, one folder a version.
+  std::map<int64_t, fs::path> installed;
+  std::error_code none_there;
+  for (const auto& entry : fs::directory_iterator("/usr/lib/postgresql", none_there)) {
+    const auto version = parse_integer(entry.path().filename().string());
+    if (version && fs::exists(entry.path() / "bin" / name)) installed[*version] = entry.path() / "bin" / name;
+  }
+  if (major && installed.contains(*major)) return installed[*major];
+  if (!major && !installed.empty()) return installed.rbegin()->second;
+  const std::string search_path = environment("PATH");
+  for (const std::string_view folder : split(search_path, ':')) {
+    if (fs::path path = fs::path(folder) / name; path.is_absolute() && access(path.c_str(), X_OK) == 0)
+      return path;
+  }
+  throw Error(
+      "PostgreSQL's {} is not installed; run `apt install postgresql{}`, or name a database with --db", name,
+      major ? fmt::format("-{}", *major) : "");
+}
+
+bool PrivateCluster::exists(const fs::path& data_dir) {
+  // A folder that cannot be entered may hold one.
+  std::error_code unreadable;
+  return fs::exists(data_dir / "postgres", unreadable) || unreadable;
+}
+
+PrivateCluster::PrivateCluster(const fs::path& data_dir, IfAbsent if_absent)
+    : folder_(fs::absolute(data_dir).lexically_normal()),
+      cluster_(folder_ / "postgres"),
+      account_(server_account()) {
+  if (if_absent == IfAbsent::fail && !exists(folder_)) {
+    throw Error("there is no private cluster in {}; index a range first, or name a database with --db",
+                folder_.string());
+  }
+  std::error_code problem;
+  if (fs::create_directories(folder_, problem)) fs::permissions(folder_, fs::perms::owner_all);
+  if (problem || access(folder_.c_str(), W_OK | X_OK) != 0) {
+    throw Error("cannot use {}: {}; name a folder of your own with --data-dir", folder_.string(),
+                problem ? problem.message() : "Permission denied");
+  }
+
+  const ControlLock lock(folder_);
+  if (!fs::exists(cluster_)) create();
+  if (!has_lasting_url()) shortcut_.emplace(cluster_, O_RDONLY | O_DIRECTORY);
+  flock(users_lock_.emplace(folder_ / "users.lock", O_RDWR | O_CREAT).get(), LOCK_SH);
+  start();
+}
+
+PrivateCluster::~PrivateCluster() {
+  try {
+    const ControlLock lock(folder_);
+    const bool last_user = flock(users_lock_->get(), LOCK_EX | LOCK_NB) == 0;
+    users_lock_.reset();
+    if (!last_user || fs::exists(folder_ / "keep-running") || !running()) return;
+    if (run_tool(cluster_, {"pg_ctl", "stop", "--mode=fast", "--timeout=600"}) != 0)
+      throw Error("{}", last_logged());
+  } catch (const std::exception& failure) {
+    log::warning("could not stop the private cluster: {}", failure.what());
+  }
+}
+
+bool PrivateCluster::has_lasting_url() const {
+  const std::string socket = cluster_ / socket_name;
+  return socket.size() < sizeof(sockaddr_un::sun_path) && socket.find(',') == std::string::npos;
+}
+
+std::string PrivateCluster::url() const {
+  const std::string host =
+      shortcut_ ? fmt::format("/proc/{}/fd/{}", getpid(), shortcut_->get()) : cluster_.string();
+  return to_url({{"host", host}, {"port", "5432"}, {"user", "ethidx"}, {"dbname", "postgres"}});
+}
+
+void PrivateCluster::start_if_stopped() const {
+  const ControlLock lock(folder_);
+  start();
+}
+
+void PrivateCluster::keep_running(bool keep) const {
+  if (keep) {
+    const FileDescriptor marker(folder_ / "keep-running", O_WRONLY | O_CREAT);
+  } else {
+    fs::remove(folder_ / "keep-running");
+  }
+}
+
+// Made under another name, so that a kill leaves either a whole cluster or none.
+void PrivateCluster::create() const {
+  log::info("creating a private PostgreSQL cluster in {}", folder_.string());
+  std::error_code still_in_use;  // by the initdb of a killed process
+  for (const auto& entry : fs::directory_iterator(folder_)) {
+    if (entry.path().filename().string().starts_with("postgres.new-"))
+      fs::remove_all(entry.path(), still_in_use);
+  }
+  const fs::path fresh = folder_ / fmt::format("postgres.new-{}", getpid());
+  fs::create_directory(fresh);
+  fs::permissions(fresh, fs::perms::owner_all);
+  if ((account_ && chown(fresh.c_str(), account_->user, account_->group) != 0) ||
+      run_tool(fresh, {"initdb", "--username=ethidx", "--auth-local=trust", "--auth-host=reject",
+                       "--encoding=UTF8", "--locale=C.UTF-8"}) != 0) {
+    throw Error("cannot create a PostgreSQL cluster in {}: {}", folder_.string(), last_logged());
+  }
+  std::ofstream(fresh / "postgresql.conf", std::ios::app) << settings;
+  fs::rename(fresh, cluster_);
+}
+
+// A server that a killed process was starting or stopping needs a moment, hence the repeats.
+void PrivateCluster::start() const {
+  constexpr int most_starts = 5;
+  const Instant deadline = Clock::now() + longest_start;
+  for (int starts = 0; PQping(url().c_str()) != PQPING_OK; sleep_for(50ms * starts, {})) {
+    if (Clock::now() > deadline || starts == most_starts) {
+      throw Error("the private cluster in {} does not start: {}", folder_.string(), last_logged());
+    }
+    if (running()) {
+      sleep_for(100ms, {});
+    } else if (run_tool(cluster_, {"pg_ctl", "start", "--timeout=600"}) == 0) {
+      return;
+    } else {
+      ++starts;
+    }
+  }
+}
+
+bool PrivateCluster::running() const {
+  return PQping(url().c_str()) != PQPING_NO_RESPONSE;
+}
+
+int PrivateCluster::run_tool(const fs::path& cluster, std::vector<std::string> words) const {
+  const fs::path version_file = cluster / "PG_VERSION";
+  const auto major =
+      fs::exists(version_file) ? parse_integer(trim(read_text_file(version_file, 100))) : std::nullopt;
+  words.front() = postgres_program(words.front(), major);
+
+  // Root's server runs as another user, who may not be able to pass through the folders above the cluster.
+  // An inherited descriptor leads there without them.
+  const FileDescriptor entrance(cluster, O_RDONLY | O_DIRECTORY);
+  const std::string path = account_ ? fmt::format("/proc/self/fd/{}", entrance.get()) : cluster.string();
+  const FileDescriptor output(folder_ / "postgres.log", O_WRONLY | O_CREAT | O_APPEND);
+  return run_command({.words = std::move(words),
+                      .environment = {{"PGDATA", path}, {"PATH", "/usr/bin:/bin"}},
+                      .account = account_,
+                      .output = &output,
+                      .inherited = &entrance});
+}
+
+std::string PrivateCluster::last_logged() const {
+  const fs::path path = folder_ / "postgres.log";
+  std::ifstream file(path);
+  std::string cause;
+  for (std::string line; std::getline(file, line);) {
+    if (line.find("FATAL:") != std::string::npos || line.find("error:") != std::string::npos)
+      cause = line + "; ";
+  }
+  return fmt::format("{} see {}", printable(cause), path.string());
+}
+
+}  // namespace ethidx::pg

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "ethidx/pg/locks.hpp"
+#include "ethidx/sync/run.hpp"
+
+namespace ethidx::sync {
+
+/// Copies a run's figures and dead tasks from the metrics to the database, every second and at the end.
+/// It also takes up the dead tasks that were requeued there.
+class MetricsFlusher {
+ public:
+  explicit MetricsFlusher(Run& run, store::Role role = store::Role::plans);
+  /// Closes the run's row with `status`, without waiting long for a database that is gone.
+  ~MetricsFlusher();
+  MetricsFlusher(const MetricsFlusher&) = delete;
+  MetricsFlusher& operator=(const MetricsFlusher&) = delete;
+
+  void set_status(std::string_view status) { status_ = status; }
+
+ private:
+  void save(std::string_view status);
+  void take_requeued();
+  void tidy();
+
+  Run& run_;
+  std::stop_source abandon_;
+  pg::Session session_;
+  store::RunId id_ = 0;
+  std::optional<pg::SessionLock> lock_;
+  std::vector<RunMetrics::Death> unsaved_deaths_;
+  Instant sampled_at_ = Clock::now();
+  Instant next_thinning_;
+  std::string_view status_ = "failed";
+
+  std::jthread thread_;
+};
+
+}  // namespace ethidx::sync

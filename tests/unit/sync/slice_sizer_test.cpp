@@ -1,0 +1,33 @@
+#include "ethidx/sync/slice_sizer.hpp"
+
+#include <catch2/catch.hpp>
+
+using namespace ethidx;
+using namespace ethidx::sync;
+
+TEST_CASE("waiting for a shared ration does not shrink slices until their checks use it up") {
+  constexpr int64_t checking_calls = 6;
+  const SliceSizer::Conditions conditions{
+      .limits = {.range = 5, .calls_per_second = 20}, .workers = 4, .blocks_left = 1'000'000, .sharers = 4};
+  SliceSizer pace;
+  Slice slice;
+  for (int round = 0; round < 20; ++round) {
+    slice = pace.next_slice(conditions);
+    const int64_t calls = checking_calls + slice.blocks / slice.blocks_per_request;
+    pace.observe(conditions, slice.blocks, {}, calls * conditions.sharers * 50ms);
+  }
+  CHECK(slice.blocks_per_request == 5);
+  CHECK(slice.blocks / slice.blocks_per_request > 4 * checking_calls);
+}
+
+TEST_CASE("dense blocks bound a slice by its bytes, more loosely where calls are rationed") {
+  const auto slice_megabytes = [](const Limits& limits) {
+    constexpr int64_t blocks_per_megabyte = 16;
+    const SliceSizer::Conditions conditions{.limits = limits, .workers = 4, .blocks_left = 1'000'000};
+    SliceSizer pace;
+    pace.observe(conditions, blocks_per_megabyte, {.reply_bytes = 1 << 20}, 10ms);
+    return pace.next_slice(conditions).blocks / blocks_per_megabyte;
+  };
+  CHECK(slice_megabytes({}) == 3);
+  CHECK(slice_megabytes({.calls_per_second = 20}) == 4);
+}
