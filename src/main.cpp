@@ -1,5 +1,5 @@
-#include "ethidx/app/main.hpp"
+#include "ethidx/cli/main.hpp"
 
 int main(int argc, char** argv) {
-  return ethidx::app::main({argv + 1, argv + argc});
+  return ethidx::cli::main({argv + 1, argv + argc});
 }

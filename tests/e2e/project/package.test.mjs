@@ -86,8 +86,8 @@ test("the unit's command asks for a range, and takes it from the variables", asy
 });
 
 describe("the binary's own lists", () => {
-  const flags = found(read(REPOSITORY, "src/app/command_line.cpp"), /Flag\{"([\w-]+)"/g).map((f) => `--${f}`);
-  const commands = found(read(REPOSITORY, "src/app/main.cpp"), /\{"(\w+)", \w+_command/g);
+  const flags = found(read(REPOSITORY, "src/config/command_line.cpp"), /Flag\{"([\w-]+)"/g).map((f) => `--${f}`);
+  const commands = found(read(REPOSITORY, "src/cli/main.cpp"), /\{"(\w+)", \w+_command/g);
 
   /** What bash offers for the last of these words. */
   function completions(...words) {

@@ -1,0 +1,85 @@
+#include "commands.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/derive/redecoder.hpp"
+#include "ethidx/projection/erc20.hpp"
+#include "run/projection_runner.hpp"
+
+namespace ethidx::cli {
+namespace {
+
+using pg::Connection;
+using projection::Definition;
+
+/// The section of the config file that describes it, if there is one.
+const Settings* section_of(const Invocation& invocation, const std::string& name) {
+  for (const Invocation& part : invocation.chains) {
+    for (const Settings& section : part.projections) {
+      if (section.find("section").value().text == name) return &section;
+    }
+  }
+  return nullptr;
+}
+
+/// Reads the projection's SQL again, if its folder, section or mapping is available.
+void bring_up_to_date(Definition& definition, const Invocation& invocation, pg::Session& session) {
+  const Settings* const section = section_of(invocation, definition.name);
+  const bool is_folder = definition.source.starts_with('/');
+  std::error_code ignored;
+  const bool is_mapped_anew = definition.source == "marketplace" && invocation.settings.has("mapping");
+  if (section != nullptr || is_mapped_anew ||
+      (is_folder && std::filesystem::is_directory(definition.source, ignored))) {
+    const Value use = section != nullptr ? section->find("use").value() : Value{definition.source, "rebuild"};
+    definition.source = projection_source(use);
+    definition.files = projection_files(
+        use, section != nullptr ? *section : invocation.settings, is_aptos(definition.chain_id),
+        session.run([&](Connection& db) { return derive::stored_abis(db, definition.chain_id); }));
+  } else if (is_folder) {
+    log::warning("{} is not here, so the SQL that was stored from it is used", definition.source);
+  }
+  for (auto& entry : definition.first_blocks)
+    entry.second =
+        session.run([&](Connection& db) { return projection::first_block(db, entry.first, entry.second); });
+}
+
+}  // namespace
+
+Definition named_projection(pg::Session& session, const std::string& word) {
+  std::error_code ignored;
+  const std::string folder = std::filesystem::canonical(word, ignored).string();
+  return session.run([&](Connection& db) {
+    if (const auto named = projection::stored_definition(db, word)) return *named;
+    const std::vector<std::string> names = projection::stored_names(db, std::nullopt);
+    std::vector<Definition> of_folder;
+    for (const std::string& name : names) {
+      const auto stored = projection::stored_definition(db, name);
+      if (stored && stored->source == folder) of_folder.push_back(*stored);
+    }
+    if (of_folder.size() == 1) return of_folder.front();
+    throw UsageError(
+        "no projection is named '{}'; {}", printable(word),
+        names.empty() ? "a run with --projection makes one" : "give one of " + join(names, ", "));
+  });
+}
+
+int rebuild_command(const Invocation& invocation, const std::stop_token& stop) {
+  if (invocation.line.words.size() < 2)
+    throw UsageError("say which projection, as in `ethidx rebuild erc20`");
+  Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
+  storage.require_migrated();
+  Definition definition = named_projection(storage.session(), invocation.line.words[1]);
+  bring_up_to_date(definition, invocation, storage.session());
+  projection::begin_rebuild(storage.session(), definition);
+  const std::atomic<bool> last_round = true;
+  const projection::Outcome outcome =
+      projection::keep_up(storage.database(), definition.name, last_round, stop);
+  if (definition.source == projection::erc20_source) {
+    for (const std::string& other :
+         projection::update_erc20_projections(storage.session(), definition.chain_id))
+      projection::keep_up(storage.database(), other, last_round, stop);
+  }
+  // Blocks that a run has yet to store are no fault of a rebuild.
+  return report_projection(definition.name, outcome, outcome.blocked ? max_block : -1);
+}
+
+}  // namespace ethidx::cli

@@ -1,0 +1,72 @@
+#include "commands.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/config/config_watch.hpp"
+#include "ethidx/config/range_request.hpp"
+#include "ethidx/sync/audit.hpp"
+#include "run/chain_run.hpp"
+#include "run/projection_runner.hpp"
+
+namespace ethidx::cli {
+namespace {
+
+/// With no endpoint named to tell the chain, the only stored one is meant.
+Chain chain_to_verify(const Invocation& invocation, const FetchSettings& settings, Storage& storage,
+                      const std::stop_token& stop) {
+  const std::vector<Chain> stored = storage.chains(invocation.settings);
+  Chain chain = stored.size() == 1 && settings.named.lists.empty()
+                    ? stored.front()
+                    : find_chain(invocation.settings, settings.named, stored, stop);
+  if (is_aptos(chain.id))
+    throw UsageError(
+        "an Aptos node has no receipts to compare with; to fetch versions again, use `ethidx drop`");
+  if (std::ranges::find(stored, chain.id, &Chain::id) != stored.end()) return chain;
+  throw UsageError("nothing is stored for {} (chain {}); check --chain and --rpc", chain.name, chain.id);
+}
+
+int report(const store::Findings& findings, BlockRange blocks, bool repaired) {
+  fmt::print("Compared {} with {} proved by receipts.\n", counted(findings.compared.block_count(), "block"),
+             counted(findings.compared_logs, "log"));
+  if (findings.faulty.empty()) {
+    fmt::print("No row is missing, extra or altered.\n");
+  } else {
+    fmt::print("{} {} missing, {} extra and {} altered rows, in blocks {}.\n",
+               repaired ? "Repaired" : "Found", with_commas(findings.missing), with_commas(findings.extra),
+               with_commas(findings.altered), to_string(findings.faulty));
+  }
+  RangeSet unchecked{blocks};
+  unchecked.remove(findings.compared);
+  const bool is_wrong = !repaired && !findings.faulty.empty();
+  if (is_wrong) log::error("blocks {} are wrong; add --repair to mend them", to_string(findings.faulty));
+  if (!findings.not_stored.empty())
+    log::error("blocks {} are not stored; index them first", to_string(findings.not_stored));
+  if (!unchecked.empty())
+    log::error("blocks {} could not be compared; name an endpoint that has their receipts",
+               to_string(unchecked));
+  return is_wrong || !findings.not_stored.empty() || !unchecked.empty() ? exit_incomplete : exit_done;
+}
+
+}  // namespace
+
+int verify_command(const Invocation& invocation, const std::stop_token& stop) {
+  const RangeRequest range(invocation.streams.size() == 1 ? invocation.streams.front() : invocation.settings,
+                           RangeRequest::End::required);
+  const FetchSettings settings(invocation.settings);
+  const bool repair = invocation.settings.has("repair");
+  Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
+  storage.require_migrated();
+
+  ChainRun chain_run(settings, watched_endpoints(invocation, settings), storage.database(),
+                     chain_to_verify(invocation, settings, storage, stop), ChainRun::Unnamed::stored, stop);
+  const chain::Tip tip = chain_run.canonical().survey(range.fixed_end());
+  const BlockRange blocks = range.resolve(chain_run.view(), tip);
+  store::Findings findings;
+  chain_run.execute(tip, [&](sync::Run& run) { findings = sync::audit(run, blocks, repair); });
+  const int status = report(findings, blocks, repair);
+  if (repair) update_projections(storage, chain_run.chain().id, stop);
+  // The rest of the database may be of a fork that the chain has left.
+  if (status == exit_done) chain_run.canonical().require_final_blocks(tip.head);
+  return status;
+}
+
+}  // namespace ethidx::cli

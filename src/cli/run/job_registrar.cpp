@@ -1,0 +1,135 @@
+#include "job_registrar.hpp"
+
+#include "decoding_inputs.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/config/address_input.hpp"
+#include "ethidx/projection/erc20.hpp"
+#include "ethidx/store/catalog/streams.hpp"
+#include "named_views.hpp"
+
+namespace ethidx::cli {
+namespace {
+
+void want(pg::Connection& db, std::vector<sync::Job>& jobs, const Stream& stream, TaskCode task,
+          BlockRange blocks, std::optional<Verification> verify) {
+  // What a follower wants grows with the head.
+  if (blocks.to != max_block) store::add_wanted(db, stream.id, task, blocks);
+  sync::add_job(jobs, {stream, task, {blocks}, sync::level_bounds(stream, verify)});
+}
+
+/// Deposits and withdrawals get a separate stream, so that the user's stream keeps its name, filter and
+/// coverage. It wants the blocks of earlier runs too, since the projection goes through them all.
+void want_deposits(pg::Connection& db, std::vector<sync::Job>& jobs, const Stream& of, BlockRange blocks,
+                   std::optional<Verification> verify) {
+  Stream stream{0, of.chain_id, config::deposits_stream_name(of.name),
+                projection::missing_deposits(of.filter).value(), of.factory_id};
+  stream.id = store::register_stream(db, stream, store::IfEdited::retire);
+  want(db, jobs, stream, TaskCode::events, blocks, verify);
+  for (const pg::Row& earlier : db.query(R"(SELECT lower(part), upper(part) - 1
+                                               FROM streams, unnest(wanted * int8multirange(int8range($2, NULL))) AS part
+                                               WHERE id = $1)",
+                                         of.id, projection::first_block(db, of.id, blocks.from)))
+    want(db, jobs, stream, TaskCode::events, {earlier.integer(0), earlier.integer(1)}, verify);
+}
+
+bool needs_deposits(const ChainPlan& plan, const StreamRequest& request) {
+  return projection::missing_deposits(request.filter) &&
+         std::ranges::any_of(plan.projections, [&](const ProjectionRequest& one) {
+           return one.source == projection::erc20_source && one.streams.contains(request.name);
+         });
+}
+
+}  // namespace
+
+BlockRange JobRegistrar::resolve(const std::string& stream, const RangeRequest& range,
+                                 std::optional<chain::Tip>& tip) {
+  const std::pair key(stream, range.spelling());
+  if (resolved_.contains(key)) return resolved_[key];
+  std::optional<BlockNumber> start = range.fixed_start();
+  if (range.follows() && !start) {
+    start = session().run(
+        [&](pg::Connection& db) { return store::remembered_start(db, run_.chain().id, stream, key.second); });
+  }
+  if (range.follows() && start) {
+    if (tip && *start > tip->head + 1)
+      log::warning("the stream {} starts at block {}, past the head, which is {}; waiting for it", stream,
+                   *start, tip->head);
+    return resolved_[key] = {*start, max_block};
+  }
+  if (!tip) tip = run_.canonical().survey(range.fixed_end());
+  const BlockRange blocks = range.resolve(view_, *tip);
+  return resolved_[key] = blocks;
+}
+
+void JobRegistrar::add_jobs(pg::Connection& db, const Resolved& resolved, std::vector<sync::Job>& jobs) {
+  const StreamPlan& plan = *resolved.plan;
+  const StreamRequest& request = plan.request;
+  Stream stream{0, run_.chain().id, request.name, request.filter};
+  if (resolved.handle) stream.filter.move.handle = resolved.handle->handle;
+  if (request.factory) {
+    const Filter announcements = request.factory->parent_filter();
+    Stream parent{0, stream.chain_id, default_stream_name(announcements), announcements};
+    parent.id = store::register_stream(db, parent);
+    stream.factory_id = store::register_factory(db, parent, *request.factory, resolved.factory_from);
+    const BlockRange blocks{resolved.factory_from, resolved.blocks.to};
+    if (!blocks.empty()) want(db, jobs, parent, TaskCode::events, blocks, request.verify);
+  }
+  stream.id = store::register_stream(db, stream,
+                                     plan.may_be_edited ? store::IfEdited::retire : store::IfEdited::refuse);
+  if (plan.range.follows() && !plan.range.fixed_start())
+    store::remember_start(db, stream.id, plan.range.spelling(), resolved.blocks.from);
+  if (resolved.handle && !resolved.handle->start_expression.empty())
+    store::remember_start(db, stream.id, resolved.handle->start_expression,
+                          resolved.handle->handle.first_sequence_number);
+  for (const TaskCode task : request.tasks) want(db, jobs, stream, task, resolved.blocks, request.verify);
+  if (resolved.needs_deposits) want_deposits(db, jobs, stream, resolved.blocks, request.verify);
+}
+
+void JobRegistrar::describe_factory(const Resolved& resolved) {
+  const StreamRequest& request = resolved.plan->request;
+  if (!request.factory) return;
+  log::info("{} takes the contracts that the stream {} announces from block {} on{}", request.name,
+            default_stream_name(request.factory->parent_filter()), resolved.factory_from,
+            resolved.plan->factory_range || resolved.factory_from >= resolved.blocks.from
+                ? ""
+                : "; to skip the blocks before the factory was deployed, give it a `from`");
+}
+
+std::vector<sync::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::optional<chain::Tip> tip) {
+  for (const Settings& stream : plan.invocation.streams) require_checksums_of(run_.chain().id, stream);
+  std::vector<Resolved> streams;
+  for (const StreamPlan& stream : plan.streams) {
+    const BlockRange blocks = resolve(stream.request.name, stream.range, tip);
+    // Block 0 has no transactions, so the factory created nothing in it.
+    BlockNumber factory_from = stream.only_new_children ? blocks.from : std::min<BlockNumber>(blocks.from, 1);
+    if (stream.factory_range) factory_from = resolve("", *stream.factory_range, tip).from;
+    streams.push_back({&stream, blocks, factory_from, needs_deposits(plan, stream.request)});
+    if (!stream.request.handle) continue;
+    Resolved& resolved = streams.back();
+    resolved.handle = resolve_handle(run_, session(), stream.request.name, *stream.request.handle);
+    resolved.blocks.to = resolved.handle->last_version.value_or(blocks.to);
+  }
+  std::vector<sync::Job> jobs;
+  pg::Session own = session();
+  std::vector<const StreamRequest*> requests;
+  std::ranges::transform(plan.streams, std::back_inserter(requests), [](auto& one) { return &one.request; });
+  check_abis(own, requests);
+  own.transaction([&](pg::Connection& db) {
+    jobs.clear();
+    for (const Resolved& stream : streams) add_jobs(db, stream, jobs);
+  });
+  for (const Resolved& stream : streams) describe_factory(stream);
+  std::vector<StreamDecoding> decodings;
+  for (size_t i = 0; i < streams.size(); ++i) {
+    const auto job =
+        std::ranges::find(jobs, requests[i]->name, [](const sync::Job& one) { return one.stream->name; });
+    decodings.push_back({requests[i], job->stream->factory_id, streams[i].blocks,
+                         blocks_mode(plan.invocation.streams[i], plan.invocation.line)});
+  }
+  register_decoding(own, run_.chain().id, decodings);
+  for (size_t i = 0; i < requests.size(); ++i)
+    request_named_views(own, plan.invocation.streams[i], *requests[i]);
+  return jobs;
+}
+
+}  // namespace ethidx::cli

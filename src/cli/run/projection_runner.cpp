@@ -1,0 +1,94 @@
+#include "projection_runner.hpp"
+
+#include "commands/commands.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "whole_history.hpp"
+
+namespace ethidx::cli {
+
+void ProjectionRunner::apply(const ChainPlan& plan, const std::vector<sync::Job>& jobs) {
+  std::map<std::string, BlockNumber> last_blocks;
+  for (const ProjectionRequest& request : plan.projections) {
+    projection::Definition definition{request.name, run_.chain().id, request.source, request.files};
+    BlockNumber last_block = 0;
+    std::optional<BlockNumber> earlier_start;
+    for (const sync::Job& job : jobs) {
+      if (job.task != TaskCode::events || !request.streams.contains(job.stream->name)) continue;
+      definition.first_blocks[job.stream->id] = session_.run([&](pg::Connection& db) {
+        return projection::first_block(db, job.stream->id, job.blocks.span().from);
+      });
+      if (const BlockNumber first = definition.first_blocks[job.stream->id]; first < job.blocks.span().from)
+        earlier_start = first;
+      last_block = std::max(last_block, job.blocks.span().to);
+    }
+    if (request.needs_whole_history && registered_[request.name] != definition)
+      require_whole_history(session_, view_, definition);
+    if (earlier_start && registered_[request.name] != definition)
+      log::info("the projection {} starts at {} {}, where an earlier run did", request.name,
+                unit_of(definition.chain_id), *earlier_start);
+    registered_[request.name] = definition;
+    last_blocks[projection::register_projection(session_, definition, request.if_taken)] = last_block;
+  }
+  // All erc20 projections share one table, so those that no run names any more must be kept right too.
+  for (const std::string& name : projection::update_erc20_projections(session_, run_.chain().id)) {
+    if (last_blocks.contains(name)) continue;
+    rebuilds_[name] = run_.group().spawn([this, name](const std::stop_token& stop) {
+      const std::atomic<bool> last_round = true;
+      projection::keep_up(session_.database(), name, last_round, stop);
+    });
+  }
+  std::erase_if(workers_, [&](const auto& entry) { return !last_blocks.contains(entry.first); });
+  for (const auto& [name, last_block] : last_blocks) {
+    Worker& worker = workers_[name];
+    worker.last_block = last_block;
+    if (worker.thread.joinable()) continue;
+    log::info("applying the projection {}", name);
+    worker.thread = run_.group().spawn([this, &worker, own = name](const std::stop_token& stop) {
+      worker.outcome = projection::keep_up(session_.database(), own, last_round_, stop);
+    });
+  }
+}
+
+int ProjectionRunner::finish() {
+  last_round_ = true;
+  for (auto& [name, thread] : rebuilds_) thread.join();
+  run_.group().check();
+  std::set<int> statuses{exit_done};
+  for (auto& [name, worker] : workers_) {
+    worker.thread.join();
+    run_.group().check();
+    const int status = report_projection(name, worker.outcome.value(), worker.last_block);
+    statuses.insert(status);
+    if (status != exit_done) continue;
+    auto tables =
+        session_.run([&, &own = name](pg::Connection& db) { return projection::table_names(db, own); });
+    std::erase_if(tables, [](const std::string& table) { return table.starts_with("erc20_projection_"); });
+    fmt::print("  Its state is in {}.\n", join(tables, ", "));
+  }
+  return statuses.contains(exit_failure) ? exit_failure : *statuses.rbegin();
+}
+
+int report_projection(const std::string& name, const projection::Outcome& outcome, BlockNumber last_block) {
+  const std::string place = fmt::format("{} {}", outcome.unit, outcome.applied);
+  if (!outcome.failed && !outcome.rebuilding && outcome.applied >= std::min(last_block, outcome.goal)) {
+    fmt::print("Projection {}: at {}, after {}.\n", name, place, counted(outcome.events, "event"));
+    if (last_block >= 0 && outcome.applied > last_block)
+      fmt::print("  That is past this run's end, {}, since an earlier run went further.\n", last_block);
+    std::fflush(stdout);
+    return exit_done;
+  }
+  log::error("the projection {} is at {}{}: {}{}", name, place,
+             outcome.rebuilding ? " of its rebuild, so readers still see the old state" : "", outcome.reason,
+             outcome.failed ? "; mend its SQL and run it again" : "");
+  return outcome.failed ? exit_failure : exit_incomplete;
+}
+
+void update_projections(Storage& storage, ChainId chain_id, const std::stop_token& stop) {
+  const std::atomic<bool> last_round = true;
+  for (const std::string& name :
+       storage.session().run([&](pg::Connection& db) { return projection::stored_names(db, chain_id); }))
+    report_projection(name, projection::keep_up(storage.database(), name, last_round, stop), -1);
+}
+
+}  // namespace ethidx::cli

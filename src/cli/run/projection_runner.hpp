@@ -1,0 +1,46 @@
+#pragma once
+
+#include "chain_run.hpp"
+#include "config_names.hpp"
+#include "ethidx/projection/worker.hpp"
+
+namespace ethidx::cli {
+
+/// Keeps a worker going for each projection of a chain's plan.
+class ProjectionRunner {
+ public:
+  ProjectionRunner(ChainRun& run, const pg::Database& database)
+      : run_(run), session_(database, run.group().token()), view_(run.endpoints(), run.group()) {}
+
+  /// Stores the plan's projections, whose streams have those jobs, and starts and stops workers to suit.
+  void apply(const ChainPlan& plan, const std::vector<sync::Job>& jobs);
+
+  /// Waits until each has caught up or can go no further, says which, and returns the exit status.
+  int finish();
+
+ private:
+  struct Worker {
+    BlockNumber last_block = 0;  ///< The last block that this run asks for.
+    std::optional<projection::Outcome> outcome;
+    std::jthread thread;
+  };
+
+  ChainRun& run_;
+  pg::Session session_;
+  endpoints::ChainView view_;
+  std::atomic<bool> last_round_ = false;
+  std::map<std::string, projection::Definition> registered_;
+  std::map<std::string, Worker> workers_;
+  std::map<std::string, std::jthread> rebuilds_;  ///< They rebuild projections that are not in the plan.
+};
+
+/// Says where a projection stands that should have reached `last_block`, and returns the exit status.
+int report_projection(const std::string& name, const projection::Outcome& outcome, BlockNumber last_block);
+
+/// The stored one of that name, or from that folder.
+projection::Definition named_projection(pg::Session& session, const std::string& word);
+
+/// For the commands that change stored rows: brings the chain's stored projections into line with them.
+void update_projections(Storage& storage, ChainId chain_id, const std::stop_token& stop);
+
+}  // namespace ethidx::cli

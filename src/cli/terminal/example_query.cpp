@@ -1,0 +1,75 @@
+#include "example_query.hpp"
+
+#include "ethidx/base/log.hpp"
+#include "ethidx/derive/naming.hpp"
+#include "ethidx/store/catalog/selection.hpp"
+
+namespace ethidx::cli {
+namespace {
+
+constexpr size_t parameters_shown = 4;
+
+struct Example {
+  std::string columns;
+  std::string relation;
+};
+
+/// The view with most of the stream's last thousand rows, of the user's own ABIs if one has any.
+std::optional<Example> busiest_view(pg::Connection& db, const std::string& schema, const Stream& stream,
+                                    BlockRange blocks) {
+  const auto selection = store::stream_selection(db, stream.chain_id, TaskCode::events, stream.name);
+  if (!selection) return std::nullopt;
+  db.script("SET LOCAL statement_timeout = '5s'");
+  const std::string candidates = fmt::format(R"(
+      SELECT format('%I.%I', nspname, relname), max(block_number),
+             (SELECT string_agg(', ' || quote_ident(attname), '' ORDER BY attnum) FROM pg_attribute
+              WHERE attrelid = c.oid AND attnum - $2 BETWEEN 1 AND $3)
+      FROM (SELECT declaration_id, block_number FROM events WHERE {} ORDER BY 2 DESC LIMIT 1000) newest
+      JOIN declarations own ON own.id = newest.declaration_id
+      JOIN declarations shown ON shown.shape = own.shape AND (shown.id = own.id OR shown.origin = 'library')
+      JOIN view_names v ON v.declaration_id = shown.id
+      JOIN pg_namespace n ON nspname = $1
+      JOIN pg_class c ON relnamespace = n.oid AND relname = v.name AND relkind = 'v'
+      GROUP BY c.oid, nspname, shown.origin ORDER BY shown.origin = 'abi' DESC, count(*) DESC, 1)",
+                                             store::selected_rows(db, *selection, blocks));
+  for (const pg::Row& view :
+       db.query(candidates, schema, derive::identifying_columns.size(), parameters_shown)) {
+    const pg::Result rows = db.query(
+        fmt::format("SELECT FROM {} WHERE chain_id = $1 AND block_number = $2 LIMIT 1", view.view(0)),
+        stream.chain_id, view.integer(1));
+    if (!rows.empty()) return Example{"contract_address" + view.text(2), view.text(0)};
+  }
+  return std::nullopt;
+}
+
+Example subject_for(pg::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
+  if (task == TaskCode::transactions)
+    return {"transaction_hash, from_address, to_address, value", "transactions"};
+  try {
+    const auto view = session.transaction([&](pg::Connection& db) {
+      return busiest_view(db, derive::views_schema(session.database().schema), stream, blocks);
+    });
+    if (view) return *view;
+  } catch (const pg::DatabaseError& error) {
+    log::debug("found no view to suggest: {}", error.what());
+  }
+  return {"contract_address, event_name, param_1, param_2, param_3", "events"};
+}
+
+}  // namespace
+
+std::string example_query(pg::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
+  if (is_aptos(stream.chain_id)) {
+    return fmt::format(
+        "select version, event_index, type, data from aptos_stream_events where stream_id = {} order by "
+        "version desc limit 10",
+        stream.id);
+  }
+  const Example subject = subject_for(session, stream, task, blocks);
+  return fmt::format(
+      "select block_number, {} from {} where chain_id = {} and block_number between {} and {} "
+      "order by block_number desc limit 10",
+      subject.columns, subject.relation, stream.chain_id, blocks.from, blocks.to);
+}
+
+}  // namespace ethidx::cli

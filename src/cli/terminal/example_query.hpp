@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ethidx/model/stream.hpp"
+#include "ethidx/model/task.hpp"
+#include "ethidx/pg/database.hpp"
+
+namespace ethidx::cli {
+
+/// A query that shows the stream's newest rows in `blocks`: on a typed view, if one has any of them.
+std::string example_query(pg::Session& session, const Stream& stream, TaskCode task, BlockRange blocks);
+
+}  // namespace ethidx::cli

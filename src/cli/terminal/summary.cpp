@@ -1,0 +1,106 @@
+#include "summary.hpp"
+
+#include "commands/commands.hpp"
+#include "ethidx/base/log.hpp"
+#include "ethidx/base/text.hpp"
+#include "example_query.hpp"
+#include "printed_command.hpp"
+#include "table.hpp"
+
+namespace ethidx::cli {
+namespace {
+
+constexpr size_t commonest_shown = 5;
+
+void print_commonest(sync::EventCounts counts) {
+  const auto unknown = counts.extract("");
+  std::vector<std::pair<std::string, int64_t>> ranked(counts.begin(), counts.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  ranked.resize(std::min(ranked.size(), commonest_shown));
+  if (unknown) ranked.emplace_back("(signature unknown)", unknown.mapped());
+  if (ranked.empty()) return;
+
+  std::vector<TableRow> rows;
+  rows.reserve(ranked.size());
+  for (const auto& [name, count] : ranked)
+    rows.push_back({fmt::format("{:>11}", with_commas(count)), printable(name, 60)});
+  fmt::print("\nCommonest events:\n");
+  print_table(rows);
+}
+
+void print_query(const Invocation& invocation, pg::Session& session, const sync::Job& job) {
+  fmt::print("\nTry{}:\n  ethidx sql{} {}\n",
+             invocation.line.flags.contains("db") ? ", with the same --db" : "", database_flags(invocation),
+             shell_word(example_query(session, *job.stream, job.task, job.blocks.span())));
+}
+
+std::string blocks_of(const sync::Job& job) {
+  if (is_aptos(job.stream->chain_id)) return "versions";
+  return job.task == TaskCode::events ? "blocks" : "transactions of blocks";
+}
+
+void print_totals(const Chain& chain, const std::vector<sync::StreamResult>& results,
+                  const sync::Progress& progress) {
+  const auto has = [&](TaskCode task) {
+    return std::ranges::any_of(results, [&](const auto& result) { return result.job.task == task; });
+  };
+  std::vector<std::string> rows;
+  if (has(TaskCode::events)) rows.push_back(counted(progress.totals.events, "event"));
+  if (has(TaskCode::transactions)) rows.push_back(counted(progress.transactions, "transaction"));
+  const double rate = static_cast<double>(progress.totals.events + progress.transactions) /
+                      to_seconds(progress.totals.duration);
+  fmt::print("Stored {} from {} of {} in {} ({} {}/s).\n", join(rows, " and "),
+             counted(progress.distinct_blocks, unit_of(chain.id)), chain.name,
+             format_duration(progress.totals.duration), with_commas(static_cast<int64_t>(rate)),
+             has(TaskCode::transactions) ? "rows" : "events");
+}
+
+}  // namespace
+
+int report_backfill(const Invocation& invocation, pg::Session& session, const Chain& chain,
+                    const std::vector<sync::StreamResult>& results, const sync::RunMetrics& metrics) {
+  const sync::Progress progress = metrics.progress();
+  const bool whole = std::ranges::all_of(results, [](const auto& result) { return result.missing.empty(); });
+  if (progress.totals.blocks + progress.blocks_by_others == 0 && whole) {
+    fmt::print("Nothing to fetch: those {}s of {} are stored already.\n", unit_of(chain.id), chain.name);
+  } else if (progress.totals.blocks > 0 || progress.blocks_by_others == 0) {
+    print_totals(chain, results, progress);
+  }
+  if (progress.blocks_by_others > 0) {
+    fmt::print("Other processes stored {} of {} in {}.\n",
+               counted(progress.blocks_by_others, unit_of(chain.id)), chain.name,
+               format_duration(progress.totals.duration));
+  }
+  for (const sync::StreamResult& result : results) {
+    const std::string& stream = result.job.stream->name;
+    fmt::print("Stream {}, {} {}: {}. Verification: {}.\n", stream, blocks_of(result.job),
+               to_string(result.job.blocks, 3),
+               result.missing.empty() ? "complete" : "missing " + to_string(result.missing),
+               level_shares(result.blocks_at));
+    const int64_t proved = result.blocks_at.at(Verification::receipts);
+    const int64_t unproved =
+        result.blocks_at.at(Verification::bloom) + result.blocks_at.at(Verification::checked);
+    if (unproved > 0)
+      fmt::print("  Trust: {}.\n", trust_shares(proved, unproved - result.unconfirmed, result.unconfirmed));
+  }
+  const bool names_contracts = !results.front().job.stream->filter.addresses.empty();
+  if (names_contracts && progress.totals.blocks > 0 && progress.totals.events + progress.transactions == 0)
+    fmt::print(
+        "No log matched. An address must be that of the contract that emits the event: a pool, not its "
+        "factory or router.\n");
+  print_commonest(metrics.event_counts());
+  // The example shows the events of a factory's children, which matter more than the factory's own.
+  const auto of_children =
+      std::ranges::find_if(results, [](const auto& one) { return one.job.factory != nullptr; });
+  if (whole)
+    print_query(invocation, session, (of_children == results.end() ? results.front() : *of_children).job);
+
+  for (const sync::StreamResult& result : results) {
+    if (result.missing.empty()) continue;
+    log::error("stream {} is missing {} {}; run the same command again, or with other endpoints",
+               result.job.stream->name, blocks_of(result.job), to_string(result.missing));
+  }
+  return whole ? exit_done : exit_incomplete;
+}
+
+}  // namespace ethidx::cli

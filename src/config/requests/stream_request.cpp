@@ -1,0 +1,171 @@
+#include "ethidx/config/stream_request.hpp"
+
+#include "abi_input.hpp"
+#include "ethidx/base/hex.hpp"
+#include "ethidx/base/keccak.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/config/address_input.hpp"
+#include "ethidx/config/aptos_request.hpp"
+#include "ethidx/config/known_events.hpp"
+#include "factory_request.hpp"
+#include "parameter_indexes.hpp"
+
+namespace ethidx::config {
+namespace {
+
+constexpr size_t longest_stream_name = 200;
+
+Hash32 parse_topic(const Value& value, const Settings& settings) {
+  const std::string text = with_hex_prefix(trim(value.text));
+  if (const auto topic = parse_hex_as<Hash32>(text)) return *topic;
+  if (!parse_hex_as<Address>(text)) {
+    throw value.wrong("'{}' is not a topic; give 0x and 64 hex digits, or an address",
+                      printable(value.text, 80));
+  }
+  Hash32 topic{};
+  std::ranges::copy(parse_address(value, settings), topic.end() - sizeof(Address));
+  return topic;
+}
+
+/// An event that is written out also tells how to decode it.
+std::vector<abi::Declaration> written_events(const Value& value, StreamRequest& request,
+                                             const std::set<Address>& addresses) {
+  std::vector<abi::Declaration> events;
+  try {
+    events = abi::parse_source_declaration(value.text);
+  } catch (const abi::SyntaxError& error) {
+    throw value.wrong("{}", error.what());
+  }
+  warn_of_source_names(events, value);
+  const abi::Declaration& event = events.front();
+  if (abi::is_bare(event)) {
+    std::ranges::copy(events, std::back_inserter(request.signatures));
+    return events;
+  }
+  // Declarations that compete for the same logs share a name, so a corrected one supersedes the other.
+  const std::string claim = fmt::format("{} {} {}", abi::signature_of(event),
+                                        std::ranges::count_if(event.parameters, &abi::Parameter::indexed),
+                                        default_stream_name({addresses}));
+  request.abis.push_back({fmt::format("event_{}", to_hex(keccak256(claim)).substr(2, 8)), events, addresses});
+  return events;
+}
+
+void add_event(const Value& value, StreamRequest& request, bool use_library) {
+  const std::string_view text = trim(value.text);
+  if (const auto topic = parse_hex_as<Hash32>(with_hex_prefix(text))) {
+    request.filter.topics[0].insert(*topic);
+    return;
+  }
+  if (text.starts_with("0x"))
+    throw value.wrong("'{}' is not a topic; give 0x and 64 hex digits", printable(text, 80));
+  for (const abi::Declaration& event : read_events(value, request, request.filter.addresses, use_library))
+    request.filter.topics[0].insert(abi::topic_of(event));
+}
+
+std::optional<Verification> read_verify(const Settings& settings) {
+  const auto value = settings.find("verify");
+  if (!value || value->text == "auto") return std::nullopt;
+  if (const auto level = parse_verification(value->text)) return level;
+  throw value->wrong("'{}' is no level; give auto, checked, bloom or receipts", printable(value->text));
+}
+
+std::string read_name(const Settings& settings, const StreamRequest& request) {
+  const Filter& filter = request.filter;
+  const auto value = settings.find("stream");
+  if (!value && request.factory)
+    throw settings.find("factory").value().wrong("put it in a stream of its own, [streams.NAME]");
+  if (!value) return default_stream_name(filter);
+  if (value->text.empty() || value->text != printable(value->text, longest_stream_name)) {
+    throw value->wrong("a stream's name must be one line of at most {} bytes", longest_stream_name);
+  }
+  if (value->text == "all" && (!filter.selects_all() || request.factory))
+    throw value->wrong("'all' is the unfiltered stream; choose another name");
+  return value->text;
+}
+
+std::vector<std::string> texts_of(const std::vector<abi::Declaration>& events) {
+  std::vector<std::string> texts;
+  texts.reserve(events.size());
+  for (const abi::Declaration& event : events) texts.push_back(abi::to_string(event));
+  return texts;
+}
+
+}  // namespace
+
+std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& request,
+                                          const std::set<Address>& addresses, bool use_library) {
+  std::vector<abi::Declaration> events;
+  if (value.text.find('(') != std::string::npos) {
+    events = written_events(value, request, addresses);
+  } else {
+    for (const KnownEvent& event : events_called(trim(value.text), value, request.abis, use_library))
+      events.push_back(*event.declaration);
+  }
+  const auto anonymous = std::ranges::find_if(events, &abi::Declaration::anonymous);
+  if (anonymous == events.end()) return events;
+  throw value.wrong("{} is anonymous and has no topic to select; give its contract with --address and --abi",
+                    anonymous->name);
+}
+
+std::set<TaskCode> tasks_in(const Settings& settings) {
+  std::set<TaskCode> tasks;
+  for (const Value& value : settings.all("tasks")) {
+    for (const std::string_view name : split(value.text, ',')) {
+      const std::optional<TaskCode> task = parse_task_code(to_lower(trim(name)));
+      if (!task)
+        throw value.wrong("'{}' is not a task that ethidx runs; give events, transactions or both",
+                          printable(name));
+      tasks.insert(*task);
+    }
+  }
+  return tasks;
+}
+
+bool uses_library(const Settings& settings) {
+  const auto value = settings.find("library");
+  if (value && value->text != "on" && value->text != "off") throw value->wrong("give on or off");
+  return !value || value->text == "on";
+}
+
+StreamRequest read_stream_request(const Settings& settings) {
+  if (names_aptos(settings)) {
+    StreamRequest request = read_aptos_request(settings);
+    request.name = read_name(settings, request);
+    return request;
+  }
+  if (const auto handle = settings.find("handle"))
+    throw handle->wrong("only Aptos has handles; give the stream chain = \"aptos\"");
+  StreamRequest request{.verify = read_verify(settings), .tasks = tasks_in(settings)};
+  if (request.tasks.empty()) request.tasks = {TaskCode::events};
+  for (const Value& address : settings.all("address"))
+    request.filter.addresses.insert(parse_address(address, settings));
+  for (size_t position = 1; position < max_topics; ++position) {
+    for (const Value& topic : settings.all(fmt::format("topic{}", position))) {
+      request.filter.topics.at(position).insert(parse_topic(topic, settings));
+    }
+  }
+  for (const Value& file : settings.all("abi"))
+    request.abis.push_back(read_abi(file, request.filter.addresses));
+  for (const Value& event : settings.all("event")) add_event(event, request, uses_library(settings));
+  if (settings.has("factory")) request.factory = read_factory(settings, request);
+  request.name = read_name(settings, request);
+  return request;
+}
+
+std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& streams) {
+  std::vector<StreamRequest> requests;
+  std::map<std::string, std::vector<std::string>> contents;
+  for (const Settings& settings : streams) {
+    StreamRequest& request = requests.emplace_back(read_stream_request(settings));
+    request.indexes = read_indexes(settings, request);
+    for (const abi::Abi& abi : request.abis) {
+      if (contents.try_emplace(abi.name, texts_of(abi.events)).first->second == texts_of(abi.events))
+        continue;
+      throw UsageError(
+          "two different ABI files are named '{}', and one would supersede the other; rename one", abi.name);
+    }
+  }
+  return requests;
+}
+
+}  // namespace ethidx::config
