@@ -14,6 +14,8 @@ using config::HandleRequest;
 using config::Invocation;
 using config::Layer;
 using config::NamedEndpoints;
+using config::OptionName;
+using config::OptionNames;
 using config::ProjectionRequest;
 using config::RangeRequest;
 using config::Settings;

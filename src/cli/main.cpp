@@ -5,6 +5,8 @@
 #include "ethidx/base/process.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/chain/deep_fork.hpp"
+#include "ethidx/config/completion.hpp"
+#include "ethidx/config/help.hpp"
 #include "run/fork_remedy.hpp"
 #include "service/service_manager.hpp"
 #include "service/signals.hpp"
@@ -12,83 +14,68 @@
 namespace ethidx::cli {
 namespace {
 
-struct CommandEntry {
-  std::string name;
-  CommandFunction* function;
-  size_t most_arguments = 0;
-  std::vector<std::string_view> switches;
-};
-
-const std::vector<CommandEntry>& commands() {
-  static const std::vector<CommandEntry> entries{
-      {"", index_command, 0, {"partial", "dev"}},
-      {"worker", worker_command},
-      {"retry", retry_command},
-      {"verify", verify_command, 0, {"repair"}},
-      {"doctor", doctor_command, 0, {"json"}},
-      {"status", status_command, 0, {"json"}},
-      {"sql", sql_command, 1, {"url", "stop"}},
-      {"drop", drop_command, 0, {"yes"}},
-      {"export", export_command},
-      {"serve", serve_command},
-      {"migrate", migrate_command},
-      {"redecode", redecode_command},
-      {"rebuild", rebuild_command, 1},
-      {"signatures", signatures_command, 2},
-  };
-  return entries;
+CommandFunction* function_of(config::CommandId command) {
+  using enum config::CommandId;
+  switch (command) {
+    case run: return index_command;
+    case serve: return serve_command;
+    case worker: return worker_command;
+    case status: return status_command;
+    case sql: return sql_command;
+    case export_rows: return export_command;
+    case doctor: return doctor_command;
+    case verify: return verify_command;
+    case retry: return retry_command;
+    case redecode: return redecode_command;
+    case signatures: return signatures_command;
+    case drop: return drop_command;
+    case rebuild: return rebuild_command;
+    case migrate: return migrate_command;
+  }
+  throw std::logic_error("a command has no function");
 }
 
-const CommandEntry& command_of(const CommandLine& line) {
-  const std::string name = line.words.empty() ? "" : line.words.front();
-  const auto command = std::ranges::find(commands(), name, &CommandEntry::name);
-  if (command == commands().end()) {
-    // A stray word may be a URL with a key in it.
-    if (name.find_first_of(":=/") != std::string::npos)
-      throw UsageError("a value has no flag before it; see ethidx --help");
-    std::vector<std::string> names;
-    std::ranges::transform(commands(), std::back_inserter(names), &CommandEntry::name);
-    const auto nearest = nearest_word(name, {names.begin() + 1, names.end()});
-    throw UsageError("there is no command '{}'; {}", printable(name),
-                     nearest ? fmt::format("did you mean {}?", *nearest) : "see ethidx --help");
-  }
-  if (line.words.size() > 1 + command->most_arguments) {
-    throw UsageError("too many arguments for `ethidx {}`; put a value that has spaces in quotes", name);
-  }
-  for (const config::Flag& flag : config::known_flags()) {
-    if (flag.arity == config::Flag::Arity::none && line.flags.contains(flag.name) &&
-        std::ranges::find(command->switches, flag.name) == command->switches.end()) {
-      throw UsageError("--{} does not apply to {}; see ethidx --help", flag.name,
-                       name.empty() ? "a run" : name);
-    }
-  }
-  return *command;
+/// Answers deploy/completion.bash.
+void print_completions(std::span<const std::string> typed) {
+  const config::Completions completions = config::complete(typed);
+  fmt::print("{}\n", completions.is_path ? ":path" : join(completions.words, "\n"));
+}
+
+/// For `--help`, `COMMAND --help`, `help` and `help COMMAND`.
+void print_help(std::span<const std::string> words) {
+  if (!words.empty() && words.front() == "help") words = words.subspan(1);
+  fmt::print("{}", words.empty() ? config::general_help()
+                                 : config::command_help(config::command_named(words.front())));
 }
 
 void configure_log(const Settings& settings) {
-  const auto name = settings.find("log-level");
-  const auto level = name ? log::parse_level(to_lower(name->text)) : log::Level::info;
-  if (!level) throw name.value().wrong("give debug, info, warning or error");
+  const Value name = settings.get("log-level");
+  const auto level = log::parse_level(to_lower(name.text));
+  if (!level) throw name.wrong("give debug, info, warning or error");
   const auto file = settings.find("log-file");
   log::configure(*level, file ? file->path().string() : "");
 }
 
 int dispatch(const std::vector<std::string>& words, const std::stop_token& stop) {
+  if (!words.empty() && words.front() == "__complete") {
+    print_completions(std::span(words).subspan(1));
+    return exit_done;
+  }
   const CommandLine line = config::parse_command_line(words);
-  if (line.flags.contains("help") || line.words == std::vector<std::string>{"help"}) {
-    fmt::print("{}", config::help_text());
+  if (line.flags.contains("help") || (!line.words.empty() && line.words.front() == "help")) {
+    print_help(line.words);
     return exit_done;
   }
   if (line.flags.contains("version")) {
     fmt::print("ethidx {}\n", ETHIDX_VERSION);
     return exit_done;
   }
-  const CommandEntry& command = command_of(line);
+  const config::CommandInfo& command = config::command_of(line);
   const Invocation invocation = read_invocation(line);
   configure_log(invocation.settings);
   for (const std::string& warning : invocation.warnings) log::warning("{}", warning);
   try {
-    return command.function(invocation, stop);
+    return function_of(command.id)(invocation, stop);
   } catch (const chain::DeepFork& fork) {
     throw with_drop_command(fork, invocation);
   }

@@ -10,78 +10,13 @@ namespace ethidx::config {
 namespace {
 
 namespace options = boost::program_options;
-using enum Flag::Scope;
-using enum Flag::Arity;
-
-constexpr std::array flag_table{
-    Flag{"from", stream, one},
-    Flag{"to", stream, one},
-    Flag{"chain", stream, one},
-    Flag{"address", stream, many},
-    Flag{"event", stream, many},
-    Flag{"topic1", stream, many},
-    Flag{"topic2", stream, many},
-    Flag{"topic3", stream, many},
-    Flag{"abi", stream, many},
-    Flag{"verify", stream, one},
-    Flag{"tasks", stream, one},
-    Flag{"index", stream, many},
-    Flag{"projection", stream, many},
-    Flag{"partial", stream, none},
-    Flag{"mapping", stream, one},
-    Flag{"rpc", chain, many},
-    Flag{"rpcs", chain, one},
-    Flag{"api-key", chain, one},
-    Flag{"slots", chain, one},
-    Flag{"workers", chain, one},
-    Flag{"head", chain, one},
-    Flag{"stall-after", chain, one},
-    Flag{"dev", chain, none},
-    Flag{"stream", process, one},
-    Flag{"db", process, one},
-    Flag{"schema", process, one},
-    Flag{"data-dir", process, one},
-    Flag{"broker", process, one},
-    Flag{"queue-prefix", process, one},
-    Flag{"library", process, one},
-    Flag{"fourbyte", process, one},
-    Flag{"listen", process, one},
-    Flag{"give-up-after", process, one},
-    Flag{"startup-wait", process, one},
-    Flag{"log-level", process, one},
-    Flag{"log-file", process, one},
-    Flag{"config", command_line, one},
-    Flag{"format", command_line, one},
-    Flag{"json", command_line, none},
-    Flag{"yes", command_line, none},
-    Flag{"repair", command_line, none},
-    Flag{"url", command_line, none},
-    Flag{"stop", command_line, none},
-    Flag{"help", command_line, none},
-    Flag{"version", command_line, none},
-};
-
-// Where two give one setting, the first wins.
-constexpr std::array<std::pair<const char*, const char*>, 11> variables{{
-    {"ETHEREUM_START_BLOCK", "from"},
-    {"ETHEREUM_END_BLOCK", "to"},
-    {"ETH_RPC_URL", "rpc"},
-    {"ETHIDX_RPCS", "rpcs"},
-    {"POSTGRES_CONNECTION", "db"},
-    {"DATABASE_URL", "db"},
-    {"ETHIDX_SCHEMA", "schema"},
-    {"ETHIDX_STARTUP_WAIT", "startup-wait"},
-    {"RABBITMQ_URL", "broker"},
-    {"WORKER_INSTANCES", "workers"},
-    {"FOURBYTE_API_URL", "fourbyte"},
-}};
 
 UsageError unknown_flag(std::string_view written) {
   // What follows the name may be a secret.
   written = written.substr(0, written.find_first_of("=: "));
   std::vector<std::string> names;
-  names.reserve(flag_table.size());
-  for (const Flag& flag : flag_table) names.push_back("--" + std::string(flag.name));
+  names.reserve(option_table.size());
+  for (const Option& flag : option_table) names.push_back("--" + std::string(flag.name));
   const auto nearest = nearest_word(written, names);
   return UsageError("there is no flag {}; {}", printable(written),
                     nearest ? fmt::format("did you mean {}?", *nearest) : "see ethidx --help");
@@ -89,9 +24,9 @@ UsageError unknown_flag(std::string_view written) {
 
 std::vector<options::option> split_into_options(const std::vector<std::string>& words) {
   options::options_description described;
-  for (const Flag& flag : flag_table) {
+  for (const Option& flag : option_table) {
     const std::string name = flag.name == "help" ? "help,h" : std::string(flag.name);
-    described.add_options()(name.c_str(), new options::untyped_value(flag.arity == none), "");
+    described.add_options()(name.c_str(), new options::untyped_value(flag.type == Option::Type::toggle), "");
   }
   try {
     constexpr int style =
@@ -106,10 +41,6 @@ std::vector<options::option> split_into_options(const std::vector<std::string>& 
 
 }  // namespace
 
-std::span<const Flag> known_flags() {
-  return flag_table;
-}
-
 CommandLine parse_command_line(const std::vector<std::string>& words) {
   CommandLine line;
   for (const options::option& option : split_into_options(words)) {
@@ -118,24 +49,58 @@ CommandLine parse_command_line(const std::vector<std::string>& words) {
       line.words.push_back(text);
       continue;
     }
-    const Flag& flag = *std::ranges::find(flag_table, option.string_key, &Flag::name);
-    std::vector<Value>& values = line.flags[option.string_key];
-    if (flag.arity != none && (text.empty() || text.starts_with("--"))) {
+    const Option& flag = *std::ranges::find(option_table, option.string_key, &Option::name);
+    std::vector<Value>& values = line.flags[flag];
+    const bool takes_value = flag.type != Option::Type::toggle;
+    if (takes_value && (text.empty() || text.starts_with("--"))) {
       throw UsageError("--{} needs a value; see ethidx --help", flag.name);
     }
-    if (flag.arity == one && !values.empty())
+    if (takes_value && flag.arity != Option::Arity::many && !values.empty())
       throw UsageError("--{} is given twice; it takes one value", flag.name);
     values.push_back({text, "--" + option.string_key});
   }
   return line;
 }
 
+const CommandInfo& command_named(const std::string& name) {
+  const auto* const command = std::ranges::find(command_table, name, &CommandInfo::name);
+  if (command != command_table.end()) return *command;
+  // A stray word may be a URL with a key in it, so it is not quoted.
+  if (name.find_first_of(":=/") != std::string::npos)
+    throw UsageError("a value has no flag before it; see ethidx --help");
+  std::vector<std::string> names;
+  for (const CommandInfo& known : command_table) {
+    if (!known.name.empty()) names.emplace_back(known.name);
+  }
+  const auto nearest = nearest_word(name, names);
+  throw UsageError("there is no command '{}'; {}", printable(name),
+                   nearest ? fmt::format("did you mean {}?", *nearest) : "see ethidx --help");
+}
+
+const CommandInfo& command_of(const CommandLine& line) {
+  const CommandInfo& command = command_named(line.words.empty() ? "" : line.words.front());
+  if (line.words.size() > 1 + command.most_arguments)
+    throw UsageError("too many arguments for `ethidx {}`; put a value that has spaces in quotes",
+                     command.name);
+  for (const Option& option : option_table) {
+    if (!line.flags.contains(option) || !option.is_refused_by(command.id)) continue;
+    const bool is_run = command.id == CommandId::run;
+    const std::string see_help = fmt::format("see ethidx {}{}--help", command.name, is_run ? "" : " ");
+    throw UsageError("--{} does not apply to {}; {}", option.name, is_run ? "a run" : command.name,
+                     option.advice_elsewhere.empty() ? see_help : option.advice_elsewhere);
+  }
+  return command;
+}
+
 Layer read_environment() {
   Layer layer;
-  for (const auto& [variable, name] : variables) {
-    const char* const text = std::getenv(variable);
-    if (text != nullptr && !trim(text).empty())
-      layer.try_emplace(name, std::vector{Value{std::string(trim(text)), variable}});
+  for (const Option& option : option_table) {
+    for (const std::string_view name : option.variables) {
+      const std::string variable(name);
+      const char* const text = variable.empty() ? nullptr : std::getenv(variable.c_str());
+      if (text != nullptr && !trim(text).empty())
+        layer.try_emplace(option, std::vector{Value{std::string(trim(text)), variable}});
+    }
   }
   return layer;
 }

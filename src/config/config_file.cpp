@@ -5,7 +5,6 @@
 #include "ethidx/base/files.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/base/toml.hpp"
-#include "ethidx/config/command_line.hpp"
 #include "ethidx/config/endpoint_entry.hpp"
 
 namespace ethidx::config {
@@ -17,6 +16,21 @@ std::string key_of(std::string_view flag) {
   std::string key(flag);
   std::ranges::replace(key, '-', '_');
   return key;
+}
+
+const FileKey* file_key(std::string_view name, FileKey::Place place) {
+  const auto* const key = std::ranges::find(file_key_table, name, &FileKey::name);
+  return key != file_key_table.end() && key->place == place ? key : nullptr;
+}
+
+/// The names of those that start with `prefix`, without it.
+std::vector<std::string> file_keys_in(FileKey::Place place, std::string_view prefix = "") {
+  std::vector<std::string> names;
+  for (const FileKey& key : file_key_table) {
+    if (key.place == place && key.name.starts_with(prefix))
+      names.emplace_back(key.name.substr(prefix.size()));
+  }
+  return names;
 }
 
 std::string with_variables(std::string_view text, const Value& place) {
@@ -61,25 +75,27 @@ class Reader {
  public:
   explicit Reader(std::filesystem::path path) : path_(std::move(path)) {}
 
-  [[nodiscard]] Layer layer(const toml::table& table, Flag::Scope scope) const {
+  [[nodiscard]] Layer layer(const toml::table& table, Option::Scope scope) const {
     Layer values;
     for (const auto& [key, node] : table) {
       const bool is_section =
-          scope == Flag::Scope::process && (key == "chains" || key == "streams" || key == "projections");
+          scope == Option::Scope::process && (key == "chains" || key == "streams" || key == "projections");
       if (is_section) continue;
-      if (key == "factory" || key == "handle") {
-        add_inline_table(key, node, values);
-        continue;
+      if (const FileKey* const own = file_key(key.str(), FileKey::Place::inline_table)) {
+        add_inline_table(*own, key, node, values);
+      } else if (const FileKey* const of_chain = file_key(key.str(), FileKey::Place::chain);
+                 of_chain != nullptr && scope == Option::Scope::chain) {
+        values[*of_chain] = list(key, node, of_chain->arity);
+      } else {
+        const Option& option = option_for(key, scope);
+        values[option] = list(key, node, option.arity);
       }
-      const Flag flag = flag_for(key, scope);
-      values[std::string(flag.name)] =
-          list(key, node, flag.arity == Flag::Arity::many || flag.name == "tasks");
     }
     return values;
   }
 
   [[nodiscard]] std::map<std::string, Layer> sections(const toml::table& file, std::string_view name,
-                                                      Flag::Scope scope) const {
+                                                      Option::Scope scope) const {
     std::map<std::string, Layer> layers;
     const auto found = file.find(name);
     if (found == file.end()) return layers;
@@ -91,8 +107,8 @@ class Reader {
           name == "projections" ? projection(*node.as_table()) : layer(*node.as_table(), scope);
       Value own_name = place(key, node);
       own_name.text = key.str();
-      section[scope == Flag::Scope::chain ? "chain" : "stream"] = {own_name};
-      if (scope == Flag::Scope::stream) section["section"] = {own_name};
+      section[scope == Option::Scope::chain ? OptionName("chain") : OptionName("stream")] = {own_name};
+      if (scope == Option::Scope::stream) section["section"] = {own_name};
     }
     return layers;
   }
@@ -101,41 +117,39 @@ class Reader {
   [[nodiscard]] Value place(const toml::key& key, const toml::node& node) const {
     return {
         .origin = fmt::format("{}:{}: {}", path_.string(), node.source().begin.line, printable(key.str())),
-        .folder = path_.parent_path()};
+        .folder = path_.parent_path(),
+        .is_from_file = true};
   }
 
   [[nodiscard]] Layer projection(const toml::table& table) const {
-    const std::vector<std::string> keys{"use", "streams", "partial", "mapping"};
     Layer values;
     for (const auto& [key, node] : table) {
-      if (std::ranges::find(keys, key.str()) == keys.end()) throw unknown_key(key, path_.string(), keys);
-      values[std::string(key.str())] = list(key, node, key == "streams");
+      const FileKey* const known = file_key(key.str(), FileKey::Place::projection);
+      if (known == nullptr) throw unknown_key(key, path_.string(), file_keys_in(FileKey::Place::projection));
+      values[*known] = list(key, node, known->arity);
     }
     return values;
   }
 
-  /// Its keys become `factory.address` and so on.
-  void add_inline_table(const toml::key& key, const toml::node& node, Layer& values) const {
-    using Keys = std::vector<std::string>;
-    const bool is_factory = key == "factory";
-    const Keys keys =
-        is_factory ? Keys{"address", "event", "parameter", "from"} : Keys{"account", "struct", "field"};
-    const char* const example =
-        is_factory ? R"(address = "0x...", event = "PairCreated", parameter = "pair")"
-                   : R"(account = "0x...", struct = "0x...::module::Name", field = "buy_events")";
-    if (!node.is_table()) throw place(key, node).wrong("write it as {{ {} }}", example);
-    values[std::string(key.str())] = {place(key, node)};
+  /// Its members become `factory.address` and so on.
+  void add_inline_table(const FileKey& table, const toml::key& key, const toml::node& node,
+                        Layer& values) const {
+    if (!node.is_table()) throw place(key, node).wrong("write it as {{ {} }}", table.example);
+    values[table] = {place(key, node)};
+    const std::string prefix = fmt::format("{}.", table.name);
     for (const auto& [name, inner] : *node.as_table()) {
-      if (std::ranges::find(keys, name.str()) == keys.end()) throw unknown_key(name, path_.string(), keys);
-      values[fmt::format("{}.{}", key.str(), name.str())] =
-          list(name, inner, name == "address" || name == "event");
+      const FileKey* const member = file_key(prefix + std::string(name.str()), FileKey::Place::member);
+      if (member == nullptr)
+        throw unknown_key(name, path_.string(), file_keys_in(FileKey::Place::member, prefix));
+      values[*member] = list(name, inner, member->arity);
     }
   }
 
-  [[nodiscard]] std::vector<Value> list(const toml::key& key, const toml::node& node, bool repeats) const {
+  [[nodiscard]] std::vector<Value> list(const toml::key& key, const toml::node& node,
+                                        Option::Arity arity) const {
     const toml::array* const items = node.as_array();
     if (items == nullptr) return {value(key, node)};
-    if (!repeats) throw place(key, node).wrong("it takes one value, not a list");
+    if (arity == Option::Arity::one) throw place(key, node).wrong("it takes one value, not a list");
     if (items->empty()) throw place(key, node).wrong("the list is empty; fill it or leave the key out");
     std::vector<Value> values;
     values.reserve(items->size());
@@ -143,16 +157,15 @@ class Reader {
     return values;
   }
 
-  [[nodiscard]] Flag flag_for(const toml::key& key, Flag::Scope scope) const {
-    if (scope == Flag::Scope::chain && key == "id") return {"id", scope, Flag::Arity::one};
+  [[nodiscard]] const Option& option_for(const toml::key& key, Option::Scope scope) const {
     std::vector<std::string> allowed;
-    if (scope == Flag::Scope::process) allowed = {"chains", "streams", "projections"};
-    for (const Flag& flag : known_flags()) {
-      if (flag.scope < scope) continue;
-      if (key_of(flag.name) == key.str()) return flag;
-      allowed.push_back(key_of(flag.name));
+    if (scope == Option::Scope::process) allowed = {"chains", "streams", "projections"};
+    for (const Option& option : option_table) {
+      if (option.scope < scope) continue;
+      if (key_of(option.name) == key.str()) return option;
+      allowed.push_back(key_of(option.name));
     }
-    allowed.insert(allowed.end(), {"factory", "handle"});
+    std::ranges::move(file_keys_in(FileKey::Place::inline_table), std::back_inserter(allowed));
     throw unknown_key(key, path_.string(), allowed);
   }
 
@@ -182,9 +195,9 @@ class Reader {
 ConfigFile read_config_file(const std::filesystem::path& path) {
   const toml::table file = parse_toml(read_text_file(path, most_config_bytes), path.string());
   const Reader reader(path);
-  return {reader.layer(file, Flag::Scope::process), reader.sections(file, "chains", Flag::Scope::chain),
-          reader.sections(file, "streams", Flag::Scope::stream),
-          reader.sections(file, "projections", Flag::Scope::stream)};
+  return {reader.layer(file, Option::Scope::process), reader.sections(file, "chains", Option::Scope::chain),
+          reader.sections(file, "streams", Option::Scope::stream),
+          reader.sections(file, "projections", Option::Scope::stream)};
 }
 
 }  // namespace ethidx::config

@@ -11,12 +11,10 @@ namespace ethidx::config {
 namespace {
 
 void warn_of_process_settings(const Settings& before, const Settings& fresh) {
-  for (const Flag& flag : known_flags()) {
-    const auto text = [&](const Settings& settings) {
-      return settings.find(flag.name).value_or(Value{}).text;
-    };
-    if (flag.scope == Flag::Scope::process && text(before) != text(fresh))
-      log::warning("the new value of {} takes effect at the next start", flag.name);
+  for (const Option& option : option_table) {
+    const auto text = [&](const Settings& settings) { return settings.find(option).value_or(Value{}).text; };
+    if (option.reload == Option::Reload::at_next_start && text(before) != text(fresh))
+      log::warning("the new value of {} takes effect at the next start", option.name);
   }
 }
 
@@ -35,8 +33,9 @@ ConfigWatch::ConfigWatch(const Invocation& invocation) : first_(invocation) {
 
 void ConfigWatch::watch_files_of(const Invocation& invocation) {
   for (const Settings& stream : invocation.streams) {
-    for (const char* name : {"config", "rpcs", "abi", "mapping"}) {
-      for (const Value& file : stream.all(name)) files_.insert(file.path());
+    for (const Option& option : option_table) {
+      if (option.reload != Option::Reload::with_its_file) continue;
+      for (const Value& file : stream.all(option)) files_.insert(file.path());
     }
     std::error_code of_single_file;
     for (const Value& abi : stream.all("abi")) files_.merge(abi_paths_in(abi.path(), of_single_file));

@@ -9,7 +9,7 @@
 namespace ethidx::config {
 namespace {
 
-std::optional<std::string> text_in(const Layer& layer, std::string_view name) {
+std::optional<std::string> text_in(const Layer& layer, OptionName name) {
   const auto value = Settings({layer}).find(name);
   return value ? std::optional(value->text) : std::nullopt;
 }
@@ -113,7 +113,7 @@ Invocation read_invocation(const CommandLine& line) {
   require_distinct_chains(file);
   std::vector<std::string> warnings;
   Layer environment = read_environment();
-  for (const char* name : {"from", "to", "rpc"}) {
+  for (const OptionName name : OptionNames{"from", "to", "rpc"}) {
     if (file.chains.empty() || !environment.contains(name)) continue;
     warnings.push_back(environment[name].front().origin +
                        " is ignored, since the config file names its chains");
@@ -145,8 +145,7 @@ Invocation read_invocation(const CommandLine& line) {
   if (named.empty()) add_chain("", {});
   if (whole.chains.size() == 1) whole.settings = whole.chains.front().settings;
 
-  const std::set<std::string> about_one_chain{"verify", "doctor"};
-  if (named.size() > 1 && !line.words.empty() && about_one_chain.contains(line.words.front())) {
+  if (named.size() > 1 && command_of(line).takes_one_chain) {
     throw UsageError("the config file names {} chains, and `ethidx {}` takes one; choose it with --chain",
                      named.size(), line.words.front());
   }

@@ -4,6 +4,22 @@
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::config {
+namespace {
+
+Value default_of(const Option& option) {
+  return {std::string(option.default_value), fmt::format("--{}", option.name)};
+}
+
+}  // namespace
+
+int64_t Value::number(Option::Bounds bounds) const {
+  const std::optional<int64_t> parsed = parse_integer(trim(text));
+  if (!parsed || *parsed < bounds.least || *parsed > bounds.most) {
+    throw wrong("'{}' is not allowed; give a whole number from {} to {}", printable(text), bounds.least,
+                bounds.most);
+  }
+  return *parsed;
+}
 
 std::string Value::read_file(size_t most_bytes) const {
   try {
@@ -13,41 +29,40 @@ std::string Value::read_file(size_t most_bytes) const {
   }
 }
 
-bool Settings::is_on(std::string_view name) const {
+bool Settings::is_on(OptionName name) const {
   const auto value = find(name);
   if (value && !value->text.empty() && value->text != "on" && value->text != "off")
     throw value->wrong("give true or false");
   return value && value->text != "off";
 }
 
-Layer Settings::layer_with(std::initializer_list<std::string_view> names) const {
+Layer Settings::layer_with(OptionNames names) const {
   for (const Layer& layer : layers_) {
-    if (std::ranges::any_of(names, [&](std::string_view name) { return layer.contains(name); })) return layer;
+    if (std::ranges::any_of(names, [&](OptionName name) { return layer.contains(name); })) return layer;
   }
   return {};
 }
 
-std::vector<Value> Settings::all(std::string_view name) const {
+std::vector<Value> Settings::all(OptionName name) const {
   for (const Layer& layer : layers_) {
     if (const auto values = layer.find(name); values != layer.end()) return values->second;
   }
   return {};
 }
 
-std::optional<Value> Settings::find(std::string_view name) const {
+std::optional<Value> Settings::find(OptionName name) const {
   const std::vector<Value> values = all(name);
   return values.empty() ? std::nullopt : std::optional(values.back());
 }
 
-std::optional<int64_t> Settings::number(std::string_view name, int64_t least, int64_t most) const {
-  const std::optional<Value> value = find(name);
-  if (!value) return std::nullopt;
-  const std::optional<int64_t> parsed = parse_integer(trim(value->text));
-  if (!parsed || *parsed < least || *parsed > most) {
-    throw value->wrong("'{}' is not allowed; give a whole number from {} to {}", printable(value->text),
-                       least, most);
-  }
-  return parsed;
+Value Settings::get(DefaultedOption name) const {
+  return find(name.option()).value_or(default_of(name.option()));
+}
+
+std::optional<int64_t> Settings::number(NumberOption name) const {
+  const Option& option = name.option();
+  if (!has(option) && option.default_value.empty()) return std::nullopt;
+  return find(option).value_or(default_of(option)).number(option.bounds);
 }
 
 }  // namespace ethidx::config

@@ -1,26 +1,8 @@
 #pragma once
 
-#include <span>
-
 #include "ethidx/config/settings.hpp"
 
 namespace ethidx::config {
-
-struct Flag {
-  enum class Scope {
-    command_line,
-    process,
-    chain,
-    stream
-  };  ///< The innermost place where a file may set it.
-  enum class Arity { none, one, many };
-
-  std::string_view name;
-  Scope scope;
-  Arity arity;
-};
-
-std::span<const Flag> known_flags();
 
 struct CommandLine {
   std::vector<std::string> words;  ///< The command and its arguments. A run has none.
@@ -28,7 +10,13 @@ struct CommandLine {
 };
 
 CommandLine parse_command_line(const std::vector<std::string>& words);
+/// The command of that name, which is a run for an empty one. Throws UsageError if there is none.
+const CommandInfo& command_named(const std::string& name);
+
+/// The line's command. Throws UsageError if it does not take the line's arguments or flags.
+const CommandInfo& command_of(const CommandLine& line);
+
+/// The options that are set by environment variables.
 Layer read_environment();
-std::string_view help_text();
 
 }  // namespace ethidx::config

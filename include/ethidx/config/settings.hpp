@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ethidx/base/errors.hpp"
+#include "ethidx/config/option_name.hpp"
 #include "ethidx/model/endpoint.hpp"
 
 namespace ethidx::config {
@@ -14,10 +15,13 @@ struct Value {
   std::string origin;                      ///< For errors: "--from", "ETH_RPC_URL" or "ethidx.toml:12: from".
   std::filesystem::path folder;            ///< What a path in it is relative to.
   std::optional<EndpointConfig> endpoint;  ///< For a pool entry that is written as a table.
+  bool is_from_file = false;
 
   [[nodiscard]] std::filesystem::path path() const { return folder / text; }
   /// The text of the file that it names.
   [[nodiscard]] std::string read_file(size_t most_bytes) const;
+  /// Throws UsageError unless it is a whole number within the bounds.
+  [[nodiscard]] int64_t number(Option::Bounds bounds) const;
 
   template <class... Args>
   [[nodiscard]] UsageError wrong(fmt::format_string<Args...> format, Args&&... args) const {
@@ -26,21 +30,24 @@ struct Value {
 };
 
 /// The values of one source, by flag name.
-using Layer = std::map<std::string, std::vector<Value>, std::less<>>;
+using Layer = std::map<OptionName, std::vector<Value>>;
 
 /// Layers of settings, of which the first that has a name decides.
 class Settings {
  public:
   explicit Settings(std::vector<Layer> layers) : layers_(std::move(layers)) {}
 
-  [[nodiscard]] std::vector<Value> all(std::string_view name) const;
-  [[nodiscard]] std::optional<Value> find(std::string_view name) const;
-  [[nodiscard]] bool has(std::string_view name) const { return find(name).has_value(); }
-  [[nodiscard]] std::optional<int64_t> number(std::string_view name, int64_t least, int64_t most) const;
+  [[nodiscard]] std::vector<Value> all(OptionName name) const;
+  [[nodiscard]] std::optional<Value> find(OptionName name) const;
+  [[nodiscard]] bool has(OptionName name) const { return find(name).has_value(); }
+  /// The value that is given, or else the option's default.
+  [[nodiscard]] Value get(DefaultedOption name) const;
+  /// The value that is given, or else the option's default if it has one. It is checked against the bounds.
+  [[nodiscard]] std::optional<int64_t> number(NumberOption name) const;
   /// For a flag without a value, which is true or false in a file.
-  [[nodiscard]] bool is_on(std::string_view name) const;
+  [[nodiscard]] bool is_on(OptionName name) const;
   /// The first layer that has any of the names.
-  [[nodiscard]] Layer layer_with(std::initializer_list<std::string_view> names) const;
+  [[nodiscard]] Layer layer_with(OptionNames names) const;
 
  private:
   std::vector<Layer> layers_;

@@ -9,6 +9,9 @@
 
 namespace ethidx::config {
 
+/// The option that filters on each of a log's topics.
+inline constexpr std::array<OptionName, max_topics> topic_options{"event", "topic1", "topic2", "topic3"};
+
 /// An Aptos handle, whose id and first sequence number only an endpoint can give.
 struct HandleRequest {
   Handle handle;

@@ -30,9 +30,11 @@ int run_psql(const Storage& storage, const std::optional<std::string>& query) {
 }
 
 BlockNumber first_dropped(const Settings& flags) {
-  for (const char* name : {"to", "address", "event", "topic1", "topic2", "topic3", "stream", "tasks"}) {
+  for (const OptionName name :
+       OptionNames{"to", "address", "event", "topic1", "topic2", "topic3", "stream", "tasks"}) {
     if (flags.has(name))
-      throw UsageError("drop removes all of a chain's rows from --from on; it does not take --{}", name);
+      throw UsageError("drop removes all of a chain's rows from --from on; it does not take --{}",
+                       name.text());
   }
   const auto from = flags.find("from");
   if (!from) return 0;
@@ -80,9 +82,6 @@ int sql_command(const Invocation& invocation, const std::stop_token& stop) {
   if (words.size() - 1 + (settings.has("url") ? 1 : 0) + (settings.has("stop") ? 1 : 0) > 1) {
     throw UsageError("give `ethidx sql` only one of a query, --url and --stop");
   }
-  if (invocation.line.flags.contains("format"))
-    throw UsageError(
-        "--format is for export; for a query as CSV, give \"copy (QUERY) to stdout csv header\"");
   if (settings.has("stop") && settings.has("db"))
     throw UsageError("--stop is for a private cluster, and a database is named");
   const Storage storage(settings, Storage::IfAbsent::fail, stop);

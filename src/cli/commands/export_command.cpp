@@ -12,10 +12,10 @@ namespace {
 constexpr size_t buffer_bytes = 64 << 10;
 
 ExportFormat::Style style_in(const Settings& settings) {
-  const std::optional<Value> format = settings.find("format");
-  if (!format || format->text == "csv") return ExportFormat::Style::csv;
-  if (format->text == "jsonl") return ExportFormat::Style::jsonl;
-  throw format->wrong("'{}' is no format; give csv or jsonl", printable(format->text));
+  const Value format = settings.get("format");
+  if (format.text == "csv") return ExportFormat::Style::csv;
+  if (format.text == "jsonl") return ExportFormat::Style::jsonl;
+  throw format.wrong("'{}' is no format; give csv or jsonl", printable(format.text));
 }
 
 // The lock comes before the snapshot, since TRUNCATE takes rows from under an older one. The reader may pause

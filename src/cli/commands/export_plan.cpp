@@ -15,8 +15,6 @@ namespace {
 using pg::Connection;
 using store::Selection;
 
-constexpr std::array topic_flags{"event", "topic1", "topic2", "topic3"};
-
 /// Leaves out the file's streams that do not run the task.
 std::vector<Settings> streams_filling(const Invocation& invocation, TaskCode task) {
   std::vector<Settings> streams;
@@ -47,7 +45,7 @@ struct Choice {
 
 Choice choice_in(Connection& db, const Settings& settings) {
   Layer layer;
-  for (const char* name : {"address", "topic1", "topic2", "topic3", "abi", "library"})
+  for (const OptionName name : OptionNames{"address", "topic1", "topic2", "topic3", "abi", "library"})
     layer[name] = settings.all(name);
   std::vector<ViewRows> views;
   for (const Value& event : settings.all("event")) {
@@ -73,7 +71,7 @@ Choice choice_in(Connection& db, const Settings& settings) {
 
 /// A flag narrows a stored stream. A key of the file is the stream's own, and may have been edited since.
 template <class Set>
-void narrow(Set& stream, const Set& given, const char* flag, const CommandLine& line) {
+void narrow(Set& stream, const Set& given, OptionName flag, const CommandLine& line) {
   if (given.empty()) return;
   if (stream.empty() || !line.flags.contains(flag)) {
     stream = given;
@@ -81,7 +79,7 @@ void narrow(Set& stream, const Set& given, const char* flag, const CommandLine& 
   }
   std::erase_if(stream, [&](const auto& item) { return !given.contains(item); });
   if (stream.empty())
-    throw UsageError("the stream takes nothing that --{} names; leave one of the two out", flag);
+    throw UsageError("the stream takes nothing that --{} names; leave one of the two out", flag.text());
 }
 
 /// Returns SQL that the events must meet besides, if any.
@@ -98,7 +96,7 @@ std::string narrow_filter(Connection& db, Selection& selection, const Settings& 
   const auto [given, of_views] = choice_in(db, settings);
   narrow(filter.addresses, given.addresses, "address", line);
   for (size_t i = 0; i < max_topics; ++i)
-    narrow(filter.topics.at(i), given.topics.at(i), topic_flags.at(i), line);
+    narrow(filter.topics.at(i), given.topics.at(i), config::topic_options.at(i), line);
   // In the file, `event` says what a stream takes, which is every log with the topic.
   return line.flags.contains("event") ? of_views : "";
 }

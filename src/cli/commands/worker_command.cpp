@@ -16,7 +16,7 @@ constexpr auto between_schema_checks = 2s;
 /// Ranges and endpoints are ignored, so that a worker can share its settings with a planner.
 FetchSettings fetch_settings(const Settings& settings) {
   Layer own;
-  for (const char* name : {"workers", "library", "fourbyte", "broker"}) {
+  for (const OptionName name : OptionNames{"workers", "library", "fourbyte", "broker"}) {
     if (settings.has(name)) own[name] = settings.all(name);
   }
   FetchSettings fetching{Settings({own})};

@@ -32,9 +32,9 @@ void check_abis(pg::Session& session, const std::vector<const StreamRequest*>& r
 }
 
 store::BlocksMode blocks_mode(const Settings& stream, const CommandLine& line) {
-  const auto is_flag = [&](const char* name) { return line.flags.contains(name); };
+  const auto is_flag = [&](OptionName name) { return line.flags.contains(name); };
   const bool is_whole_file =
-      stream.has("section") && std::ranges::none_of(std::array{"from", "to", "stream"}, is_flag);
+      stream.has("section") && std::ranges::none_of(OptionNames{"from", "to", "stream"}, is_flag);
   return is_whole_file ? store::BlocksMode::replace : store::BlocksMode::add;
 }
 

@@ -8,8 +8,6 @@
 namespace ethidx::cli {
 namespace {
 
-constexpr uint16_t default_port = 8547;
-
 std::optional<std::string> token_in_environment() {
   const char* const variable = std::getenv("ETHIDX_API_TOKEN");
   const std::string_view token = trim(variable == nullptr ? "" : variable);
@@ -23,16 +21,14 @@ std::optional<std::string> token_in_environment() {
 }  // namespace
 
 DashboardSettings::DashboardSettings(const Settings& settings) {
-  const auto listen = settings.find("listen");
-  if (listen && listen->text == "off") return;
+  const Value listen = settings.get("listen");
+  if (listen.text == "off") return;
   token = token_in_environment();
-  may_move = !listen;
-  address =
-      listen ? net::parse_listen_address(trim(listen->text)) : net::ListenAddress{"127.0.0.1", default_port};
-  if (!address)
-    throw listen.value().wrong("give an IP address and a port, such as 127.0.0.1:{}, or off", default_port);
+  may_move = !settings.has("listen");
+  address = net::parse_listen_address(trim(listen.text));
+  if (!address) throw listen.wrong("give an IP address and a port, such as 127.0.0.1:8547, or off");
   if (!token && !net::is_loopback(address->host))
-    throw listen.value().wrong("other hosts can reach {}, so set a token in ETHIDX_API_TOKEN", address->host);
+    throw listen.wrong("other hosts can reach {}, so set a token in ETHIDX_API_TOKEN", address->host);
 }
 
 DashboardServer::DashboardServer(const DashboardSettings& settings, const pg::Database& database) {

@@ -15,9 +15,9 @@ std::string shell_word(const std::string& text) {
 
 std::string database_flags(const Invocation& invocation) {
   std::string flags;
-  for (const char* name : {"config", "data-dir", "schema"}) {
+  for (const OptionName name : OptionNames{"config", "data-dir", "schema"}) {
     if (invocation.line.flags.contains(name))
-      flags += fmt::format(" --{} {}", name, shell_word(invocation.settings.find(name).value().text));
+      flags += fmt::format(" --{} {}", name.text(), shell_word(invocation.settings.find(name).value().text));
   }
   return flags;
 }

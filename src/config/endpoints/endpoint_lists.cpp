@@ -33,9 +33,7 @@ store::EndpointList listed_in_file(const Value& setting, std::vector<std::string
 
 store::EndpointList listed_directly(const std::vector<Value>& values, const Settings& settings) {
   store::EndpointList list;
-  const auto config = settings.find("config");
-  if (config && values.front().origin.starts_with(config->text + ":"))
-    list.file = lasting_name(config->path());
+  if (values.front().is_from_file) list.file = lasting_name(settings.find("config").value().path());
   for (const Value& value : values) {
     try {
       list.endpoints.push_back(value.endpoint ? *value.endpoint
@@ -70,7 +68,7 @@ void add_key(EndpointConfig& endpoint, const Value& key) {
 
 /// A key at the top of a file must not reach the providers of its other chains.
 void fill_defaults(std::vector<EndpointConfig>& endpoints, const Settings& settings, bool takes_key) {
-  const auto slots = static_cast<int>(settings.number("slots", 1, 1000).value_or(default_slots));
+  const auto slots = static_cast<int>(settings.number("slots").value());
   const std::optional<Value> key = settings.find("api-key");
   for (EndpointConfig& endpoint : endpoints) {
     if (endpoint.slots == 0) endpoint.slots = slots;

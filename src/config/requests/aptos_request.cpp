@@ -27,20 +27,21 @@ std::optional<int64_t> read_sequence_number(const Value& value, std::string_view
 }
 
 HandleRequest read_handle(const Settings& settings, const Value& place) {
-  for (const char* name : {"event", "address"}) {
+  for (const OptionName name : OptionNames{"event", "address"}) {
     if (const auto value = settings.find(name))
       throw value->wrong("a handle has events of one type; give this a stream of its own");
   }
   if (!settings.has("stream")) throw place.wrong("put it in a stream of its own, [streams.NAME]");
-  const auto part = [&](std::string_view key) {
-    if (auto value = settings.find(fmt::format("handle.{}", key))) return std::move(*value);
-    throw place.wrong("it needs `{}`, besides the others of account, struct and field", key);
+  const auto part = [&](OptionName name) {
+    if (auto value = settings.find(name)) return std::move(*value);
+    throw place.wrong("it needs `{}`, besides the others of account, struct and field", name.member());
   };
-  const Value field = part("field");
+  const Value field = part("handle.field");
   if (!aptos::is_identifier(field.text))
     throw field.wrong("'{}' is not the name of a field", printable(field.text, 80));
 
-  HandleRequest request{{read_address(part("account")), read_struct(part("struct")), field.text}, place};
+  HandleRequest request{
+      {read_address(part("handle.account")), read_struct(part("handle.struct")), field.text}, place};
   if (const auto from = settings.find("from")) request.first = read_sequence_number(*from, "earliest");
   if (const auto to = settings.find("to")) request.last = read_sequence_number(*to, "latest");
   if (request.last && request.first > request.last)
@@ -57,7 +58,7 @@ bool names_aptos(const Settings& settings) {
 }
 
 void refuse_what_is_for_evm(const Settings& settings) {
-  for (const char* name : {"topic1", "topic2", "topic3", "abi", "index", "factory"}) {
+  for (const OptionName name : OptionNames{"topic1", "topic2", "topic3", "abi", "index", "factory"}) {
     if (const auto value = settings.find(name)) throw value->wrong("it does not apply to an Aptos chain");
   }
   for (const Value& task : settings.all("tasks")) {

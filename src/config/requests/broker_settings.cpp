@@ -30,7 +30,7 @@ std::optional<queue::BrokerSettings> broker_settings(const Settings& settings) {
   for (std::string* const file : {&broker.url.ca_file, &broker.url.certificate_file, &broker.url.key_file}) {
     if (!file->empty()) *file = url->folder / *file;
   }
-  if (const auto prefix = settings.find("queue-prefix")) broker.prefix = prefix_in(*prefix);
+  broker.prefix = prefix_in(settings.get("queue-prefix"));
   broker.startup_wait = startup_wait(settings);
   return broker;
 }

@@ -12,11 +12,12 @@ std::optional<Chain> chosen_chain(const Settings& settings, const std::vector<Ch
   std::optional<Chain> known = chain_named(text);
   // Users give their own networks names such as "anvil", whatever id those have.
   const bool is_reserved = known && (known->standard_from != max_block || is_aptos(known->id));
-  if (const auto id = settings.number("id", 1, INT64_MAX)) {
-    if (is_reserved && known->id != *id)
-      throw value->wrong("{} is chain {}, not {}", known->name, known->id, *id);
-    Chain chain = chain_with_id(*id);
-    if (!known || known->id != *id) chain.name = printable(text);
+  if (const auto given_id = settings.find("id")) {
+    const ChainId id = given_id->number({1, INT64_MAX});
+    if (is_reserved && known->id != id)
+      throw value->wrong("{} is chain {}, not {}", known->name, known->id, id);
+    Chain chain = chain_with_id(id);
+    if (!known || known->id != id) chain.name = printable(text);
     return chain;
   }
   if (is_reserved) return known;

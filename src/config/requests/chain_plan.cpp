@@ -9,18 +9,18 @@ namespace {
 
 sync::FollowOptions read_following(const Settings& settings) {
   sync::FollowOptions options;
-  if (const auto seconds = settings.number("stall-after", 1, 365 * 86400))
+  if (const auto seconds = settings.number("stall-after"))
     options.stall_after = std::chrono::seconds(*seconds);
-  const auto head = settings.find("head");
-  const std::string text = head ? to_lower(trim(head->text)) : "latest";
+  const Value head = settings.get("head");
+  const std::string text = to_lower(trim(head.text));
   if (text == "safe") options.tag = BlockTag::safe;
   if (text == "finalized") options.tag = BlockTag::finalized;
-  if (!head || options.tag != BlockTag::latest || text == "latest") return options;
+  if (options.tag != BlockTag::latest || text == "latest") return options;
   const auto lag =
       text.starts_with("latest-") ? parse_integer(text.substr(text.find('-') + 1)) : std::nullopt;
   if (!lag || *lag < 0 || *lag >= max_block)
-    throw head->wrong("'{}' is not a head to follow; give latest, safe, finalized or latest-N",
-                      printable(head->text, 60));
+    throw head.wrong("'{}' is not a head to follow; give latest, safe, finalized or latest-N",
+                     printable(head.text, 60));
   options.lag = *lag;
   return options;
 }

@@ -12,14 +12,13 @@ constexpr size_t longest_schema_name = 55;
 }  // namespace
 
 std::string schema_in(const Settings& settings) {
-  const auto schema = settings.find("schema");
-  if (!schema) return "public";
-  if (schema->text.empty() || schema->text != printable(schema->text, longest_schema_name) ||
-      schema->text.starts_with("pg_")) {
-    throw schema->wrong("a schema's name must be one line of at most {} bytes that does not start with pg_",
-                        longest_schema_name);
+  const Value schema = settings.get("schema");
+  if (schema.text.empty() || schema.text != printable(schema.text, longest_schema_name) ||
+      schema.text.starts_with("pg_")) {
+    throw schema.wrong("a schema's name must be one line of at most {} bytes that does not start with pg_",
+                       longest_schema_name);
   }
-  return schema->text;
+  return schema.text;
 }
 
 std::filesystem::path data_dir(const Settings& settings) {
@@ -28,7 +27,7 @@ std::filesystem::path data_dir(const Settings& settings) {
 }
 
 Duration startup_wait(const Settings& settings) {
-  return std::chrono::seconds(settings.number("startup-wait", 0, 365 * 86400).value_or(0));
+  return std::chrono::seconds(settings.number("startup-wait").value());
 }
 
 }  // namespace ethidx::config

@@ -52,8 +52,8 @@ std::vector<AddressField> address_fields(const abi::Declaration& event) {
 FactoryRule read_factory(const Settings& settings, StreamRequest& request) {
   const Settings own({settings.layer_with({"factory"})});
   const Value whole = own.find("factory").value();
-  for (const char* key : {"address", "event", "parameter"}) {
-    if (!own.has(fmt::format("factory.{}", key))) throw whole.wrong("it needs the key '{}'", key);
+  for (const OptionName name : OptionNames{"factory.address", "factory.event", "factory.parameter"}) {
+    if (!own.has(name)) throw whole.wrong("it needs the key '{}'", name.member());
   }
   if (const auto address = settings.find("address"))
     throw address->wrong(

@@ -7,11 +7,8 @@
 namespace ethidx::config {
 namespace {
 
-constexpr int64_t default_patience_s = 45;
-constexpr int64_t most_workers = 512;
-
 std::optional<int> workers_in(const Settings& settings) {
-  const std::optional<int64_t> count = settings.number("workers", 0, most_workers);
+  const std::optional<int64_t> count = settings.number("workers");
   if (count == 0 && !broker_settings(settings))
     throw settings.find("workers").value().wrong(
         "with 0 a run only plans, which needs --broker or RABBITMQ_URL");
@@ -36,7 +33,6 @@ FetchSettings::FetchSettings(const Settings& settings)
       named(named_endpoints(settings)),
       decoding(decoding_options(settings)),
       workers(workers_in(settings)),
-      patience(std::chrono::seconds(
-          settings.number("give-up-after", 1, 365 * 86400).value_or(default_patience_s))) {}
+      patience(std::chrono::seconds(settings.number("give-up-after").value())) {}
 
 }  // namespace ethidx::config

@@ -5,11 +5,11 @@ namespace {
 
 using Kind = BlockExpression::Kind;
 
-Value required(const Settings& settings, std::string_view name, std::string_view remedy) {
+Value required(const Settings& settings, OptionName name, std::string_view remedy) {
   if (auto value = settings.find(name)) return std::move(*value);
   const auto stream = settings.find("stream");
-  throw UsageError("{} is missing{}; {}", "--" + std::string(name),
-                   stream ? " for the stream " + stream->text : "", remedy);
+  throw UsageError("--{} is missing{}; {}", name.text(), stream ? " for the stream " + stream->text : "",
+                   remedy);
 }
 
 BlockNumber height_of(const BlockExpression& block, const chain::Tip& tip) {

@@ -63,10 +63,10 @@ void add_event(const Value& value, StreamRequest& request, bool use_library) {
 }
 
 std::optional<Verification> read_verify(const Settings& settings) {
-  const auto value = settings.find("verify");
-  if (!value || value->text == "auto") return std::nullopt;
-  if (const auto level = parse_verification(value->text)) return level;
-  throw value->wrong("'{}' is no level; give auto, checked, bloom or receipts", printable(value->text));
+  const Value value = settings.get("verify");
+  if (value.text == "auto") return std::nullopt;
+  if (const auto level = parse_verification(value.text)) return level;
+  throw value.wrong("'{}' is no level; give auto, checked, bloom or receipts", printable(value.text));
 }
 
 std::string read_name(const Settings& settings, const StreamRequest& request) {
@@ -122,9 +122,9 @@ std::set<TaskCode> tasks_in(const Settings& settings) {
 }
 
 bool uses_library(const Settings& settings) {
-  const auto value = settings.find("library");
-  if (value && value->text != "on" && value->text != "off") throw value->wrong("give on or off");
-  return !value || value->text == "on";
+  const Value value = settings.get("library");
+  if (value.text != "on" && value.text != "off") throw value.wrong("give on or off");
+  return value.text == "on";
 }
 
 StreamRequest read_stream_request(const Settings& settings) {
@@ -140,7 +140,7 @@ StreamRequest read_stream_request(const Settings& settings) {
   for (const Value& address : settings.all("address"))
     request.filter.addresses.insert(parse_address(address, settings));
   for (size_t position = 1; position < max_topics; ++position) {
-    for (const Value& topic : settings.all(fmt::format("topic{}", position))) {
+    for (const Value& topic : settings.all(topic_options.at(position))) {
       request.filter.topics.at(position).insert(parse_topic(topic, settings));
     }
   }

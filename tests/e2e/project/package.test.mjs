@@ -86,8 +86,10 @@ test("the unit's command asks for a range, and takes it from the variables", asy
 });
 
 describe("the binary's own lists", () => {
-  const flags = found(read(REPOSITORY, "src/config/command_line.cpp"), /Flag\{"([\w-]+)"/g).map((f) => `--${f}`);
-  const commands = found(read(REPOSITORY, "src/cli/main.cpp"), /\{"(\w+)", \w+_command/g);
+  const table = (name) => read(REPOSITORY, "include/ethidx/config", name);
+  const optionTable = table("option_table.hpp").split("file_key_table")[0];
+  const flags = found(optionTable, /\.name = "([\w-]+)"/g).map((name) => `--${name}`);
+  const commands = found(table("command_table.hpp"), /CommandId::\w+,\s+(?:\.name = )?"(\w+)"/g);
 
   /** What bash offers for the last of these words. */
   function completions(...words) {
@@ -112,7 +114,12 @@ describe("the binary's own lists", () => {
 
   test("are just what the shell completes", () => {
     assert.deepEqual(completions(""), [...new Set(commands)].sort());
-    assert.deepEqual(completions("status", "--"), [...flags].sort());
+    assert.deepEqual(completions("--"), [...flags].sort());
+    for (const command of commands) {
+      const help = output(binary, [command, "--help"]);
+      assert.equal(output(binary, ["help", command]), help);
+      assert.deepEqual(completions(command, "--"), found(help, /^ {2}(--[\w-]+)/gm).sort());
+    }
     assert.deepEqual(completions("--verify", "=", "b"), ["bloom"]);
     assert.deepEqual(completions("--config", ""), []);
     assert.deepEqual(completions("--rpc", ""), []);
