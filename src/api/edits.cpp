@@ -3,6 +3,8 @@
 #include <boost/json/serialize.hpp>
 
 #include "ethidx/base/text.hpp"
+#include "ethidx/query/activity.hpp"
+#include "ethidx/store/catalog/chains.hpp"
 #include "ethidx/store/catalog/endpoints.hpp"
 #include "routes.hpp"
 
@@ -31,12 +33,12 @@ json::object body_of(const Call& call, const std::vector<std::string>& keys) {
 ChainId chain_for(const Call& call, const json::value& given) {
   if (!given.is_null() && !given.is_int64()) throw Problem(bad_request, "`chain_id` must be a whole number");
   const auto id = given.is_null() ? std::nullopt : std::optional(given.get_int64());
-  const pg::Result chains =
-      call.db.query("SELECT chain_id FROM chains WHERE $1::bigint IS NULL OR chain_id = $1", id);
+  std::vector<Chain> chains = store::stored_chains(call.db);
+  std::erase_if(chains, [&](const Chain& chain) { return id && chain.id != *id; });
   if (chains.empty())
     throw Problem(not_found, "the database holds no {}chain; index some of it first", id ? "such " : "");
   if (chains.size() > 1) throw Problem(bad_request, "the database holds several chains, so give `chain_id`");
-  return chains.front().integer(0);
+  return chains.front().id;
 }
 
 EndpointConfig endpoint_in(const Call& call, const json::object& body) {
@@ -51,11 +53,6 @@ EndpointConfig endpoint_in(const Call& call, const json::object& body) {
   if (endpoint.slots == 0) endpoint.slots = default_slots;
   endpoint.added = true;
   return endpoint;
-}
-
-std::string endpoint_json(const Call& call, RpcId id) {
-  return call.select(
-      fmt::format("{} SELECT to_json(e) FROM ({}) AS e WHERE id = $1", with_live(), endpoints_sql), id);
 }
 
 std::optional<std::vector<int64_t>> ids_in(const json::object& body) {
@@ -88,11 +85,9 @@ net::ServerReply add_endpoint(const Call& call) {
   const auto id = store::add_endpoint(call.db, chain_id, endpoint);
   if (!id)
     throw Problem(conflict, "the chain has an endpoint with that URL; switch it on, or remove it first");
-  if (call.db.query("SELECT count(*) FROM rpcs WHERE chain_id = $1 AND added AND NOT removed", chain_id)
-          .front()
-          .integer(0) > most_endpoints)
+  if (query::count_added_endpoints(call.db, chain_id) > most_endpoints)
     throw Problem(conflict, "{} endpoints have been added to the chain; remove one first", most_endpoints);
-  return json_reply(endpoint_json(call, *id), 201);
+  return endpoint_reply(call, *id, 201);
 }
 
 net::ServerReply switch_endpoint(const Call& call) {
@@ -100,7 +95,7 @@ net::ServerReply switch_endpoint(const Call& call) {
   if (!active.is_bool()) throw Problem(bad_request, "`active` must be true or false");
   if (!store::switch_endpoint(call.db, call.id, active.get_bool()))
     throw Problem(not_found, "there is no endpoint {}", call.id);
-  return json_reply(endpoint_json(call, call.id));
+  return endpoint_reply(call, call.id, 200);
 }
 
 net::ServerReply remove_endpoint(const Call& call) {
@@ -110,16 +105,11 @@ net::ServerReply remove_endpoint(const Call& call) {
 
 net::ServerReply retry_dead_tasks(const Call& call) {
   const auto ids = ids_in(body_of(call, {"ids"}));
-  const pg::Result marked = call.db.query(with_live() + R"(,
-      marked AS (UPDATE dead_tasks SET requeued = true
-                 WHERE ($1::bigint IS NULL OR chain_id = $1) AND ($2::bigint[] IS NULL OR id = ANY ($2)) RETURNING chain_id)
-      SELECT count(*), count(*) FILTER (WHERE chain_id NOT IN (SELECT chain_id FROM live WHERE plans)) FROM marked)",
-                                          call.chain(), ids);
-  const int64_t requeued = marked.front().integer(0);
-  const int64_t without_run = marked.front().integer(1);
+  const auto [requeued, without_run] = query::requeue_dead_tasks(call.db, call.chain(), ids);
   if (ids && requeued == 0) throw Problem(not_found, "none of those ids is a dead task now");
-  return json_reply(fmt::format(R"({{"requeued":{},"without_run":{},"message":{}}})", requeued, without_run,
-                                json_string(retry_message(requeued, without_run))));
+  return json_reply({{"requeued", requeued},
+                     {"without_run", without_run},
+                     {"message", retry_message(requeued, without_run)}});
 }
 
 }  // namespace ethidx::api

@@ -1,13 +1,14 @@
 #pragma once
 
+#include <boost/json/object.hpp>
+
 #include "ethidx/api/service.hpp"
 #include "ethidx/model/chain.hpp"
+#include "ethidx/query/status.hpp"
 #include "parameters.hpp"
 #include "problem.hpp"
 
 namespace ethidx::api {
-
-class CoverageCache;
 
 /// One request, inside its transaction.
 struct Call {
@@ -15,7 +16,7 @@ struct Call {
   const std::string& body;
   int64_t id = 0;  ///< The number that ends the path, for a route that has one.
   pg::Connection& db;
-  CoverageCache& coverage;
+  query::CoverageCache& coverage;
   const Options& options;
 
   /// The stored chain that the parameter `chain` names, if it is given.
@@ -23,22 +24,19 @@ struct Call {
   /// The stored run that the parameter `run` names, if it is given.
   [[nodiscard]] std::optional<int64_t> run() const;
 
-  /// The one value that the query selects.
-  template <class... Values>
-  [[nodiscard]] std::string select(const std::string& sql, const Values&... values) const {
-    return db.query(sql, values...).front().text(0);
-  }
+  /// The status of the chain that `chain()` names, or else of all.
+  [[nodiscard]] query::Status status() const;
 };
 
-net::ServerReply json_reply(std::string json, int status = 200);
-std::string json_string(std::string_view text);
+net::ServerReply json_reply(const boost::json::object& json, int status = 200);
+net::ServerReply json_text_reply(std::string json, int status = 200);
+/// For text that may quote a request: what is not UTF-8 is replaced.
+boost::json::string clean_json_string(std::string_view text);
 
-/// SQL for the runs as the API shows them, of which some are taken with a WHERE. It needs a relation `live`.
-extern const std::string_view runs_sql;
-/// SQL for the endpoints as the API shows them, likewise.
-extern const std::string_view endpoints_sql;
-/// A WITH clause that defines `live`, the rows of `system_metrics` whose runs are alive.
-const std::string& with_live();
+/// The reply of /readyz, which is 200 only if there are no faults.
+net::ServerReply readiness_reply(const std::vector<std::string>& faults);
+/// The endpoint as /api/rpcs lists it.
+net::ServerReply endpoint_reply(const Call& call, int64_t id, int status);
 
 using Handler = net::ServerReply(const Call& call);
 

@@ -1,12 +1,11 @@
 #include "ethidx/api/service.hpp"
 
 #include "access.hpp"
-#include "connections.hpp"
-#include "coverage.hpp"
 #include "ethidx/base/embedded.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "routes.hpp"
+#include "transaction.hpp"
 
 namespace ethidx::api {
 namespace {
@@ -21,11 +20,19 @@ struct Route {
   std::string_view path;
   Handler* handler;
   std::vector<std::string> parameters;
+  bool is_for_monitors = false;
+
+  [[nodiscard]] Access access() const {
+    if (method != "GET") return Access::writes;
+    return is_for_monitors ? Access::monitors : Access::reads;
+  }
 };
+
+constexpr bool for_monitors = true;
 
 const std::vector<Route>& routes() {
   static const std::vector<Route> all{
-      {"GET", "/api/status", get_status, {"chain"}},
+      {"GET", "/api/status", get_status, {"chain"}, for_monitors},
       {"GET", "/api/coverage", get_coverage, {"chain", "stream", "task", "segments", "limit"}},
       {"GET", "/api/history", get_history, {"chain", "run", "seconds", "points"}},
       {"GET", "/api/workers", get_workers, {"chain", "run", "status", "sort", "order", "limit", "offset"}},
@@ -40,8 +47,8 @@ const std::vector<Route>& routes() {
        {"chain", "contract", "event", "transaction", "from_block", "to_block", "order", "cursor", "limit"}},
       {"GET", "/api/dead-tasks", get_dead_tasks, {"chain", "limit", "offset"}},
       {"POST", "/api/dead-tasks/retry", retry_dead_tasks, {"chain"}},
-      {"GET", "/metrics", get_metrics},
-      {"GET", "/readyz", get_readiness, {"chain", "max_lag"}},
+      {"GET", "/metrics", get_metrics, {}, for_monitors},
+      {"GET", "/readyz", get_readiness, {"chain", "max_lag"}, for_monitors},
   };
   return all;
 }
@@ -53,8 +60,8 @@ std::map<std::string, ServerReply, std::less<>> fixed_replies() {
                                                       {"css", "text/css; charset=utf-8"},
                                                       {"svg", "image/svg+xml"}};
   std::map<std::string, ServerReply, std::less<>> replies{
-      {"/healthz", json_reply(R"({"status":"ok"})")},
-      {"/api/openapi.json", json_reply(std::string(openapi_files().at(0).content))}};
+      {"/healthz", json_reply({{"status", "ok"}})},
+      {"/api/openapi.json", json_text_reply(std::string(openapi_files().at(0).content))}};
   for (const auto& [name, content] : web_files()) {
     replies[name == "index.html" ? "/" : fmt::format("/{}", name)] = {
         200, {{"Content-Type", types.at(name.substr(name.rfind('.') + 1))}}, std::string(content)};
@@ -77,8 +84,8 @@ ServerReply secured(ServerReply reply) {
 
 ServerReply reply_to(const Problem& problem) {
   const auto [status, code] = problem.kind();
-  ServerReply reply = json_reply(
-      fmt::format(R"({{"error":{{"code":"{}","message":{}}}}})", code, json_string(problem.what())), status);
+  const boost::json::object error{{"code", code}, {"message", clean_json_string(problem.what())}};
+  ServerReply reply = json_reply({{"error", error}}, status);
   if (status == unauthorized.status) reply.headers["WWW-Authenticate"] = "Bearer";
   return reply;
 }
@@ -110,8 +117,8 @@ struct Target {
 
 class Service : public net::HttpService {
  public:
-  Service(Options options, const pg::Database& database, const std::stop_token& stop)
-      : options_(std::move(options)), connections_(database, stop) {}
+  Service(Options options, pg::Database database, std::stop_token stop)
+      : options_(std::move(options)), database_(std::move(database)), stop_(std::move(stop)) {}
 
   std::optional<ServerReply> answer_at_once(const ServerRequest& request) override {
     try {
@@ -135,8 +142,7 @@ class Service : public net::HttpService {
     } catch (const Problem& problem) {
       if (target.path != "/readyz" || problem.kind().status < internal.status)
         return secured(reply_to(problem));
-      return secured(
-          json_reply(fmt::format(R"({{"ready":false,"reasons":[{}]}})", json_string(problem.what())), 503));
+      return secured(readiness_reply({problem.what()}));
     } catch (const std::exception& failure) {
       log::warning("a request for {} failed: {}", target.pattern, failure.what());
       return secured(reply_to(Problem(internal, "the request failed; the log has the cause")));
@@ -154,7 +160,7 @@ class Service : public net::HttpService {
     const Route& route = *target.route();
     const Parameters parameters(target.query, route.parameters);
     ServerReply reply;
-    connections_.transact(route.method != "GET", [&](pg::Connection& db) {
+    transact(database_, route.access(), stop_, [&](pg::Connection& db) {
       reply = route.handler({parameters, body, target.id, db, coverage_, options_});
     });
     return reply;
@@ -175,8 +181,9 @@ class Service : public net::HttpService {
   }
 
   Options options_;
-  Connections connections_;
-  CoverageCache coverage_;
+  pg::Database database_;
+  std::stop_token stop_;
+  query::CoverageCache coverage_;
   std::map<std::string, ServerReply, std::less<>> fixed_ = fixed_replies();
 };
 

@@ -15,7 +15,7 @@ struct Options {
   std::function<EndpointConfig(std::string_view json)> parse_endpoint;
 };
 
-/// The dashboard, the API and the metrics. It connects to the database only when a request needs that, and
+/// The dashboard, the API and the metrics. A request borrows a connection from the database's pool, and
 /// `stop` cuts its queries short.
 std::unique_ptr<net::HttpService> make_service(Options options, const pg::Database& database,
                                                const std::stop_token& stop);

@@ -4,6 +4,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/config/range_request.hpp"
+#include "ethidx/query/lookups.hpp"
 #include "ethidx/store/write/indexes.hpp"
 #include "run/chain_run.hpp"
 #include "run/decoding_inputs.hpp"
@@ -71,14 +72,11 @@ void register_on(const Chain& chain, const Invocation& invocation, const std::ve
     const Settings& settings = invocation.streams[i];
     const std::vector<Chain> own = storage.chains(settings);
     if (std::ranges::find(own, chain.id, &Chain::id) == own.end()) continue;
-    const pg::Result factory = storage.session().run([&](pg::Connection& db) {
-      return db.query(
-          "SELECT factory_id FROM streams WHERE chain_id = $1 AND name = $2 AND factory_id IS NOT NULL",
-          chain.id, requests[i].name);
-    });
-    if (factory.empty() && settings.has("factory")) continue;  // It has never run, so it has no rows.
+    const std::optional<int64_t> factory = storage.session().run(
+        [&](pg::Connection& db) { return query::factory_of_stream(db, chain.id, requests[i].name); });
+    if (!factory && settings.has("factory")) continue;  // It has never run, so it has no rows.
     check_abis(storage.session(), {&requests[i]});
-    streams.push_back({&requests[i], factory.empty() ? std::nullopt : factory.front().optional_integer(0)});
+    streams.push_back({&requests[i], factory});
     read_blocks(settings, invocation.line, streams.back());
   }
   register_decoding(storage.session(), chain.id, streams);

@@ -1,13 +1,16 @@
 #include "commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "export_format.hpp"
+#include "ethidx/query/export_format.hpp"
+#include "ethidx/query/export_rows.hpp"
 #include "export_plan.hpp"
 #include "storage.hpp"
 #include "terminal/standard_output.hpp"
 
 namespace ethidx::cli {
 namespace {
+
+using query::ExportFormat;
 
 constexpr size_t buffer_bytes = 64 << 10;
 
@@ -16,16 +19,6 @@ ExportFormat::Style style_in(const Settings& settings) {
   if (format.text == "csv") return ExportFormat::Style::csv;
   if (format.text == "jsonl") return ExportFormat::Style::jsonl;
   throw format.wrong("'{}' is no format; give csv or jsonl", printable(format.text));
-}
-
-// The lock comes before the snapshot, since TRUNCATE takes rows from under an older one. The reader may pause
-// for any time, between queries too.
-void take_snapshot(pg::Connection& db, TaskCode task) {
-  db.script(fmt::format(R"(BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-                           SET LOCAL idle_in_transaction_session_timeout = 0;
-                           SET LOCAL client_connection_check_interval = '1s';
-                           LOCK events, {} IN ACCESS SHARE MODE)",
-                        to_string(task)));
 }
 
 void write_rows(pg::Connection& db, const ExportPlan& plan, const ExportFormat& format,
@@ -61,7 +54,7 @@ int export_command(const Invocation& invocation, const std::stop_token& stop) {
   try {
     pg::Session(storage.database(), output.token()).run([&](pg::Connection& db) {
       try {
-        take_snapshot(db, task);
+        query::begin_export(db, task);
         const ExportPlan plan = plan_export(db, invocation, task);
         for (const std::string& gap : plan.gaps) log::error("{}", gap);
         if (!plan.gaps.empty()) status = exit_incomplete;

@@ -5,14 +5,16 @@
 #include "ethidx/config/aptos_request.hpp"
 #include "ethidx/config/chain_choice.hpp"
 #include "ethidx/config/stream_request.hpp"
+#include "ethidx/query/export_rows.hpp"
+#include "ethidx/query/lookups.hpp"
 #include "ethidx/store/catalog/chains.hpp"
 #include "export_range.hpp"
-#include "run/named_views.hpp"
 
 namespace ethidx::cli {
 namespace {
 
 using pg::Connection;
+using query::ViewRows;
 using store::Selection;
 
 /// Leaves out the file's streams that do not run the task.
@@ -30,10 +32,8 @@ std::vector<Settings> streams_filling(const Invocation& invocation, TaskCode tas
 std::vector<Value> with_stored_names(Connection& db, const Settings& settings, const Value& event) {
   if (settings.has("abi")) return {event};
   std::vector<Value> events;
-  for (const pg::Row& row :
-       db.query("SELECT DISTINCT topic FROM declarations WHERE name = $1 AND NOT anonymous",
-                printable(event.text, SIZE_MAX)))
-    events.push_back({row.text(0), event.origin});
+  for (const std::string& topic : query::topics_named(db, printable(event.text, SIZE_MAX)))
+    events.push_back({topic, event.origin});
   return events.empty() ? std::vector{event} : events;
 }
 
@@ -49,7 +49,7 @@ Choice choice_in(Connection& db, const Settings& settings) {
     layer[name] = settings.all(name);
   std::vector<ViewRows> views;
   for (const Value& event : settings.all("event")) {
-    if (auto view = rows_of_view(db, trim(event.text))) {
+    if (auto view = query::rows_of_view(db, trim(event.text))) {
       views.push_back(std::move(*view));
     } else {
       std::ranges::move(with_stored_names(db, settings, event), std::back_inserter(layer["event"]));
@@ -58,15 +58,12 @@ Choice choice_in(Connection& db, const Settings& settings) {
   Filter filter = read_stream_request(Settings({layer})).filter;
   if (views.empty()) return {filter, ""};
 
-  std::vector<std::string> conditions;
-  for (const Hash32& topic : filter.topics[0])
-    conditions.push_back(fmt::format("event_signature = '{}'", to_hex(topic)));
-  for (const auto& [topic, condition] : views) {
-    conditions.push_back(condition);
-    if (topic) filter.topics[0].insert(*topic);
+  const std::string of_views = query::any_event_of(filter.topics[0], views);
+  for (const ViewRows& view : views) {
+    if (view.topic) filter.topics[0].insert(*view.topic);
   }
   if (std::ranges::any_of(views, [](const ViewRows& view) { return !view.topic; })) filter.topics[0].clear();
-  return {filter, join(conditions, " OR ")};
+  return {filter, of_views};
 }
 
 /// A flag narrows a stored stream. A key of the file is the stream's own, and may have been edited since.
@@ -106,9 +103,8 @@ UsageError two_kinds() {
 }
 
 UsageError no_such_stream(Connection& db, const Value& name) {
-  std::vector<std::string> names;
-  for (const pg::Row& row : db.query("SELECT name FROM streams WHERE name <> $1", printable(name.text)))
-    names.push_back(row.text(0));
+  std::vector<std::string> names = query::stream_names(db);
+  std::erase(names, printable(name.text));
   const auto nearest = nearest_word(name.text, names);
   return name.wrong("no stream '{}' is stored; {}", printable(name.text),
                     nearest ? fmt::format("did you mean {}?", *nearest) : "`ethidx status` lists them");
@@ -156,17 +152,8 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
   const std::string_view table = is_aptos(chain.id) ? "aptos_events" : to_string(selection.task);
   if (!plan.rows.empty() && plan.table != table) throw two_kinds();
   plan.table = table;
-  std::string& rows = plan.rows[chain.id];
-  rows += rows.empty() ? "" : " OR ";
-  rows += store::selected_rows(db, selection, {from.value_or(0), to.value_or(max_block)});
-  if (!of_views.empty() && selection.task == TaskCode::events) {
-    rows += fmt::format(" AND ({})", of_views);
-  } else if (!of_views.empty()) {
-    rows += fmt::format(
-        R"( AND EXISTS (SELECT FROM events WHERE ({}) AND (chain_id, block_number, transaction_index) =
-                              (transactions.chain_id, transactions.block_number, transactions.transaction_index)))",
-        of_views);
-  }
+  query::add_exported_rows(plan.rows[chain.id], db, selection, {from.value_or(0), to.value_or(max_block)},
+                           of_views);
 
   if (const std::set<std::string>& names = coverage.narrower_streams(); !names.empty()) {
     log::info("of those {} of {}, only what these streams take is stored: {}", to_string(selection.task),

@@ -1,5 +1,6 @@
 #include "export_range.hpp"
 
+#include "ethidx/query/lookups.hpp"
 #include "ethidx/store/catalog/stored_time.hpp"
 
 namespace ethidx::cli {
@@ -16,11 +17,10 @@ class StoredChain {
  public:
   StoredChain(pg::Connection& db, const Chain& chain, TaskCode task, const store::SelectionCoverage& coverage)
       : db_(db), chain_(chain), task_(task), coverage_(coverage) {
-    const pg::Result tip =
-        db.query("SELECT head_block, finalized_block FROM chains WHERE chain_id = $1", chain.id);
-    head_ = std::max(tip.front().optional_integer(0).value_or(0), coverage.known().span().to);
+    const query::StoredTip tip = query::stored_tip(db, chain.id);
+    head_ = std::max(tip.head, coverage.known().span().to);
     latest_ = coverage.stored().empty() ? head_ : coverage.stored().span().to;
-    finalized_ = std::min(tip.front().optional_integer(1).value_or(0), latest_);
+    finalized_ = std::min(tip.finalized, latest_);
   }
 
   [[nodiscard]] BlockNumber height_of(const BlockExpression& block) const {

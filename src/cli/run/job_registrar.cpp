@@ -4,6 +4,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/config/address_input.hpp"
 #include "ethidx/projection/erc20.hpp"
+#include "ethidx/query/lookups.hpp"
 #include "ethidx/store/catalog/streams.hpp"
 #include "named_views.hpp"
 
@@ -25,11 +26,9 @@ void want_deposits(pg::Connection& db, std::vector<sync::Job>& jobs, const Strea
                 projection::missing_deposits(of.filter).value(), of.factory_id};
   stream.id = store::register_stream(db, stream, store::IfEdited::retire);
   want(db, jobs, stream, TaskCode::events, blocks, verify);
-  for (const pg::Row& earlier : db.query(R"(SELECT lower(part), upper(part) - 1
-                                               FROM streams, unnest(wanted * int8multirange(int8range($2, NULL))) AS part
-                                               WHERE id = $1)",
-                                         of.id, projection::first_block(db, of.id, blocks.from)))
-    want(db, jobs, stream, TaskCode::events, {earlier.integer(0), earlier.integer(1)}, verify);
+  for (const BlockRange earlier :
+       query::wanted_from(db, of.id, projection::first_block(db, of.id, blocks.from)))
+    want(db, jobs, stream, TaskCode::events, earlier, verify);
 }
 
 bool needs_deposits(const ChainPlan& plan, const StreamRequest& request) {

@@ -2,6 +2,7 @@
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/projection/erc20.hpp"
+#include "ethidx/query/lookups.hpp"
 #include "ethidx/store/catalog/streams.hpp"
 
 namespace ethidx::cli {
@@ -10,8 +11,7 @@ namespace {
 constexpr std::string_view accept_it = "accept that with --partial, or `partial = true`";
 
 bool factory_starts_by(pg::Connection& db, const Stream& stream, BlockNumber block) {
-  return !db.query("SELECT FROM factories WHERE id = $1 AND from_block >= $2", stream.factory_id, block)
-              .empty();
+  return stream.factory_id && query::factory_starts_from(db, *stream.factory_id, block);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include "commands/commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "example_query.hpp"
+#include "ethidx/query/example_query.hpp"
 #include "printed_command.hpp"
 #include "table.hpp"
 
@@ -31,7 +31,7 @@ void print_commonest(sync::EventCounts counts) {
 void print_query(const Invocation& invocation, pg::Session& session, const sync::Job& job) {
   fmt::print("\nTry{}:\n  ethidx sql{} {}\n",
              invocation.line.flags.contains("db") ? ", with the same --db" : "", database_flags(invocation),
-             shell_word(example_query(session, *job.stream, job.task, job.blocks.span())));
+             shell_word(query::example_query(session, *job.stream, job.task, job.blocks.span())));
 }
 
 std::string blocks_of(const sync::Job& job) {

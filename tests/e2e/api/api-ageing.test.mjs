@@ -68,12 +68,18 @@ test("coverage of many rows comes as a bounded strip that adds up", async (t) =>
 });
 
 test("the state and readiness follow what the runs last said, and how long ago", async (t) => {
-  const { db, node, index, start } = await setUp(t);
+  const { db, node, index, start, succeed } = await setUp(t);
   await index(1, 100);
   const api = await apiOf(start(["serve", ...ANY_PORT]));
   const seen = async (query = "") => {
     const { state, reason } = await api.chain();
-    return [state, reason, ...(await api.send("GET", `/readyz?${query}`)).body.reasons.map((one) => one.split(": ")[1])];
+    const faults = (await api.send("GET", `/readyz?${query}`)).body.reasons.map((one) => one.split(": ")[1]);
+    if (query === "") {
+      const [shown] = JSON.parse((await succeed(["status", "--json"])).stdout).chains;
+      assert.deepEqual([shown.state, shown.reason, shown.faults], [state, reason, faults], "the terminal agrees");
+      assert.deepEqual(samplesOf(await api.get("/metrics"), "chain_ready"), [Number(shown.ready)], "the metrics agree");
+    }
+    return [state, reason, ...faults];
   };
   const follower = (state, target, age, reason = null) =>
     db.query("update chains set follow_state = $1, target_block = $2, followed_at = now() - $3::interval, follow_reason = $4", [state, target, age, reason]);
@@ -84,7 +90,7 @@ test("the state and readiness follow what the runs last said, and how long ago",
   assert.deepEqual(await seen("max_lag=59"), ["following", null, "it is 60 blocks behind the head"]);
   await follower("stalled", 100, "-1 h", "no endpoint answers");
   assert.deepEqual(await seen(), ["stalled", "no endpoint answers", "it is stalled"]);
-  await follower("following", 100, "11 s");
+  await follower("following", 100, "16 s");
   assert.deepEqual(await seen(), ["idle", null, "its follower has ended"]);
   await follower("forked", 100, "1 h", "block 5 differs");
   assert.deepEqual((await seen()).slice(0, 2), ["forked", "block 5 differs"]);

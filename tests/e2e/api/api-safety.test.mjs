@@ -71,7 +71,9 @@ describe("the server", SIDE_BY_SIDE, () => {
     await index(21, 30);
 
     await api.get("/api/status");
-    await db.query(`select pg_terminate_backend(pid, 10000) ${API_SESSIONS}`);
+    const pooled = "from pg_stat_activity where application_name = 'ethidx' and datname = current_database()";
+    assert.equal(await db.value(`select count(*) ${API_SESSIONS}`), 0, "a request's settings end with it");
+    assert.ok((await db.value(`select count(pg_terminate_backend(pid, 10000)) ${pooled}`)) > 0);
     assert.equal((await api.chain()).covered_blocks, 30);
 
     const other = await (await postgres()).freshDatabase();

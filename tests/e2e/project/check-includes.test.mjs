@@ -10,6 +10,7 @@ const LAYERED_PROJECT = {
     ethidx_module(base LIBRARIES fmt::fmt)
     ethidx_module(model USES base)
     ethidx_module(net USES base LIBRARIES model)
+    ethidx_module(api USES store)
     ethidx_module(store
       USES model # but not net
       LIBRARIES PostgreSQL::PostgreSQL)`,
@@ -44,3 +45,12 @@ for (const [what, file, header, complaint] of VIOLATIONS) {
     assert.match(stderr, complaint);
   });
 }
+
+test("SQL in the api fails the check, and in the store it does not", () => {
+  for (const code of ['auto text = "SELECT 1";', 'call.db.query("select 1");']) {
+    assert.equal(check({ "src/store/x.cpp": code }).status, 0);
+    const { status, stderr } = check({ "src/api/x.cpp": code });
+    assert.equal(status, 1);
+    assert.match(stderr, /x.cpp:1: SQL belongs in the module query/);
+  }
+});

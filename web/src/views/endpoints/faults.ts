@@ -22,8 +22,7 @@ function faultOf(endpoint: Endpoint): Fault | undefined {
   const { active, state, state_reason, last_error, lies, errors, calls } = endpoint;
   const why = [`is ${state}`, state_reason ?? last_error].filter(Boolean).join(": ");
   if (!active) return undefined;
-  if (state === "quarantined")
-    return { endpoint, tone: "bad", why: `lied: ${(state_reason ?? "").replace("wrong reply: ", "")}` };
+  if (state === "quarantined") return { endpoint, tone: "bad", why };
   if (isSocket(endpoint)) {
     const isSilent = state === "set aside" && last_error !== null;
     return isSilent ? { endpoint, tone: "warn", why: `announces no heads: ${last_error}` } : undefined;

@@ -1,8 +1,8 @@
-#include "event_search.hpp"
+#include "ethidx/query/event_search.hpp"
 
 #include "ethidx/base/time.hpp"
 
-namespace ethidx::api {
+namespace ethidx::query {
 namespace {
 
 constexpr auto search_time = 500ms;
@@ -161,4 +161,4 @@ FoundEvents search_events(pg::Connection& db, const EventSearch& search) {
   return Searcher(db, search).run();
 }
 
-}  // namespace ethidx::api
+}  // namespace ethidx::query

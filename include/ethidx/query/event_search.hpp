@@ -3,7 +3,7 @@
 #include "ethidx/model/chain.hpp"
 #include "ethidx/pg/connection.hpp"
 
-namespace ethidx::api {
+namespace ethidx::query {
 
 /// A block number, a transaction index and a log index.
 using EventKey = std::array<int64_t, 3>;
@@ -30,4 +30,4 @@ struct FoundEvents {
 /// Reads in steps of a bounded size, so that it can stop in time wherever the indexes do not help.
 FoundEvents search_events(pg::Connection& db, const EventSearch& search);
 
-}  // namespace ethidx::api
+}  // namespace ethidx::query

@@ -1,10 +1,10 @@
-#include "example_query.hpp"
+#include "ethidx/query/example_query.hpp"
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/derive/naming.hpp"
 #include "ethidx/store/catalog/selection.hpp"
 
-namespace ethidx::cli {
+namespace ethidx::query {
 namespace {
 
 constexpr size_t parameters_shown = 4;
@@ -72,4 +72,4 @@ std::string example_query(pg::Session& session, const Stream& stream, TaskCode t
       subject.columns, subject.relation, stream.chain_id, blocks.from, blocks.to);
 }
 
-}  // namespace ethidx::cli
+}  // namespace ethidx::query

@@ -4,7 +4,7 @@
 
 #include "ethidx/pg/connection.hpp"
 
-namespace ethidx::cli {
+namespace ethidx::query {
 
 /// Spells the rows of `events`, `transactions` or `aptos_events` as lines of CSV or JSON.
 class ExportFormat {
@@ -36,4 +36,4 @@ class ExportFormat {
   std::map<int64_t, std::vector<Field>> parameters_;  ///< By declaration.
 };
 
-}  // namespace ethidx::cli
+}  // namespace ethidx::query

@@ -4,9 +4,9 @@
 #include "ethidx/model/task.hpp"
 #include "ethidx/pg/database.hpp"
 
-namespace ethidx::cli {
+namespace ethidx::query {
 
 /// A query that shows the stream's newest rows in `blocks`: on a typed view, if one has any of them.
 std::string example_query(pg::Session& session, const Stream& stream, TaskCode task, BlockRange blocks);
 
-}  // namespace ethidx::cli
+}  // namespace ethidx::query

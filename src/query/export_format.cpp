@@ -1,10 +1,10 @@
-#include "export_format.hpp"
+#include "ethidx/query/export_format.hpp"
 
 #include "ethidx/base/text.hpp"
 #include "ethidx/derive/naming.hpp"
 #include "ethidx/store/catalog/parameters.hpp"
 
-namespace ethidx::cli {
+namespace ethidx::query {
 namespace {
 
 std::string as_text(const std::string& column, std::string_view type, bool has_microseconds) {
@@ -136,4 +136,4 @@ void ExportFormat::append_members(std::string& out, const std::vector<Field>& fi
   }
 }
 
-}  // namespace ethidx::cli
+}  // namespace ethidx::query

@@ -1,0 +1,104 @@
+#include "progress.hpp"
+
+#include <cmath>
+
+#include "runs_sql.hpp"
+
+namespace ethidx::query {
+namespace {
+
+// Rates and the highest block are read for each request, even while the coverage is cached.
+constexpr std::string_view motion_sql = R"({},
+recent AS (SELECT streams, is_new, greatest(sum(seconds) OVER run, 0.001) AS seconds,
+                  greatest(sum(seconds) FILTER (WHERE is_new) OVER run, 0.001) AS new_seconds
+           FROM run_samples, LATERAL (SELECT sampled_at > now() - interval '10 s' AS is_new) AS n
+           WHERE sampled_at > now() - interval '1 min' AND run_id IN (SELECT id FROM live)
+           WINDOW run AS (PARTITION BY run_id)),
+rates AS (SELECT stream_id, task, sum(blocks / new_seconds) FILTER (WHERE is_new) AS new_blocks,
+                 sum(rows / new_seconds) FILTER (WHERE is_new) AS new_rows,
+                 sum(blocks / seconds) AS blocks, sum(rows / seconds) AS rows
+          FROM recent, jsonb_to_recordset(streams) AS s (stream_id integer, task text, blocks bigint, rows bigint)
+          GROUP BY 1, 2)
+SELECT stream_id, task, new_blocks, new_rows, blocks, rows,
+       (SELECT max(top) FROM stream_containment, LATERAL (
+          SELECT least(to_block, upper(wanted) - 1) AS top FROM coverage c
+          WHERE c.stream_id = outer_id AND c.task = t.task AND from_block < upper(wanted) ORDER BY from_block DESC LIMIT 1) AS c
+        WHERE inner_id = t.stream_id AND top >= lower(wanted))
+FROM stream_tasks t LEFT JOIN rates USING (stream_id, task) WHERE chain_id = ANY ($1))";
+
+struct Rates {
+  double blocks_per_second = 0;
+  double rows_per_second = 0;
+};
+
+struct Motion {
+  Rates of_ten_seconds;
+  Rates of_a_minute;
+  std::optional<BlockNumber> highest;
+};
+
+/// By stream and task.
+using Motions = std::map<std::pair<int64_t, std::string>, Motion>;
+
+Motions read_motions(pg::Connection& db, const std::vector<ChainId>& chain_ids) {
+  Motions motions;
+  for (const pg::Row& row : db.query(fmt::format(motion_sql, with_live()), chain_ids)) {
+    const auto rates_at = [&](int column) {
+      return Rates{row.optional_real(column).value_or(0), row.optional_real(column + 1).value_or(0)};
+    };
+    motions[{row.integer(0), row.text(1)}] = {rates_at(2), rates_at(4), row.optional_integer(6)};
+  }
+  return motions;
+}
+
+StreamStatus stream_status(const ChainStatus& chain, const std::shared_ptr<const StreamCoverage>& coverage,
+                           const Motion& motion) {
+  // At the head, ten seconds may hold no block.
+  const bool is_at_head = chain.following && coverage->missing <= chain.usual_lag();
+  const Rates& rates = is_at_head ? motion.of_a_minute : motion.of_ten_seconds;
+  Progress progress{coverage->covered(), coverage->missing, rates.blocks_per_second};
+  if (const auto goal = chain.target_block() ? chain.target_block() : chain.head_block)
+    progress.lag = std::max<int64_t>(0, *goal - motion.highest.value_or(coverage->span().from - 1));
+  return {coverage, progress, rates.rows_per_second, motion.highest};
+}
+
+void add_up_streams(ChainStatus& chain) {
+  BlockNumber furthest = 0;
+  for (const StreamStatus& stream : chain.streams) furthest = std::max(furthest, stream.coverage->span().to);
+  Progress& total = chain.progress;
+  for (const StreamStatus& stream : chain.streams) {
+    total.covered += stream.progress.covered;
+    total.missing += stream.progress.missing;
+    total.blocks_per_second += stream.progress.blocks_per_second;
+    // A stream that ends in the past is not behind the head.
+    if (stream.coverage->span().to >= furthest - chain.usual_lag())
+      total.lag = std::max(total.lag, stream.progress.lag);
+    if (stream.coverage->task == "events") chain.events_per_second += stream.rows_per_second;
+  }
+}
+
+}  // namespace
+
+std::optional<int64_t> Progress::seconds_left() const {
+  if (missing == 0) return 0;
+  if (blocks_per_second <= 0) return std::nullopt;
+  return std::llround(std::ceil(static_cast<double>(missing) / blocks_per_second));
+}
+
+void add_progress(pg::Connection& db, const std::shared_ptr<const Coverage>& coverage,
+                  std::vector<ChainStatus>& chains) {
+  std::vector<ChainId> chain_ids;
+  std::ranges::transform(chains, std::back_inserter(chain_ids), &ChainStatus::chain_id);
+  Motions motions = read_motions(db, chain_ids);
+  for (ChainStatus& chain : chains) {
+    for (const StreamCoverage& stream : *coverage) {
+      if (stream.chain_id != chain.chain_id) continue;
+      // The pointer shares the whole coverage, so that a stream's many pieces are not copied.
+      chain.streams.push_back(
+          stream_status(chain, {coverage, &stream}, motions[{stream.stream_id, stream.task}]));
+    }
+    add_up_streams(chain);
+  }
+}
+
+}  // namespace ethidx::query

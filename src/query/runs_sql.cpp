@@ -1,0 +1,20 @@
+#include "runs_sql.hpp"
+
+#include "ethidx/store/telemetry/metrics.hpp"
+
+namespace ethidx::query {
+
+const std::string& with_live() {
+  static const std::string clause = fmt::format("WITH live AS MATERIALIZED ({})", store::live_runs());
+  return clause;
+}
+
+// A killed run stays `running` in its row until the next one starts.
+const std::string_view runs_sql = R"(
+  SELECT id, chain_id, CASE WHEN killed THEN 'failed' ELSE status END AS status, blocks, events, failed_workers,
+         round(blocks_per_second::numeric, 2) AS blocks_per_second, started_at,
+         CASE WHEN killed THEN started_at + duration ELSE ended_at END AS ended_at,
+         round(extract(epoch FROM duration), 3) AS duration_seconds
+  FROM system_metrics, LATERAL (SELECT status = 'running' AND id NOT IN (SELECT id FROM live) AS killed) AS k)";
+
+}  // namespace ethidx::query
