@@ -1,5 +1,5 @@
 # For `promtool test rules`. The chain `well` and every brief fault must raise nothing.
-rule_files: [../../deploy/alerts.yml]
+rule_files: [../../../deploy/alerts.yml]
 tests:
   - interval: 1m
     input_series:
