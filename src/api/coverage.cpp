@@ -1,6 +1,7 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/model/task.hpp"
 #include "ethidx/query/status_json.hpp"
+#include "ethidx/store/dataset.hpp"
 #include "routes.hpp"
 
 namespace ethidx::api {
@@ -40,19 +41,12 @@ json::object coverage_map(const query::StreamCoverage& stream, int64_t most_segm
           {"gap_count", stream.gap_count}};
 }
 
-std::vector<std::string> task_names() {
-  std::vector<std::string> names;
-  names.reserve(task_codes.size());
-  for (const TaskCode task : task_codes) names.emplace_back(to_string(task));
-  return names;
-}
-
 }  // namespace
 
 net::ServerReply get_coverage(const Call& call) {
   const auto chain = call.chain();
   const auto name = call.parameters.text("stream");
-  const auto task = call.parameters.choice("task", task_names());
+  const auto task = call.parameters.choice("task", store::task_names());
   const int64_t segments = call.parameters.number("segments", 1, 1000).value_or(200);
   const auto limit = static_cast<size_t>(call.parameters.limit());
   const query::CoverageCache::Streams all = call.coverage.get(call.db);

@@ -53,7 +53,7 @@ net::ServerReply get_events(const Call& call) {
   if (blocks.empty()) throw Problem(bad_request, "`from_block` is above `to_block`");
   auto chain = call.chain();
   if (!chain) chain = query::default_chain(call.db);
-  if (chain && is_aptos(*chain)) return get_aptos_events(call, *chain, blocks);
+  if (chain && !family_of(*chain).has_logs) return get_aptos_events(call, *chain, blocks);
 
   query::EventSearch search{.blocks = blocks,
                             .contract = hex_parameter<Address>(given, "contract"),

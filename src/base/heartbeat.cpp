@@ -22,9 +22,10 @@ Guarded<std::vector<Entry>>& entries() {
 
 }  // namespace
 
-Heartbeat::Heartbeat(std::string part) {
+Heartbeat::Heartbeat(std::string part, Kind kind) {
   if (!log::subject().empty()) part += " of " + log::subject();
-  entries().lock()->push_back({this, std::this_thread::get_id(), {std::move(part), "", Clock::now()}});
+  entries().lock()->push_back(
+      {this, std::this_thread::get_id(), {std::move(part), "", Clock::now(), kind, log::subject()}});
 }
 
 Heartbeat::~Heartbeat() {
@@ -41,9 +42,10 @@ void Heartbeat::beat(std::string_view activity) {
   }
 }
 
-std::vector<Heartbeat::Reading> Heartbeat::readings() {
+std::vector<Heartbeat::Reading> Heartbeat::readings(Kind up_to) {
   std::vector<Reading> readings;
   std::ranges::transform(entries().copy(), std::back_inserter(readings), &Entry::reading);
+  std::erase_if(readings, [up_to](const Reading& reading) { return reading.kind > up_to; });
   return readings;
 }
 

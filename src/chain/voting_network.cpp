@@ -18,7 +18,7 @@ std::vector<Position> VotingNetwork::positions(std::optional<BlockNumber> needed
   using Asked = endpoints::Quorum::Asked;
   auto heard = endpoints::ChainView(endpoints_, group_).positions(needed);
   // The second vote tells a fork that is final from one that a reorg may yet end.
-  if (heard.size() > 1 && !is_aptos(endpoints_.chain().id)) {
+  if (heard.size() > 1 && family_of(endpoints_.chain().id).has_forks) {
     const Position middle = heard[heard.size() / 2].second;
     const BlockNumber finalized = middle.finalized.value_or(middle.head - endpoints_.chain().finality_depth);
     for (const BlockNumber height : {middle.head, std::clamp<BlockNumber>(finalized, 0, middle.head)}) {

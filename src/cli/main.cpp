@@ -7,6 +7,7 @@
 #include "ethidx/chain/deep_fork.hpp"
 #include "ethidx/config/completion.hpp"
 #include "ethidx/config/help.hpp"
+#include "ethidx/datasets/registry.hpp"
 #include "run/fork_remedy.hpp"
 #include "service/service_manager.hpp"
 #include "service/signals.hpp"
@@ -91,6 +92,7 @@ int status_after(const std::exception& failure) {
 
 int main(const std::vector<std::string>& words) {
   tune_allocator();
+  datasets::register_all();
   const std::stop_token stop = watch_signals();
   const ServiceReporter reporter(stop);
   try {

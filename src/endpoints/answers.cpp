@@ -8,6 +8,7 @@ namespace {
 constexpr struct {
   BlockNumber operator()(const Log& log) const { return log.key.block_number; }
   BlockNumber operator()(const Transaction& transaction) const { return transaction.block_number; }
+  BlockNumber operator()(const Record& record) const { return record.block_number; }
   BlockNumber operator()(const BlockRef& block) const { return block.number; }
 } block_of;
 
@@ -31,6 +32,8 @@ constexpr struct {
     return fields(one) == fields(other) &&
            (!succeeded || one.outcome.succeeded.value_or(*succeeded) == *succeeded);
   }
+
+  bool operator()(const Record& one, const Record& other) const { return one.values == other.values; }
 } has_same_content;
 
 bool has_same_labels(const Log& one, const Log& other) {
@@ -38,7 +41,8 @@ bool has_same_labels(const Log& one, const Log& other) {
          one.transaction_hash == other.transaction_hash;
 }
 
-bool has_same_labels(const Transaction& one, const Transaction& other) {
+template <class Row>
+bool has_same_labels(const Row& one, const Row& other) {
   return one.block_hash == other.block_hash;
 }
 
@@ -83,6 +87,7 @@ RangeSet differing_blocks(const Fetched& one, const Fetched& other, const RangeS
   RangeSet differing;
   add_differing(differing, one.logs, other.logs);
   add_differing(differing, one.transactions, other.transactions);
+  add_differing(differing, one.records, other.records);
   for (const BlockRef& block : one.blocks) {
     if (hash_in(other, block.number).value_or(block.hash) != block.hash)
       differing.add(BlockRange{block.number, block.number});
@@ -93,19 +98,22 @@ RangeSet differing_blocks(const Fetched& one, const Fetched& other, const RangeS
 std::optional<Hash32> hash_in(const Fetched& answer, BlockNumber block) {
   if (const auto logs = rows_in(answer.logs, block); !logs.empty()) return logs.front().block_hash;
   if (const auto rows = rows_in(answer.transactions, block); !rows.empty()) return rows.front().block_hash;
+  if (const auto rows = rows_in(answer.records, block); !rows.empty()) return rows.front().block_hash;
   if (const auto listed = rows_in(answer.blocks, block); !listed.empty()) return listed.front().hash;
   return std::nullopt;
 }
 
 size_t row_count(const Fetched& answer, BlockNumber block) {
-  return rows_in(answer.logs, block).size() + rows_in(answer.transactions, block).size();
+  return rows_in(answer.logs, block).size() + rows_in(answer.transactions, block).size() +
+         rows_in(answer.records, block).size();
 }
 
 Fault fault_in(const Fetched& answer, const Fetched& proved, BlockNumber block) {
   if (const auto hash = hash_in(answer, block); hash && hash != hash_in(proved, block))
     return Fault::other_block;
-  const Fault fault = std::max(fault_among(answer.logs, proved.logs, block),
-                               fault_among(answer.transactions, proved.transactions, block));
+  const Fault fault = std::max({fault_among(answer.logs, proved.logs, block),
+                                fault_among(answer.transactions, proved.transactions, block),
+                                fault_among(answer.records, proved.records, block)});
   if (fault != Fault::none) return fault;
   const auto given = rows_in(answer.logs, block);
   const auto truth = rows_in(proved.logs, block);
@@ -117,6 +125,7 @@ Fault fault_in(const Fetched& answer, const Fetched& proved, BlockNumber block) 
 void take_block(Fetched& answer, const Fetched& other, BlockNumber block) {
   replace_rows(answer.logs, other.logs, block);
   replace_rows(answer.transactions, other.transactions, block);
+  replace_rows(answer.records, other.records, block);
   if (!rows_in(answer.blocks, block).empty() && !rows_in(other.blocks, block).empty())
     replace_rows(answer.blocks, other.blocks, block);
 }
@@ -124,6 +133,7 @@ void take_block(Fetched& answer, const Fetched& other, BlockNumber block) {
 void append(Fetched& answer, Fetched more) {
   std::ranges::move(more.logs, std::back_inserter(answer.logs));
   std::ranges::move(more.transactions, std::back_inserter(answer.transactions));
+  std::ranges::move(more.records, std::back_inserter(answer.records));
   std::ranges::move(more.blocks, std::back_inserter(answer.blocks));
 }
 

@@ -92,7 +92,7 @@ CrossCheck::Outcome CrossCheck::confirm(const FetchRequest& request, Testimony& 
   Outcome outcome;
   std::vector<RpcId> excluded = first.givers;
   for (BlockRange rest = first.blocks; !rest.empty();) {
-    const Testimony second = second_opinion(rest, !request.filter.addresses.empty(), excluded,
+    const Testimony second = second_opinion(rest, request.needs_no_open_search(), excluded,
                                             request.blocks_per_request, repeating(request));
     if (second.givers.empty()) {
       inquiry_.quorum.require_no_rival(first.givers.front());
@@ -161,7 +161,7 @@ bool CrossCheck::settle_by_proof(const FetchRequest& request, Testimony& first, 
 RangeSet CrossCheck::settle_by_third(const FetchRequest& request, Testimony& first, const Testimony& second,
                                      const RangeSet& blocks) {
   const Testimony third =
-      second_opinion(blocks.span(), !request.filter.addresses.empty(), givers_of(first, second),
+      second_opinion(blocks.span(), request.needs_no_open_search(), givers_of(first, second),
                      request.blocks_per_request, repeating(request));
   if (third.givers.empty()) return {};
   RangeSet settled = blocks.within({third.blocks});

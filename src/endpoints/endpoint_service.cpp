@@ -31,7 +31,8 @@ EndpointService::EndpointService(const pg::Database& database, Chain chain, Endp
   keeper_ = group.spawn([this](const std::stop_token& stop) { keep(stop); });
   prober_ = start_prober(pool_, chain_, make_source_, group);
   // This comes before any other part is given the chain, so that all have the same depth of finality.
-  if (const auto measured = is_aptos(chain_.id) ? std::nullopt : measure_block_time(*this, group.token())) {
+  if (const auto measured =
+          family_of(chain_.id).has_forks ? measure_block_time(*this, group.token()) : std::nullopt) {
     chain_.set_block_time(*measured);
     session.run([&](pg::Connection& db) { store::record_block_time(db, chain_); });
   }

@@ -67,7 +67,7 @@ Retry plan_retry(Task task, RpcId endpoint, const Refusal& refusal) {
 
   // A range that fails twice is halved, down to the blocks that are at fault, so that only those die.
   // An Aptos node that does not serve a handle fails every part alike, and there are billions.
-  const bool fails_whole = is_aptos(task.chain_id) && refusal.kind == method;
+  const bool fails_whole = !family_of(task.chain_id).has_logs && refusal.kind == method;
   if (task.attempts > 0 && task.blocks.size() > 1 && !fails_whole)
     return {halves(task), std::max<Duration>(stated, 50ms)};
   if (++task.attempts >= most_attempts) return {};

@@ -24,6 +24,22 @@ bool contains(const Filter& outer, const Filter& inner) {
   return holds;
 }
 
+bool may_overlap(const Filter& one, const Filter& other) {
+  bool may = may_overlap(one.move, other.move);
+  for_each_position(one, other, [&](auto& own, auto& others) {
+    may &= own.empty() || others.empty() ||
+           std::ranges::any_of(others, [&](const auto& value) { return own.contains(value); });
+  });
+  return may;
+}
+
+void widen(Filter& filter, const Filter& other) {
+  for_each_position(filter, other, [](auto& own, auto& others) {
+    if (others.empty()) own.clear();
+    if (!own.empty()) own.insert(others.begin(), others.end());
+  });
+}
+
 std::optional<Filter> difference(const Filter& filter, const Filter& taken) {
   Filter rest = filter;
   int wider_positions = 0;

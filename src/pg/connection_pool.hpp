@@ -24,6 +24,12 @@ class ConnectionPool {
   /// For when one connection shows that the server has gone, or is no longer the primary.
   void close_idle();
 
+  struct Trouble {
+    std::string message;
+    Instant seen_at = Instant::min();
+  };
+  Guarded<Trouble> trouble;
+
   /// It is opened on the first call.
   ControlConnection& control();
 

@@ -31,6 +31,12 @@ Database::Database(std::string at, std::string in_schema, std::function<void()> 
       revive(std::move(start_server)),
       pool(std::make_shared<ConnectionPool>(location, schema)) {}
 
+std::optional<std::string> Database::trouble() const {
+  // Work that fails is tried again every second.
+  const ConnectionPool::Trouble last = pool->trouble.copy();
+  return last.seen_at > Clock::now() - 3s ? std::optional(last.message) : std::nullopt;
+}
+
 void Session::open() {
   parse_location(database_.location);
   try {
@@ -89,7 +95,11 @@ void Session::give_back() {
 
 void Session::wait_out(const DatabaseError& error, Outage& outage) {
   if (!error.passing()) throw error;
-  if (!error.state().starts_with("40")) database_.pool->close_idle();
+  // A deadlock says nothing of the server.
+  if (!error.state().starts_with("40")) {
+    database_.pool->close_idle();
+    *database_.pool->trouble.lock() = {error.what(), Clock::now()};
+  }
   // Work that ran for a while before it failed has met a new outage.
   if (outage.tries == 0 || Clock::now() - outage.failed_at > 1min) outage = {Clock::now()};
   outage.failed_at = Clock::now();

@@ -20,7 +20,7 @@ bool has_method_for(const Abilities& abilities, Verification level, bool has_add
 void Health::note_error(const Refusal& refusal) {
   last_error = describe(refusal);
   ++unreported.errors;
-  ++unreported.failures[last_error];
+  ++unreported.failures[{refusal.kind, last_error}];
 }
 
 void Health::probe_passed(const Position& seen, const std::optional<Examination>& examined, Instant now) {
@@ -134,7 +134,7 @@ void Health::count_lie(std::string why, Verification doubted) {
   last_error = std::move(why);
   ++unreported.lies;
   ++unreported.errors;
-  ++unreported.failures[last_error];
+  ++unreported.failures[{RefusalKind::wrong, last_error}];
   unreported_doubt = std::max(doubted, unreported_doubt.value_or(doubted));
 }
 

@@ -83,7 +83,7 @@ class EvmReader final : public EventReader {
     return columns;
   }
 
-  [[nodiscard]] std::string query(pg::Connection& db, BlockRange blocks) const override {
+  [[nodiscard]] std::string query(pg::Connection& /*db*/, BlockRange blocks) const override {
     std::string columns;
     for (const StoredColumn& column : identifying) columns += fmt::format("{}, ", column.name);
     // One letter for each handler, which is n if the stored ABIs keep it from the event.
@@ -96,7 +96,7 @@ class EvmReader final : public EventReader {
     std::vector<std::string> selected;
     selected.reserve(sources_.size());
     for (const auto& [selection, first_block] : sources_)
-      selected.push_back(store::selected_rows(db, selection, blocks.within({first_block, max_block})));
+      selected.push_back(store::selected_events(selection, blocks.within({first_block, max_block})));
     return fmt::format(
         R"(SELECT {}{} FROM events WHERE chain_id = {} AND block_number BETWEEN {} AND {} AND (({}))
                           ORDER BY block_number, transaction_index, log_index)",

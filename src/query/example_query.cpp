@@ -3,6 +3,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/derive/naming.hpp"
 #include "ethidx/store/catalog/selection.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::query {
 namespace {
@@ -31,7 +32,7 @@ std::optional<Example> busiest_view(pg::Connection& db, const std::string& schem
       JOIN pg_namespace n ON nspname = $1
       JOIN pg_class c ON relnamespace = n.oid AND relname = v.name AND relkind = 'v'
       GROUP BY c.oid, nspname, shown.origin ORDER BY shown.origin = 'abi' DESC, count(*) DESC, 1)",
-                                             store::selected_rows(db, *selection, blocks));
+                                             store::selected_events(*selection, blocks));
   for (const pg::Row& view :
        db.query(candidates, schema, derive::identifying_columns.size(), parameters_shown)) {
     const pg::Result rows = db.query(
@@ -43,8 +44,8 @@ std::optional<Example> busiest_view(pg::Connection& db, const std::string& schem
 }
 
 Example subject_for(pg::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
-  if (task == TaskCode::transactions)
-    return {"transaction_hash, from_address, to_address, value", "transactions"};
+  const store::Table& table = store::dataset_of(stream.chain_id, task).table;
+  if (!table.has_parameters) return {table.example_columns, table.name};
   try {
     const auto view = session.transaction([&](pg::Connection& db) {
       return busiest_view(db, derive::views_schema(session.database().schema), stream, blocks);
@@ -53,13 +54,13 @@ Example subject_for(pg::Session& session, const Stream& stream, TaskCode task, B
   } catch (const pg::DatabaseError& error) {
     log::debug("found no view to suggest: {}", error.what());
   }
-  return {"contract_address, event_name, param_1, param_2, param_3", "events"};
+  return {table.example_columns, table.name};
 }
 
 }  // namespace
 
 std::string example_query(pg::Session& session, const Stream& stream, TaskCode task, BlockRange blocks) {
-  if (is_aptos(stream.chain_id)) {
+  if (!family_of(stream.chain_id).has_logs) {
     return fmt::format(
         "select version, event_index, type, data from aptos_stream_events where stream_id = {} order by "
         "version desc limit 10",

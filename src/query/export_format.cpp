@@ -46,19 +46,19 @@ void append_cell(std::string& out, std::string_view text) {
 
 }  // namespace
 
-ExportFormat::ExportFormat(pg::Connection& db, std::string_view table, Style style)
+ExportFormat::ExportFormat(pg::Connection& db, const store::Table& table, Style style)
     : table_(table), style_(style) {
-  const bool names_parameters = table == "events" && style == Style::jsonl;
+  const bool names_parameters = table.has_parameters && style == Style::jsonl;
   for (const pg::Row& row :
        db.query(R"(SELECT attname, typname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
                                            WHERE attrelid = $1::regclass AND attnum > 0 ORDER BY attnum)",
-                table)) {
+                table.name)) {
     const std::string name = row.text(0);
     const bool is_parameter = name.starts_with("param_") || name == "extra_params";
     // Ids mean nothing outside the database.
     if (name == "declaration_id" || name == "stream_ids" || (is_parameter && names_parameters)) continue;
     fields_.push_back({name, row.view(1) == "int4" || row.view(1) == "int8" || row.view(1) == "jsonb"});
-    selected_.push_back(as_text(pg::quote_identifier(name), row.view(1), table == "aptos_events"));
+    selected_.push_back(as_text(pg::quote_identifier(name), row.view(1), table.has_microseconds));
   }
   if (names_parameters) select_parameters(db);
 }
@@ -80,12 +80,8 @@ void ExportFormat::select_parameters(pg::Connection& db) {
 }
 
 std::string ExportFormat::query(const std::string& condition) const {
-  const std::map<std::string_view, std::string_view> orders{
-      {"events", "block_number, transaction_index, log_index"},
-      {"transactions", "block_number, transaction_index"},
-      {"aptos_events", "version, event_index"}};
-  return fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {}", join(selected_, ", "), table_, condition,
-                     orders.at(table_));
+  return fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {}", join(selected_, ", "), table_.name, condition,
+                     table_.order);
 }
 
 std::string ExportFormat::header() const {
@@ -109,9 +105,9 @@ void ExportFormat::append_line(std::string& out, const pg::Row& row) const {
   }
   out += '{';
   append_members(out, fields_, row, 0);
-  if (table_ == "events" && row.is_null(field_count)) {
+  if (table_.has_parameters && row.is_null(field_count)) {
     out += R"(,"params":null)";
-  } else if (table_ == "events") {
+  } else if (table_.has_parameters) {
     out += R"(,"params":{)";
     append_members(out, parameters_.at(row.integer(field_count)), row, field_count + 1);
     out += '}';

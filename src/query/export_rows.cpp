@@ -4,6 +4,7 @@
 #include "ethidx/derive/naming.hpp"
 #include "ethidx/derive/view_rows.hpp"
 #include "ethidx/signatures/library.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::query {
 namespace {
@@ -18,11 +19,17 @@ ViewRows rows_of(pg::Connection& db, const abi::Declaration& event, const std::o
 // The lock comes before the snapshot, since TRUNCATE takes rows from under an older one. The reader may pause
 // for any time, between queries too.
 void begin_export(pg::Connection& db, TaskCode task) {
+  std::string tables = "events";
+  for (const ChainFamily* const family : chain_families) {
+    for (const auto& dataset : store::datasets_of(*family)) {
+      if (dataset->table.task == task) tables += ", " + dataset->table.name;
+    }
+  }
   db.script(fmt::format(R"(BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
                            SET LOCAL idle_in_transaction_session_timeout = 0;
                            SET LOCAL client_connection_check_interval = '1s';
-                           LOCK events, {} IN ACCESS SHARE MODE)",
-                        to_string(task)));
+                           LOCK {} IN ACCESS SHARE MODE)",
+                        tables));
 }
 
 std::optional<ViewRows> rows_of_view(pg::Connection& db, std::string_view name) {
@@ -54,7 +61,7 @@ std::string any_event_of(const std::set<Hash32>& topics, const std::vector<ViewR
 void add_exported_rows(std::string& rows, pg::Connection& db, const store::Selection& selection,
                        BlockRange blocks, const std::string& events) {
   rows += rows.empty() ? "" : " OR ";
-  rows += store::selected_rows(db, selection, blocks);
+  rows += store::dataset_of(selection.chain_id, selection.task).selected_rows(db, selection, blocks);
   if (events.empty()) return;
   if (selection.task == TaskCode::events) {
     rows += fmt::format(" AND ({})", events);

@@ -149,13 +149,15 @@ class LocalTransport final : public Transport {
   bool publish(Task task, Lane lane, const std::stop_token& stop) override {
     std::unique_lock lock(queues_->mutex);
     auto& messages = queues_->ready[lane];
-    const auto has_room = [&] {
-      return messages.size() < capacity_ && (lane == Lane::head || queues_->delayed.size() < most_delayed);
-    };
-    if (!queues_->changed.wait(lock, stop, has_room)) return false;
+    if (!queues_->changed.wait(lock, stop, [&] { return is_below_capacity(lane); })) return false;
     messages.push_back({std::move(task), lane});
     queues_->announce();
     return true;
+  }
+
+  [[nodiscard]] bool has_room(Lane lane) const override {
+    const std::scoped_lock lock(queues_->mutex);
+    return is_below_capacity(lane);
   }
 
   std::unique_ptr<Consumer> consume(Lane lane, int prefetch) override {
@@ -174,6 +176,11 @@ class LocalTransport final : public Transport {
   }
 
  private:
+  [[nodiscard]] bool is_below_capacity(Lane lane) const {
+    return queues_->ready[lane].size() < capacity_ &&
+           (lane == Lane::head || queues_->delayed.size() < most_delayed);
+  }
+
   size_t capacity_;
   std::shared_ptr<Queues> queues_ = std::make_shared<Queues>();
 };

@@ -151,6 +151,10 @@ class RabbitTransport final : public Transport {
     return false;
   }
 
+  [[nodiscard]] bool has_room(Lane lane) const override {
+    return ready_in({shared_->link->layout().queue_of(lane)}, Deadline(count_patience).token()) < capacity_;
+  }
+
   std::unique_ptr<Consumer> consume(Lane lane, int prefetch) override {
     return std::make_unique<RabbitConsumer>(shared_, lane, prefetch);
   }

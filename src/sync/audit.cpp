@@ -3,11 +3,11 @@
 #include "ethidx/chain/deep_fork.hpp"
 #include "ethidx/store/coverage/dead_tasks.hpp"
 #include "ethidx/store/write/indexes.hpp"
-#include "plan/round.hpp"
+#include "execute/dispatcher.hpp"
 
 namespace ethidx::sync {
 
-store::Findings audit(Run& run, BlockRange blocks, bool repair) {
+datasets::Findings audit(Run& run, BlockRange blocks, bool repair) {
   const Chain& chain = run.endpoints.chain();
   pg::Session session(run.database, run.group.token());
   std::optional<BlockNumber> fork;
@@ -18,20 +18,27 @@ store::Findings audit(Run& run, BlockRange blocks, bool repair) {
     fork = found.from;
   }
 
-  Guarded<store::Findings> findings;
+  Guarded<datasets::Findings> findings;
   const auto compare = [&](pg::Session& own, std::span<const store::Chunk> chunks) {
     std::vector<store::WriteResult> results;
     for (const store::Chunk& chunk : chunks) {
-      const store::Findings found = store::audit_chunk(own, chain, chunk, repair);
+      const datasets::Findings found = datasets::audit_chunk(own, chain, chunk, repair);
       findings.lock()->add(found);
       results.push_back({.rows = found.compared_logs});
     }
     return results;
   };
-  const Job everything({.chain_id = chain.id, .name = "all"}, TaskCode::events, {blocks},
-                       {Verification::receipts, Verification::receipts});
-  run.metrics.set_remaining({{everything.key(), {blocks}}});
-  run_round(run, {{{everything}}, compare, run.board.replan.count()});
+  const auto everything =
+      std::make_shared<Job>(Stream{.chain_id = chain.id, .name = "all"}, TaskCode::events, RangeSet{blocks},
+                            LevelBounds{Verification::receipts, Verification::receipts});
+  {
+    run.endpoints.pool().set_blocks(blocks);
+    Dispatcher dispatcher(run, false, compare);
+    dispatcher.update([&](Scheduler& scheduler) {
+      scheduler.finish_reading({{everything, {blocks}}}, 0, Clock::now());
+    });
+    for (; !dispatcher.scheduler()->is_backfill_idle(); sleep_for(10ms, run.group.token())) run.group.check();
+  }
 
   if (repair) {
     if (const auto mended = findings.copy().compared.first_within(all_blocks); fork && mended)

@@ -34,9 +34,9 @@ std::string work_done(const Run& run) {
 }  // namespace
 
 void serve(Run& run) {
-  MetricsFlusher books(run, store::Role::works);
+  MetricsFlusher flusher(run, store::Role::works);
   {
-    const BrokerWorker workshop(run);
+    const BrokerWorker workers(run);
     const std::jthread decoding = run.group.repeat(between_upkeeps, [&] { run.decoder.catch_up(); });
     const std::jthread indexing =
         run.group.spawn([&](const std::stop_token& stop) { build_indexes_when_idle(run, stop); });
@@ -52,7 +52,7 @@ void serve(Run& run) {
     } while (sleep_for(between_upkeeps, run.group.token()));
   }
   run.group.rethrow_failure();
-  books.set_status("completed");
+  flusher.set_status("completed");
 }
 
 }  // namespace ethidx::sync

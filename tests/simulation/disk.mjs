@@ -14,9 +14,9 @@ copyFileSync(join(dirname(BINARY), LIBRARY), join(folder.path, LIBRARY));
 
 export const disk = {
   env: { LD_PRELOAD: join(folder.path, LIBRARY), FULL_DISK_FLAG: join(folder.path, "full") },
-  async fillFor(ms) {
+  async fillUntil(promise) {
     const flag = folder.write("full", "");
-    await sleep(ms);
-    rmSync(flag);
+    await promise.finally(() => rmSync(flag));
   },
+  fillFor: (ms) => disk.fillUntil(sleep(ms)),
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ethidx/chain/canonical_chain.hpp"
 #include "ethidx/config/block_expression.hpp"
 #include "ethidx/endpoints/chain_view.hpp"
 

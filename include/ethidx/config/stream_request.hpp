@@ -43,6 +43,9 @@ std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& str
 std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& request,
                                           const std::set<Address>& addresses, bool use_library);
 
+/// For messages: "events, transactions or blocks".
+std::string task_choices();
+
 /// Empty if none is named.
 std::set<TaskCode> tasks_in(const Settings& settings);
 

@@ -4,7 +4,7 @@
 
 namespace ethidx::endpoints {
 
-// An answer is the logs or the transactions that an endpoint gave for some blocks.
+// An answer is the rows that an endpoint gave for some blocks.
 
 /// Those of `blocks` for which the two give other rows, or other hashes.
 RangeSet differing_blocks(const Fetched& one, const Fetched& other, const RangeSet& blocks);

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "ethidx/chain/canonical_chain.hpp"
+
 #include "ethidx/endpoints/endpoint_service.hpp"
 
 namespace ethidx::endpoints {
 
-using chain::Tip;
+
 
 /// Single questions about the chain, put to whichever endpoint can answer.
 class ChainView {

@@ -8,20 +8,9 @@
 #include "ethidx/base/bytes.hpp"
 #include "ethidx/base/time.hpp"
 #include "ethidx/model/block_range.hpp"
+#include "ethidx/model/chain_family.hpp"
 
 namespace ethidx {
-
-using ChainId = int64_t;
-
-/// An Aptos network's id is negated, since its mainnet is also 1.
-constexpr bool is_aptos(ChainId id) {
-  return id < 0;
-}
-
-/// What the chain's heights count.
-constexpr const char* unit_of(ChainId id) {
-  return is_aptos(id) ? "version" : "block";
-}
 
 /// What ethidx knows of a chain. The defaults suit one that it has never heard of.
 struct Chain {
@@ -62,6 +51,8 @@ struct BlockRef {
   Hash32 hash{};
   Hash32 parent_hash{};
   int64_t timestamp_s = 0;
+
+  bool operator==(const BlockRef&) const = default;
 };
 
 }  // namespace ethidx

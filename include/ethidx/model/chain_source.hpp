@@ -32,6 +32,16 @@ struct Bookmark {
   std::function<bool(BlockNumber)> is_covered_to;
 };
 
+/// A row of a dataset that needs no type of its own. Two endpoints agree on it if its values are the same
+/// text.
+struct Record {
+  BlockNumber block_number = 0;
+  Hash32 block_hash{};
+  std::vector<std::optional<std::string>> values;
+
+  bool operator==(const Record&) const = default;
+};
+
 struct FetchRequest {
   BlockRange blocks;
   Filter filter;
@@ -45,6 +55,10 @@ struct FetchRequest {
   Bookmark bookmark;
   bool joins_transactions = false;  ///< The logs' transactions are stored too, so their indexes must agree.
   RangeSet only;  ///< For a sample at `receipts`: unless it is empty, just these of the blocks are read.
+  bool reads_logs = true;  ///< False for a dataset that makes no search.
+
+  /// Whether an endpoint that searches only by address can serve it.
+  [[nodiscard]] bool needs_no_open_search() const { return !reads_logs || !filter.addresses.empty(); }
 };
 
 struct Fetched {
@@ -55,6 +69,7 @@ struct Fetched {
   /// For that task, in place of `logs`: those with a matching log, or with no filter all. In chain order.
   std::vector<Transaction> transactions;
   std::vector<MoveEvent> move_events;    ///< On Aptos, in place of `logs`.
+  std::vector<Record> records;           ///< For the other datasets. In chain order.
   std::optional<BlockNumber> cut_after;  ///< Set if it holds only the first of the blocks.
 };
 

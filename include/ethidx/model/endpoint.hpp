@@ -7,6 +7,7 @@
 
 #include "ethidx/base/time.hpp"
 #include "ethidx/model/block_range.hpp"
+#include "ethidx/model/refusal.hpp"
 #include "ethidx/model/verification.hpp"
 
 namespace ethidx {
@@ -69,7 +70,7 @@ struct EndpointReport {
     int64_t errors = 0;
     int64_t blocks = 0;
     int64_t lies = 0;
-    std::map<std::string, int64_t> failures;  ///< The errors, by their message.
+    std::map<std::pair<RefusalKind, std::string>, int64_t> failures;  ///< The errors, by kind and message.
   } usage;
   /// Set after a lie: what it served at this level or below, unconfirmed, is to be fetched again.
   std::optional<Verification> doubted_up_to;

@@ -5,26 +5,10 @@
 
 #include "ethidx/model/chain.hpp"
 #include "ethidx/model/endpoint.hpp"
+#include "ethidx/model/task_code.hpp"
 #include "ethidx/model/verification.hpp"
 
 namespace ethidx {
-
-enum class TaskCode { events, transactions };
-
-constexpr std::array task_codes{TaskCode::events, TaskCode::transactions};
-
-/// Also the name of the table that the task fills.
-inline std::string_view to_string(TaskCode code) {
-  constexpr std::array<std::string_view, 2> names{"events", "transactions"};
-  return names.at(static_cast<size_t>(code));
-}
-
-inline std::optional<TaskCode> parse_task_code(std::string_view name) {
-  for (const TaskCode code : task_codes) {
-    if (to_string(code) == name) return code;
-  }
-  return std::nullopt;
-}
 
 struct Task {
   TaskCode code = TaskCode::events;
@@ -35,6 +19,25 @@ struct Task {
   std::vector<RpcId> failed_on;       ///< Other endpoints are preferred to these.
   std::optional<LevelBounds> levels;  ///< For a worker in another process, which does not know the job.
   bool is_foreign = false;            ///< Another program published it, so no planner will do so again.
+
+  /// Further streams that get their rows from the same fetch, in the same commit.
+  std::vector<std::string> other_streams;
+  /// The scheduler's number for the task that this one is, or is a part of. It is not sent to a broker.
+  uint64_t ticket = 0;
+
+  [[nodiscard]] std::vector<std::string> streams() const {
+    std::vector<std::string> names{stream};
+    names.insert(names.end(), other_streams.begin(), other_streams.end());
+    return names;
+  }
+
+  /// The same task for one of its streams alone.
+  [[nodiscard]] Task for_stream(std::string name) const {
+    Task task = *this;
+    task.stream = std::move(name);
+    task.other_streams.clear();
+    return task;
+  }
 
   void avoid(RpcId endpoint) {
     constexpr size_t most_remembered = 16;

@@ -45,6 +45,9 @@ class Transport {
 
   /// Waits while the lane is full. False if stopped.
   virtual bool publish(Task task, Lane lane, const std::stop_token& stop) = 0;
+  /// Whether `publish` would return at once.
+  [[nodiscard]] virtual bool has_room(Lane lane) const = 0;
+
   virtual std::unique_ptr<Consumer> consume(Lane lane, int prefetch) = 0;
 
   /// Those that have died since the last call.

@@ -13,6 +13,9 @@ class ConnectionPool;
 struct Database {
   Database(std::string at, std::string in_schema, std::function<void()> start_server = {});
 
+  /// The error that this process is waiting out, such as a full disk, if there is one.
+  [[nodiscard]] std::optional<std::string> trouble() const;
+
   std::string location;  ///< A libpq URL or string. A secret.
   std::string schema;
   std::function<void()> revive;  ///< Starts the server again, if it is ours.

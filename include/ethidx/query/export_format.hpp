@@ -3,15 +3,16 @@
 #include <map>
 
 #include "ethidx/pg/connection.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::query {
 
-/// Spells the rows of `events`, `transactions` or `aptos_events` as lines of CSV or JSON.
+/// Spells the rows of a dataset's table as lines of CSV or JSON.
 class ExportFormat {
  public:
   enum class Style { csv, jsonl };
 
-  ExportFormat(pg::Connection& db, std::string_view table, Style style);
+  ExportFormat(pg::Connection& db, const store::Table& table, Style style);
 
   /// The query for the rows that meet `condition`, in chain order.
   [[nodiscard]] std::string query(const std::string& condition) const;
@@ -28,7 +29,7 @@ class ExportFormat {
   static void append_members(std::string& out, const std::vector<Field>& fields, const pg::Row& row,
                              int column);
 
-  std::string_view table_;
+  const store::Table& table_;
   Style style_;
   std::vector<Field> fields_;
   std::vector<std::string>

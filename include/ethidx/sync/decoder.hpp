@@ -5,7 +5,7 @@
 #include "ethidx/pg/table_watch.hpp"
 #include "ethidx/signatures/cache.hpp"
 #include "ethidx/store/catalog/signature_tables.hpp"
-#include "ethidx/store/write/chunk.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::sync {
 
@@ -14,9 +14,6 @@ struct DecodingOptions {
   std::optional<std::string> fourbyte_url;
 };
 
-/// How many rows have each event name. The empty name counts those whose signature is unknown.
-using EventCounts = std::map<std::string, int64_t, std::less<>>;
-
 /// Decodes one chain's logs, for all the workers, decodes stored rows again when more is known, and keeps the
 /// typed views.
 class Decoder {
@@ -24,10 +21,8 @@ class Decoder {
   Decoder(const pg::Database& database, const Chain& chain, const DecodingOptions& options,
           const std::stop_token& stop);
 
-  /// Fills the chunk's rows, and what the writer must know of their decoding. Urgent logs wait for no
-  /// look-up.
-  EventCounts encode(const std::vector<Log>& logs, store::Chunk& chunk, const std::stop_token& stop,
-                     bool urgent);
+  /// Finds the signatures of the logs, and returns what decodes them. Urgent logs wait for no look-up.
+  store::LogDecoder prepare(const std::vector<Log>& logs, const std::stop_token& stop, bool urgent);
 
   // These two serve one thread at a time.
 

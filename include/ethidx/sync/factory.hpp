@@ -12,8 +12,11 @@ class Factory {
   Factory(store::FactoryId id, Verification least) : id_(id), least_(least) {}
 
   [[nodiscard]] Children children() const { return children_.copy(); }
-  /// Takes up the announcements that were stored since. Returns whether children were taken back.
-  bool refresh(pg::Session& session, const Chain& chain);
+  /// Takes up the announcements that were stored since.
+  void refresh(pg::Session& session, const Chain& chain);
+
+  /// After a reorg, it knows no children from that block on until it is refreshed.
+  void forget_from(BlockNumber block);
 
  private:
   store::FactoryId id_;

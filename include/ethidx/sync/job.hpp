@@ -1,12 +1,19 @@
 #pragma once
 
-#include "ethidx/base/notifier.hpp"
 #include "ethidx/model/task.hpp"
+#include "ethidx/store/coverage/suspects.hpp"
+#include "ethidx/store/dataset.hpp"
 #include "ethidx/sync/factory.hpp"
 
 namespace ethidx::sync {
 
 using JobKey = std::pair<StreamId, TaskCode>;
+
+/// Blocks for which another stream has some of a job's logs stored, so that they need not be fetched again.
+struct ReusedCoverage {
+  Stream stream;
+  RangeSet blocks;
+};
 
 /// A stream and a task code, with the blocks that this run is to have of them.
 struct Job {
@@ -21,15 +28,26 @@ struct Job {
 
   std::shared_ptr<const Stream> stream;
   TaskCode task = TaskCode::events;
+  const store::Dataset* dataset = nullptr;
   RangeSet blocks;  ///< They end at `max_block` if it follows the head.
   LevelBounds levels;
   std::shared_ptr<Factory> factory;
   bool joins_transactions = false;  ///< For events: the stream stores its transactions too.
+
+  // What the database said when the job was last planned.
+  std::vector<store::SuspectRange> suspects;
+  std::vector<ReusedCoverage> reusable;
 };
+
+/// Jobs that share one fetch and one commit. They have the same task code and levels.
+using JobGroup = std::vector<std::shared_ptr<const Job>>;
+
+/// "the stream a", or "the streams a, b and 7 more".
+std::string describe(const JobGroup& jobs);
 
 /// With no level asked for: the strongest that the pool serves when unfiltered, and `checked` when filtered.
 /// What is not proved is then cross-checked.
-LevelBounds level_bounds(const Stream& stream, std::optional<Verification> asked);
+LevelBounds level_bounds(const Stream& stream, TaskCode task, std::optional<Verification> asked);
 
 /// Merges it into the one of the same key, if there is one.
 void add_job(std::vector<Job>& jobs, Job job);
@@ -41,11 +59,12 @@ class JobBoard {
   /// Returns whether they differ from those before.
   bool post(std::vector<Job> jobs);
 
-  /// Rung when what was planned no longer holds, so that the planners start afresh from coverage.
-  Notifier replan;
+  /// Grows with each change of the jobs.
+  [[nodiscard]] uint64_t revision() const { return revision_; }
 
  private:
   Guarded<std::vector<Job>> jobs_;
+  std::atomic<uint64_t> revision_ = 0;
 };
 
 }  // namespace ethidx::sync

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ethidx/chain/canonical_chain.hpp"
 #include "ethidx/endpoints/chain_view.hpp"
 #include "ethidx/model/broker.hpp"
 #include "ethidx/sync/run_metrics.hpp"

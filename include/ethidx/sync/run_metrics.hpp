@@ -12,12 +12,12 @@ namespace ethidx::sync {
 struct Progress {
   store::RunTotals totals;
   int64_t blocks_left = 0;
-  int64_t transactions = 0;
+  std::map<TaskCode, int64_t> rows;
   int64_t distinct_blocks = 0;   ///< The totals count a block once for each job.
   int64_t blocks_by_others = 0;  ///< Stored by other processes, and not in the totals.
 };
 
-/// What a run has done and has yet to do. Any thread may use it.
+/// The figures of a run: what it has stored and given up, and what each worker did. Any thread may use it.
 class RunMetrics {
  public:
   struct Death {
@@ -26,35 +26,31 @@ class RunMetrics {
     DeadTask dead;
   };
 
-  /// The blocks that have died are left out.
-  void set_remaining(std::map<JobKey, RangeSet> blocks);
-  [[nodiscard]] RangeSet remaining(const Job& job) const;
-  [[nodiscard]] RangeSet remaining_of_all() const;
+  /// What the backfill has yet to store.
+  void set_blocks_left(int64_t count);
 
   /// Returns the execution's number.
   int64_t begin_execution(std::string worker, RpcId rpc_id);
   void end_execution(int64_t number, std::optional<std::string> error);
   void count_retry(int64_t number);
 
-  void stored(int64_t execution, JobKey job, BlockRange blocks, int64_t rows, const EventCounts& events);
-  /// Coverage shows them, so another process has stored those that were remaining.
+  void stored(int64_t execution, JobKey job, BlockRange blocks, int64_t rows,
+              const store::EventCounts& events);
+  /// Coverage shows them, so another process has stored those that this one has not.
   void found_stored(JobKey job, BlockRange blocks);
-  /// The blocks are left to a later round.
-  void put_off(JobKey job, BlockRange blocks);
   void died(const Job& job, const DeadTask& dead);
-  /// Dead blocks may be planned again. The second returns whether there were any.
-  void revive(JobKey job, const RangeSet& blocks);
-  bool revive_all();
 
   /// Of the backfill: the head's progress must not hide its stall.
   void note_progress();
   [[nodiscard]] Duration since_progress() const;
 
   [[nodiscard]] Progress progress() const;
-  [[nodiscard]] EventCounts event_counts() const;
+  [[nodiscard]] store::EventCounts event_counts() const;
 
   // Each of these gives what is new since it was last called.
 
+  /// Whether there is anything to take, apart from how long the running executions have lasted.
+  [[nodiscard]] bool has_news() const;
   /// Also those that are running.
   std::vector<store::Execution> take_executions();
   std::vector<Death> take_deaths();
@@ -64,18 +60,18 @@ class RunMetrics {
   struct State {
     Instant started_at = Clock::now();
     Instant progressed_at = started_at;
-    std::map<JobKey, RangeSet> remaining;
-    std::map<JobKey, RangeSet> dead;
-    RangeSet stored;
-    int64_t blocks_by_others = 0;
+    int64_t blocks_left = 0;
+    std::map<JobKey, RangeSet> stored;
+    std::map<JobKey, RangeSet> stored_by_others;
     store::RunTotals totals;
-    int64_t transactions = 0;
-    EventCounts events;
+    std::map<TaskCode, int64_t> rows;
+    store::EventCounts events;
     std::vector<Death> deaths;
     std::map<JobKey, store::StreamSample> samples;
     int64_t execution_count = 0;
     std::map<int64_t, store::Execution> executions;
     std::set<int64_t> unsaved;
+    bool has_news = false;
 
     store::Execution& touch(int64_t number);
   };

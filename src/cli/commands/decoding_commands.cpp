@@ -114,7 +114,7 @@ int redecode_command(const Invocation& invocation, const std::stop_token& stop) 
 
   int64_t changed = 0;
   for (const Chain& chain : storage.chains(invocation.settings)) {
-    if (is_aptos(chain.id)) continue;
+    if (!family_of(chain.id).has_logs) continue;
     register_on(chain, invocation, requests, storage);
     log::info("decoding the rows of {} again", chain.name);
     storage.session().run(

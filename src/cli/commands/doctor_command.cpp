@@ -9,8 +9,8 @@
 #include "ethidx/config/chain_choice.hpp"
 #include "ethidx/config/database_settings.hpp"
 #include "ethidx/config/endpoint_lists.hpp"
+#include "ethidx/datasets/registry.hpp"
 #include "ethidx/endpoints/survey.hpp"
-#include "run/sources.hpp"
 #include "storage.hpp"
 #include "terminal/table.hpp"
 
@@ -111,19 +111,19 @@ TableRow to_row(const json::object& endpoint) {
   };
   const char* const unlimited = endpoint.at("usable").as_bool() ? "no limit" : "-";
   const bool needs_address = endpoint.at("logs") != endpoint.at("logs_without_address");
-  return {
-      cell("name"),
-      cell("chain_id"),
-      cell("head"),
-      cell("latency_ms"),
-      cell("earliest_block"),
-      needs_address ? "by address" : cell("logs"),
-      cell("receipts"),
-      cell("max_range", endpoint.at("logs") == true ? unlimited : "-"),
-      cell("max_batch", endpoint.at("chain_id").is_int64() && is_aptos(endpoint.at("chain_id").get_int64())
-                            ? "-"
-                            : unlimited),
-      cell("problem", "ok")};
+  return {cell("name"),
+          cell("chain_id"),
+          cell("head"),
+          cell("latency_ms"),
+          cell("earliest_block"),
+          needs_address ? "by address" : cell("logs"),
+          cell("receipts"),
+          cell("max_range", endpoint.at("logs") == true ? unlimited : "-"),
+          cell("max_batch",
+               endpoint.at("chain_id").is_int64() && !family_of(endpoint.at("chain_id").get_int64()).has_logs
+                   ? "-"
+                   : unlimited),
+          cell("problem", "ok")};
 }
 
 }  // namespace
@@ -140,7 +140,10 @@ int doctor_command(const Invocation& invocation, const std::stop_token& stop) {
 
   const ServerReport database = examine_database(settings, stop);
   const ServerReport broker = named_broker ? examine_broker(*named_broker, stop) : ServerReport{};
-  const SourceFactory of_its_kind = chain && is_aptos(chain->id) ? aptos::make_source : evm::make_source;
+  // The survey first asks for a source with no chain, to find out which chain the endpoint is on.
+  const SourceFactory of_its_kind = [&](const Chain& found) {
+    return datasets::make_source(found.id == 0 ? chain.value_or(found) : found);
+  };
   std::vector<Survey> surveys = endpoints::survey_endpoints(endpoints, of_its_kind, stop);
   flag_other_chains(surveys, chain);
   const auto usable =

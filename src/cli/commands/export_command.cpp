@@ -58,7 +58,7 @@ int export_command(const Invocation& invocation, const std::stop_token& stop) {
         const ExportPlan plan = plan_export(db, invocation, task);
         for (const std::string& gap : plan.gaps) log::error("{}", gap);
         if (!plan.gaps.empty()) status = exit_incomplete;
-        write_rows(db, plan, ExportFormat(db, plan.table, style), output);
+        write_rows(db, plan, ExportFormat(db, *plan.table, style), output);
       } catch (const pg::DatabaseError& error) {
         // The session would retry a DatabaseError, and so write rows twice.
         throw Error("PostgreSQL failed during the export, so it is incomplete: {}", error.what());

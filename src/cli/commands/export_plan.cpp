@@ -83,7 +83,8 @@ void narrow(Set& stream, const Set& given, OptionName flag, const CommandLine& l
 std::string narrow_filter(Connection& db, Selection& selection, const Settings& settings,
                           const CommandLine& line) {
   Filter& filter = selection.filter;
-  if (is_aptos(selection.chain_id)) {
+  if (!store::dataset_of(selection.chain_id, selection.task).table.takes_filter) return "";
+  if (!family_of(selection.chain_id).has_logs) {
     refuse_what_is_for_evm(settings);
     const MoveFilter given = read_move_filter(settings);
     narrow(filter.move.types, given.types, "event", line);
@@ -126,15 +127,18 @@ std::vector<Subject> subjects_of(Connection& db, const Settings& settings, const
   if (chains.empty())
     throw UsageError("nothing is stored{}; index some blocks first", chosen ? " for " + chosen->name : "");
 
-  const std::optional<Value> stream = settings.find("stream");
+  std::erase_if(chains, [&](const Chain& chain) { return store::find_dataset(chain.id, task) == nullptr; });
+  if (chains.empty()) throw UsageError("--tasks: no such chain has the task {}", to_string(task));
+
+  const store::Table& table = store::dataset_of(chains.front().id, task).table;
+  const std::optional<Value> stream = table.takes_filter ? settings.find("stream") : std::nullopt;
   // The chains are sorted by id, so the first and the last differ in kind if any two do.
-  if (!stream && task == TaskCode::events && is_aptos(chains.front().id) != is_aptos(chains.back().id))
-    throw two_kinds();
+  if (!stream && &store::dataset_of(chains.back().id, task).table != &table) throw two_kinds();
   std::vector<Subject> subjects;
   for (const Chain& chain : chains) {
     auto selection =
         stream ? store::stream_selection(db, chain.id, task, stream->text) : Selection{chain.id, task};
-    if (!selection || (is_aptos(chain.id) && task != TaskCode::events && chains.size() > 1)) continue;
+    if (!selection) continue;
     const std::string of_views = narrow_filter(db, *selection, settings, line);
     subjects.push_back({chain, *selection, store::SelectionCoverage(db, *selection), of_views});
   }
@@ -149,7 +153,7 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
                  const std::optional<Value>& stream) {
   const auto& [chain, selection, coverage, of_views] = subject;
   const auto [from, to] = range.resolve(db, chain, selection.task, coverage);
-  const std::string_view table = is_aptos(chain.id) ? "aptos_events" : to_string(selection.task);
+  const store::Table* const table = &store::dataset_of(chain.id, selection.task).table;
   if (!plan.rows.empty() && plan.table != table) throw two_kinds();
   plan.table = table;
   query::add_exported_rows(plan.rows[chain.id], db, selection, {from.value_or(0), to.value_or(max_block)},
@@ -159,7 +163,7 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
     log::info("of those {} of {}, only what these streams take is stored: {}", to_string(selection.task),
               chain.name, printable(join({names.begin(), names.end()}, ", "), 500));
   }
-  const bool needs_events = selection.task == TaskCode::transactions && !selection.selects_all();
+  const bool needs_events = table->is_selected_by_events && !selection.selects_all();
   for (const BlockRange gap : coverage.gaps(from, to).ranges()) {
     plan.gaps.push_back(fmt::format("the export{} is missing {}s {} of {}; index {} first",
                                     stream ? " of the stream " + stream->text : "", unit_of(chain.id),
@@ -172,12 +176,13 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
 
 TaskCode exported_task(const Invocation& invocation) {
   if (tasks_in(Settings({invocation.line.flags})).size() > 1)
-    throw UsageError("--tasks: an export is of one table; give events or transactions");
-  const auto only_transactions = [](const Settings& stream) {
-    return tasks_in(stream) == std::set{TaskCode::transactions};
-  };
-  return std::ranges::all_of(invocation.streams, only_transactions) ? TaskCode::transactions
-                                                                    : TaskCode::events;
+    throw UsageError("--tasks: an export is of one table; give {}", config::task_choices());
+  const std::set<TaskCode> tasks = tasks_in(invocation.streams.front());
+  const bool is_only_task =
+      tasks.size() == 1 && std::ranges::all_of(invocation.streams, [&](const Settings& stream) {
+        return tasks_in(stream) == tasks;
+      });
+  return is_only_task ? *tasks.begin() : TaskCode::events;
 }
 
 ExportPlan plan_export(Connection& db, const Invocation& invocation, TaskCode task) {

@@ -2,12 +2,13 @@
 
 #include "config_names.hpp"
 #include "ethidx/store/catalog/selection.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::cli {
 
 /// What an export is to write, and what it will lack.
 struct ExportPlan {
-  std::string_view table;
+  const store::Table* table = nullptr;
   std::map<ChainId, std::string> rows;  ///< For each chain, SQL that is true for them.
   std::vector<std::string> gaps;        ///< As messages.
 };

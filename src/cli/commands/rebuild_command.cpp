@@ -32,7 +32,7 @@ void bring_up_to_date(Definition& definition, const Invocation& invocation, pg::
     const Value use = section != nullptr ? section->find("use").value() : Value{definition.source, "rebuild"};
     definition.source = projection_source(use);
     definition.files = projection_files(
-        use, section != nullptr ? *section : invocation.settings, is_aptos(definition.chain_id),
+        use, section != nullptr ? *section : invocation.settings, !family_of(definition.chain_id).has_logs,
         session.run([&](Connection& db) { return derive::stored_abis(db, definition.chain_id); }));
   } else if (is_folder) {
     log::warning("{} is not here, so the SQL that was stored from it is used", definition.source);

@@ -17,7 +17,7 @@ std::vector<sync::Job> dead_jobs(pg::Connection& db, const Chain& chain) {
   std::vector<sync::Job> jobs;
   for (const store::DeadRange& dead : store::dead_ranges(db, chain.id)) {
     const Stream stream = store::load_stream(db, dead.stream_id);
-    const LevelBounds usual = sync::level_bounds(stream, std::nullopt);
+    const LevelBounds usual = sync::level_bounds(stream, dead.task, std::nullopt);
     sync::add_job(jobs, {stream,
                          dead.task,
                          {dead.blocks},

@@ -17,14 +17,14 @@ Chain chain_to_verify(const Invocation& invocation, const FetchSettings& setting
   Chain chain = stored.size() == 1 && settings.named.lists.empty()
                     ? stored.front()
                     : find_chain(invocation.settings, settings.named, stored, stop);
-  if (is_aptos(chain.id))
+  if (!family_of(chain.id).has_proofs)
     throw UsageError(
         "an Aptos node has no receipts to compare with; to fetch versions again, use `ethidx drop`");
   if (std::ranges::find(stored, chain.id, &Chain::id) != stored.end()) return chain;
   throw UsageError("nothing is stored for {} (chain {}); check --chain and --rpc", chain.name, chain.id);
 }
 
-int report(const store::Findings& findings, BlockRange blocks, bool repaired) {
+int report(const datasets::Findings& findings, BlockRange blocks, bool repaired) {
   fmt::print("Compared {} with {} proved by receipts.\n", counted(findings.compared.block_count(), "block"),
              counted(findings.compared_logs, "log"));
   if (findings.faulty.empty()) {
@@ -60,7 +60,7 @@ int verify_command(const Invocation& invocation, const std::stop_token& stop) {
                      chain_to_verify(invocation, settings, storage, stop), ChainRun::Unnamed::stored, stop);
   const chain::Tip tip = chain_run.canonical().survey(range.fixed_end());
   const BlockRange blocks = range.resolve(chain_run.view(), tip);
-  store::Findings findings;
+  datasets::Findings findings;
   chain_run.execute(tip, [&](sync::Run& run) { findings = sync::audit(run, blocks, repair); });
   const int status = report(findings, blocks, repair);
   if (repair) update_projections(storage, chain_run.chain().id, stop);

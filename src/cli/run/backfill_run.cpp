@@ -12,8 +12,8 @@ void describe_jobs(const std::vector<sync::Job>& jobs) {
                                              : fmt::format("{} ({})", to_string(job.blocks, 3),
                                                            with_commas(job.blocks.block_count()));
     log::info("indexing {}{}s {} as the stream {}",
-              job.task == TaskCode::events ? "" : "the transactions of ", unit_of(job.stream->chain_id),
-              blocks, job.stream->name);
+              job.task == TaskCode::events ? "" : fmt::format("the {}s of ", job.dataset->table.row_noun),
+              unit_of(job.stream->chain_id), blocks, job.stream->name);
   }
 }
 

@@ -111,7 +111,7 @@ std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registra
 int ChainIndexer::backfill(ChainRun& chain_run) {
   const chain::Tip tip = chain_run.canonical().survey(fixed_end(*plan()));
   // This comes before the ranges are checked: a range may be past the head only because the chain was reset.
-  if (!is_aptos(chain_run.chain().id)) chain_run.canonical().require_final_blocks(tip.head);
+  if (family_of(chain_run.chain().id).has_forks) chain_run.canonical().require_final_blocks(tip.head);
   pg::Session(database_, chain_run.group().token()).run([&](pg::Connection& db) {
     store::forget_fork(db, chain_run.chain().id);
   });

@@ -3,11 +3,12 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/config/chain_choice.hpp"
+#include "ethidx/datasets/registry.hpp"
 #include "ethidx/endpoints/chain_detection.hpp"
+#include "ethidx/evm/source.hpp"
 #include "ethidx/queue/local_transport.hpp"
 #include "ethidx/store/catalog/chains.hpp"
 #include "ethidx/sync/serve.hpp"
-#include "sources.hpp"
 #include "terminal/progress.hpp"
 
 namespace ethidx::cli {
@@ -47,7 +48,7 @@ ChainRun::ChainRun(FetchSettings settings, const endpoints::EndpointLists& named
       endpoints_(database, pg::Session(database, stop).run([&](pg::Connection& db) {
         return store::register_chain(db, chain);
       }),
-                 lists_for(settings_, named, chain, unnamed), make_source, group_),
+                 lists_for(settings_, named, chain, unnamed), datasets::make_source, group_),
       view_(endpoints_, group_) {}
 
 void ChainRun::execute(const chain::Tip& tip, const std::function<void(sync::Run&)>& work) {

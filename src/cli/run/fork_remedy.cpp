@@ -41,9 +41,7 @@ void drop_forked_blocks(pg::Session& session, const chain::DeepFork& fork) {
   session.transaction([&](pg::Connection& db) {
     drop_blocks(db, chain, fork.from);
     store::forget_starts(db, chain.id, fork.from);
-    for (const Stream& stream : store::load_streams(db, chain.id)) {
-      for (const TaskCode task : task_codes) store::follow_wanted(db, stream.id, task, {}, fork.from - 1);
-    }
+    store::forget_wanted(db, chain.id, fork.from);
   });
 }
 

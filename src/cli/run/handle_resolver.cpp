@@ -3,8 +3,8 @@
 #include "ethidx/aptos/handles.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/datasets/aptos_events.hpp"
 #include "ethidx/store/catalog/streams.hpp"
-#include "ethidx/store/write/aptos_events.hpp"
 
 namespace ethidx::cli {
 namespace {
@@ -89,8 +89,9 @@ ResolvedHandle resolve_handle(ChainRun& run, pg::Session session, const std::str
   if (!first) log::info("the stream {} starts at sequence number {}", stream, handle.first_sequence_number);
   if (!request.last) return resolved;
 
-  resolved.last_version = session.run(
-      [&](pg::Connection& db) { return store::stored_version_of(db, chain_id, handle.id, *request.last); });
+  resolved.last_version = session.run([&](pg::Connection& db) {
+    return datasets::stored_version_of(db, chain_id, handle.id, *request.last);
+  });
   if (resolved.last_version) return resolved;
   view.ask_each("the last event of " + handle.field, [&](EndpointAccess& endpoint) {
     resolved.last_version = aptos::version_of(endpoint, chain_id, handle, *request.last);

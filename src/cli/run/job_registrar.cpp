@@ -11,11 +11,15 @@
 namespace ethidx::cli {
 namespace {
 
-void want(pg::Connection& db, std::vector<sync::Job>& jobs, const Stream& stream, TaskCode task,
-          BlockRange blocks, std::optional<Verification> verify) {
+void want(pg::Connection& db, std::vector<sync::Job>& jobs, Stream stream, TaskCode task, BlockRange blocks,
+          std::optional<Verification> verify) {
+  if (!store::dataset_of(stream.chain_id, task).table.takes_filter) {
+    stream = {0, stream.chain_id, "all"};
+    stream.id = store::register_stream(db, stream);
+  }
   // What a follower wants grows with the head.
   if (blocks.to != max_block) store::add_wanted(db, stream.id, task, blocks);
-  sync::add_job(jobs, {stream, task, {blocks}, sync::level_bounds(stream, verify)});
+  sync::add_job(jobs, {stream, task, {blocks}, sync::level_bounds(stream, task, verify)});
 }
 
 /// Deposits and withdrawals get a separate stream, so that the user's stream keeps its name, filter and
@@ -122,6 +126,8 @@ std::vector<sync::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::option
   for (size_t i = 0; i < streams.size(); ++i) {
     const auto job =
         std::ranges::find(jobs, requests[i]->name, [](const sync::Job& one) { return one.stream->name; });
+    // A stream whose tasks all take no filter has no job of its own, and no events to decode.
+    if (job == jobs.end()) continue;
     decodings.push_back({requests[i], job->stream->factory_id, streams[i].blocks,
                          blocks_mode(plan.invocation.streams[i], plan.invocation.line)});
   }

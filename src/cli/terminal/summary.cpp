@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t commonest_shown = 5;
 
-void print_commonest(sync::EventCounts counts) {
+void print_commonest(store::EventCounts counts) {
   const auto unknown = counts.extract("");
   std::vector<std::pair<std::string, int64_t>> ranked(counts.begin(), counts.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
@@ -35,24 +35,32 @@ void print_query(const Invocation& invocation, pg::Session& session, const sync:
 }
 
 std::string blocks_of(const sync::Job& job) {
-  if (is_aptos(job.stream->chain_id)) return "versions";
-  return job.task == TaskCode::events ? "blocks" : "transactions of blocks";
+  const std::string units = std::string(unit_of(job.stream->chain_id)) + "s";
+  return job.task == TaskCode::events ? units : fmt::format("{}s of {}", job.dataset->table.row_noun, units);
+}
+
+int64_t rows_of(const sync::Progress& progress, TaskCode task) {
+  return progress.rows.contains(task) ? progress.rows.at(task) : 0;
 }
 
 void print_totals(const Chain& chain, const std::vector<sync::StreamResult>& results,
                   const sync::Progress& progress) {
-  const auto has = [&](TaskCode task) {
-    return std::ranges::any_of(results, [&](const auto& result) { return result.job.task == task; });
-  };
   std::vector<std::string> rows;
-  if (has(TaskCode::events)) rows.push_back(counted(progress.totals.events, "event"));
-  if (has(TaskCode::transactions)) rows.push_back(counted(progress.transactions, "transaction"));
-  const double rate = static_cast<double>(progress.totals.events + progress.transactions) /
-                      to_seconds(progress.totals.duration);
+  int64_t row_count = 0;
+  bool has_only_events = true;
+  for (const auto& dataset : store::datasets_of(family_of(chain.id))) {
+    const store::Table& table = dataset->table;
+    if (std::ranges::none_of(results, [&](const auto& result) { return result.job.task == table.task; }))
+      continue;
+    rows.push_back(counted(rows_of(progress, table.task), table.row_noun));
+    row_count += rows_of(progress, table.task);
+    has_only_events &= table.task == TaskCode::events;
+  }
+  const double rate = static_cast<double>(row_count) / to_seconds(progress.totals.duration);
   fmt::print("Stored {} from {} of {} in {} ({} {}/s).\n", join(rows, " and "),
              counted(progress.distinct_blocks, unit_of(chain.id)), chain.name,
              format_duration(progress.totals.duration), with_commas(static_cast<int64_t>(rate)),
-             has(TaskCode::transactions) ? "rows" : "events");
+             has_only_events ? "events" : "rows");
 }
 
 }  // namespace
@@ -84,7 +92,8 @@ int report_backfill(const Invocation& invocation, pg::Session& session, const Ch
       fmt::print("  Trust: {}.\n", trust_shares(proved, unproved - result.unconfirmed, result.unconfirmed));
   }
   const bool names_contracts = !results.front().job.stream->filter.addresses.empty();
-  if (names_contracts && progress.totals.blocks > 0 && progress.totals.events + progress.transactions == 0)
+  if (names_contracts && progress.totals.blocks > 0 &&
+      progress.totals.events + rows_of(progress, TaskCode::transactions) == 0)
     fmt::print(
         "No log matched. An address must be that of the contract that emits the event: a pool, not its "
         "factory or router.\n");

@@ -7,6 +7,7 @@
 #include "ethidx/config/address_input.hpp"
 #include "ethidx/config/aptos_request.hpp"
 #include "ethidx/config/known_events.hpp"
+#include "ethidx/store/dataset.hpp"
 #include "factory_request.hpp"
 #include "parameter_indexes.hpp"
 
@@ -107,15 +108,22 @@ std::vector<abi::Declaration> read_events(const Value& value, StreamRequest& req
                     anonymous->name);
 }
 
+std::string task_choices() {
+  std::vector<std::string> names = store::task_names();
+  const std::string last = names.back();
+  names.pop_back();
+  return join(names, ", ") + " or " + last;
+}
+
 std::set<TaskCode> tasks_in(const Settings& settings) {
   std::set<TaskCode> tasks;
   for (const Value& value : settings.all("tasks")) {
     for (const std::string_view name : split(value.text, ',')) {
-      const std::optional<TaskCode> task = parse_task_code(to_lower(trim(name)));
-      if (!task)
-        throw value.wrong("'{}' is not a task that ethidx runs; give events, transactions or both",
-                          printable(name));
-      tasks.insert(*task);
+      const std::string task = to_lower(trim(name));
+      if (std::ranges::count(store::task_names(), task) == 0)
+        throw value.wrong("'{}' is not a task that ethidx runs; give {}, or several with commas",
+                          printable(name), task_choices());
+      tasks.emplace(task);
     }
   }
   return tasks;

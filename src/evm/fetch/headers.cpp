@@ -43,6 +43,7 @@ void find_into(Found& found, const Node& node, const RangeSet& heights, Detail d
     // At a height with no block, some nodes give the block before.
     if (!header || header->ref.number < number) return found.absent.add(BlockRange{number, number});
     clear_if_replay_is_left_out(node.chain, *header);
+    if (node.keeps_header_fields) header->fields = parse_header_fields(result);
     found.headers.emplace(number, std::move(*header));
   };
   const auto on_refusal = [&](size_t index, Refusal refusal) {
@@ -119,6 +120,14 @@ Headers read_headers(const Node& node, BlockRange heights, Detail detail) {
     previous = &header.ref;
   }
   return std::move(found.headers);
+}
+
+std::vector<BlockRef> refs_of(const Headers& headers, BlockRange heights) {
+  std::vector<BlockRef> refs;
+  for (const auto& [number, header] : headers) {
+    if (heights.contains(number)) refs.push_back(header.ref);
+  }
+  return refs;
 }
 
 }  // namespace ethidx::evm

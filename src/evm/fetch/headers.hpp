@@ -14,4 +14,6 @@ Headers find_headers(const Node& node, const RangeSet& heights, Detail detail = 
 /// The linked headers of `heights`. A height is left out only if the chain has no block there.
 Headers read_headers(const Node& node, BlockRange heights, Detail detail = Detail::logs);
 
+std::vector<BlockRef> refs_of(const Headers& headers, BlockRange heights);
+
 }  // namespace ethidx::evm

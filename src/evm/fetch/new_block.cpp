@@ -31,7 +31,7 @@ Headers ask_with_header(const Node& node, BlockNumber block, const Call& call,
   return headers;
 }
 
-NewBlockReply glance_at_receipts(const Node& node, BlockNumber block) {
+NewBlockReply header_and_receipts(const Node& node, BlockNumber block) {
   Receipts receipts;
   NewBlockReply reply{ask_with_header(node, block, receipts_call(block),
                                       [&](Json result) { receipts = parse_receipts(result, std::nullopt); })};
@@ -47,7 +47,7 @@ NewBlockReply glance_at_receipts(const Node& node, BlockNumber block) {
   return reply;
 }
 
-NewBlockReply glance_at_logs(const Node& node, BlockNumber block, const Filter& filter) {
+NewBlockReply header_and_logs(const Node& node, BlockNumber block, const Filter& filter) {
   const BlockRange height{block, block};
   std::vector<Log> logs;
   NewBlockReply reply{ask_with_header(node, block, logs_call(height, filter),
@@ -77,12 +77,12 @@ NewBlockReply ask_for_new_block(const Node& node, const FetchRequest& request) {
   if (request.blocks.size() != 1 || block <= node.finalized) return {};
   if (request.level == Verification::checked &&
       longest_list(request.filter) <= node.endpoint.limits().filter_size.value_or(usual_filter_size)) {
-    return glance_at_logs(node, block, request.filter);
+    return header_and_logs(node, block, request.filter);
   }
   // With a filter, the header's bloom often spares the receipts.
   if (request.level == Verification::receipts && request.task == TaskCode::events &&
       request.filter.selects_all() && !state_sync_transaction(node.chain, {block})) {
-    return glance_at_receipts(node, block);
+    return header_and_receipts(node, block);
   }
   return {};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include "ethidx/evm/bloom.hpp"
 #include "ethidx/model/chain.hpp"
 #include "ethidx/model/transaction.hpp"
@@ -37,6 +38,7 @@ struct Header {
   bool has_withdrawals = false;
   bool settles_earlier_blocks = false;  ///< As on Avalanche, its bloom and receipts root are those blocks'.
   Body body;                            ///< Read only for Detail::transactions.
+  std::map<std::string_view, Bytes> fields;  ///< Read only with Node::keeps_header_fields.
 };
 
 /// A receipt, less its logs.

@@ -51,10 +51,11 @@ constexpr std::array<std::string_view, 13> unhashed_fields{
     "hash",       "size",           "totalDifficulty", "transactions", "uncles",   "withdrawals", "author",
     "sealFields", "milliTimestamp", "l1BlockNumber",   "sendCount",    "sendRoot", "requests"};
 
-/// Returns false if the value is unreadable.
-bool encode_header_field(element json, Form form, RlpWriter& rlp) {
+/// Hands the value's bytes to `take`. Returns false if it is unreadable.
+template <class Take>
+bool read_header_field(element json, Form form, Take take) {
   const auto put = [&](const auto& value) {
-    if (value) form == Form::integer ? rlp.big_integer(*value) : rlp.bytes(*value);
+    if (value) take(*value);
     return value.has_value();
   };
   switch (form) {
@@ -72,7 +73,10 @@ std::optional<Hash32> hash_of(object header) {
   const size_t list = rlp.begin_list();
   for (const auto& [name, form] : hashed_fields) {
     const std::optional<element> value = member(header, name);
-    if (value && !encode_header_field(*value, form, rlp)) return std::nullopt;
+    const auto encode = [&, is_integer = form == Form::integer](ByteView bytes) {
+      is_integer ? rlp.big_integer(bytes) : rlp.bytes(bytes);
+    };
+    if (value && !read_header_field(*value, form, encode)) return std::nullopt;
   }
   rlp.end_list(list);
   return keccak256(encoded);
@@ -143,6 +147,16 @@ Header parse_header(element json) {
   header.has_withdrawals = member(fields, "withdrawalsRoot").has_value();
   header.settles_earlier_blocks = member(fields, "settledHeight").has_value();
   return header;
+}
+
+std::map<std::string_view, Bytes> parse_header_fields(element json) {
+  std::map<std::string_view, Bytes> fields;
+  for (const HashedField& field : hashed_fields) {
+    if (const std::optional<element> value = member(expect<object>(json, "a block"), field.name))
+      read_header_field(*value, field.form,
+                        [&](ByteView bytes) { fields[field.name].assign(bytes.begin(), bytes.end()); });
+  }
+  return fields;
 }
 
 }  // namespace ethidx::evm

@@ -11,6 +11,8 @@ namespace ethidx::evm {
 int64_t parse_number(simdjson::dom::element json);
 std::vector<Log> parse_logs(simdjson::dom::element json);
 Header parse_header(simdjson::dom::element json);
+/// Those that its hash covers.
+std::map<std::string_view, Bytes> parse_header_fields(simdjson::dom::element json);
 /// A header with its body.
 Header parse_full_block(simdjson::dom::element json, const Chain& chain);
 ReceiptFacts parse_receipt_facts(simdjson::dom::element json);

@@ -5,12 +5,13 @@
 
 namespace ethidx::evm {
 
-/// How an endpoint has been seen to label its logs. See labels.hpp.
+/// What has been seen of how an endpoint searches for logs and labels them. See labels.hpp.
 struct Habits {
   std::optional<bool> search_counts_through_block;
   bool search_restarts_indexes = false;
   bool receipts_restart_indexes = false;
   bool misplaces_transactions = false;
+  bool search_by_address_works = false;
 };
 
 /// One endpoint of one chain, for the length of one job.
@@ -22,6 +23,7 @@ struct Node {
   Abilities abilities = endpoint.abilities();
   /// Above it, replies that disagree may come from a reorg, and are nobody's fault.
   BlockNumber finalized = -1;
+  bool keeps_header_fields = false;
 
   void send(const std::vector<Call>& calls, int64_t per_request, const Handlers& handlers) const {
     client.send(endpoint, calls, per_request, handlers);

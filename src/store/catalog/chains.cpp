@@ -20,7 +20,7 @@ Chain register_chain(pg::Connection& db, const Chain& chain) {
       db.query(R"(INSERT INTO chains (chain_id, name, kind, partition_blocks) VALUES ($1, $2, $5, $3)
                                 ON CONFLICT (chain_id) DO UPDATE SET name = CASE WHEN $4 THEN $2 ELSE chains.name END
                                 RETURNING chain_id, name, partition_blocks, coalesce(block_time_ms, 0))",
-               chain.id, chain.name, chain.partition_blocks, named, is_aptos(chain.id) ? "aptos" : "evm")
+               chain.id, chain.name, chain.partition_blocks, named, family_of(chain.id).name)
           .front());
 }
 

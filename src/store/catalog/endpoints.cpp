@@ -30,15 +30,6 @@ RpcId insert_endpoint(pg::Connection& db, ChainId chain_id, const EndpointConfig
       .integer(0);
 }
 
-/// The kind of refusal that a message from `describe` starts with.
-std::string_view cause_of(std::string_view message) {
-  for (int kind = 0; kind <= static_cast<int>(RefusalKind::wrong); ++kind) {
-    const std::string_view name = to_string(static_cast<RefusalKind>(kind));
-    if (message.substr(0, message.find(": ")) == name) return name;
-  }
-  return to_string(RefusalKind::passing);
-}
-
 RpcId register_endpoint(pg::Connection& db, ChainId chain_id, const EndpointConfig& endpoint,
                         const std::string& file) {
   const std::optional<RpcId> known = find_endpoint(db, chain_id, endpoint.url);
@@ -128,9 +119,9 @@ void save_endpoint_report(pg::Connection& db, const EndpointReport& report) {
   std::vector<std::string_view> causes;
   std::vector<std::string_view> messages;
   std::vector<int64_t> counts;
-  for (const auto& [message, count] : report.usage.failures) {
-    causes.push_back(cause_of(message));
-    messages.push_back(message);
+  for (const auto& [failure, count] : report.usage.failures) {
+    causes.push_back(to_string(failure.first));
+    messages.push_back(failure.second);
     counts.push_back(count);
   }
   const Limits& limits = report.limits;

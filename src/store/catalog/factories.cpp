@@ -1,6 +1,7 @@
 #include "ethidx/store/catalog/factories.hpp"
 
 #include <fmt/format.h>
+#include <boost/json.hpp>
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/coordination/locks.hpp"
 #include "ethidx/store/coverage/coverage.hpp"
@@ -24,14 +25,13 @@ constexpr std::string_view announced = R"(
     GROUP BY 1)";
 
 std::string json_of(const std::vector<Announcement>& announcements) {
-  std::vector<std::string> objects;
-  objects.reserve(announcements.size());
+  boost::json::array objects;
   for (const Announcement& one : announcements) {
-    objects.push_back(fmt::format(
-        R"({{"topic":"{}","topics":{},"word":{}{}}})", to_hex(one.topic), one.topic_count, one.word,
-        one.then.empty() ? "" : fmt::format(R"(,"then":[{}])", fmt::join(one.then, ","))));
+    boost::json::object object{{"topic", to_hex(one.topic)}, {"topics", one.topic_count}, {"word", one.word}};
+    if (!one.then.empty()) object["then"] = boost::json::array(one.then.begin(), one.then.end());
+    objects.emplace_back(std::move(object));
   }
-  return "[" + join(objects, ",") + "]";
+  return boost::json::serialize(objects);
 }
 
 ChildList children_in(const pg::Result& result) {
@@ -43,7 +43,8 @@ ChildList children_in(const pg::Result& result) {
 
 void rewind(pg::Connection& db, FactoryId id, BlockNumber from) {
   db.query(
-      R"(UPDATE factories SET read_to = greatest(from_block, $2) - 1, revision = revision + 1 WHERE id = $1)",
+      R"(UPDATE factories SET read_to = greatest(from_block, $2) - 1, revision = revision + 1,
+                              rewound_from = ($2 || rewound_from)[1:100] WHERE id = $1)",
       id, from);
   db.query(
       R"(WITH taken AS (DELETE FROM factory_children WHERE factory_id = $1 AND block_number >= $2 RETURNING *)
@@ -147,8 +148,12 @@ Children load_children_among(pg::Connection& db, FactoryId id, const std::set<Ad
 }
 
 bool children_stand(pg::Connection& db, FactoryId id, int64_t revision, BlockNumber block) {
-  const Children stored = factory_state(db, id);
-  return stored.revision == revision && stored.read_to >= block;
+  // A reorg at the head must not void the fetches of a backfill far below it.
+  return revision >= 0 && !db.query(R"(SELECT FROM factories WHERE id = $1 AND read_to >= $3
+                                       AND revision - $2 <= cardinality(rewound_from)
+                                       AND $3 < ALL (rewound_from[1:(revision - $2)::integer]))",
+                                    id, revision, block)
+                               .empty();
 }
 
 void recheck_factories(pg::Connection& db, const Stream& writer, BlockRange blocks) {

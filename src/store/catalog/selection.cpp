@@ -3,7 +3,6 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/model/filter_difference.hpp"
 #include "ethidx/store/catalog/streams.hpp"
-#include "ethidx/store/write/aptos_events.hpp"
 
 namespace ethidx::store {
 namespace {
@@ -14,19 +13,6 @@ std::string one_of(std::string_view column, const std::set<Value>& values) {
   quoted.reserve(values.size());
   for (const Value& value : values) quoted.push_back("'" + to_hex(value) + "'");
   return values.empty() ? "" : fmt::format(" AND {} IN ({})", column, join(quoted, ", "));
-}
-
-std::string selected_events(const Selection& selection, BlockRange blocks) {
-  constexpr std::array topic_columns{"event_signature", "topic_1", "topic_2", "topic_3"};
-  std::string sql = fmt::format("chain_id = {} AND block_number BETWEEN {} AND {}", selection.chain_id,
-                                blocks.from, blocks.to);
-  sql += one_of("contract_address", selection.filter.addresses);
-  for (size_t i = 0; i < max_topics; ++i) sql += one_of(topic_columns.at(i), selection.filter.topics.at(i));
-  if (!selection.factory_id) return sql;
-  return fmt::format(R"({} AND EXISTS (
-                          SELECT FROM factory_children child WHERE factory_id = {} AND address = contract_address
-                                                               AND child.block_number <= events.block_number))",
-                     sql, *selection.factory_id);
 }
 
 }  // namespace
@@ -54,20 +40,17 @@ std::optional<Selection> stream_selection(pg::Connection& db, ChainId chain_id, 
   return found == streams.end() ? std::nullopt : std::optional(found->own);
 }
 
-std::string selected_rows(pg::Connection& db, const Selection& selection, BlockRange blocks) {
-  if (is_aptos(selection.chain_id))
-    return selected_aptos_events(selection.chain_id, selection.filter.move, blocks);
-  if (selection.task == TaskCode::events || selection.selects_all())
-    return selected_events(selection, blocks);
-  std::vector<std::string> choosers;
-  for (const StreamSelection& stream : stream_selections(db, selection.chain_id, selection.task)) {
-    if (contains(selection, stream.own)) choosers.push_back(std::to_string(stream.id));
-  }
-  return fmt::format(R"({} AND (stream_ids && '{{{}}}' OR EXISTS (
-                          SELECT FROM events WHERE {} AND block_number = transactions.block_number
-                                               AND transaction_index = transactions.transaction_index)))",
-                     selected_events({selection.chain_id}, blocks), join(choosers, ","),
-                     selected_events(selection, blocks));
+std::string selected_events(const Selection& selection, BlockRange blocks) {
+  constexpr std::array topic_columns{"event_signature", "topic_1", "topic_2", "topic_3"};
+  std::string sql = fmt::format("chain_id = {} AND block_number BETWEEN {} AND {}", selection.chain_id,
+                                blocks.from, blocks.to);
+  sql += one_of("contract_address", selection.filter.addresses);
+  for (size_t i = 0; i < max_topics; ++i) sql += one_of(topic_columns.at(i), selection.filter.topics.at(i));
+  if (!selection.factory_id) return sql;
+  return fmt::format(R"({} AND EXISTS (
+                          SELECT FROM factory_children child WHERE factory_id = {} AND address = contract_address
+                                                               AND child.block_number <= events.block_number))",
+                     sql, *selection.factory_id);
 }
 
 }  // namespace ethidx::store

@@ -1,4 +1,5 @@
 #include "ethidx/store/catalog/stored_time.hpp"
+#include "ethidx/store/dataset.hpp"
 
 #include <cmath>
 
@@ -25,13 +26,13 @@ double blocks_per_second(const Dated& earlier, const Dated& later) {
 
 std::optional<Moment> locate_moment(pg::Connection& db, const Chain& chain, TaskCode task,
                                     int64_t unix_seconds) {
+  const Table& table = dataset_of(chain.id, task).table;
   const auto row_in = [&](BlockRange blocks, Side side) -> std::optional<Dated> {
-    const pg::Result found = db.query(
-        fmt::format(R"(SELECT {0}, floor(extract(epoch FROM block_timestamp))::bigint FROM {1}
+    const pg::Result found =
+        db.query(fmt::format(R"(SELECT {0}, floor(extract(epoch FROM block_timestamp))::bigint FROM {1}
                                 WHERE chain_id = $1 AND {0} BETWEEN $2 AND $3 ORDER BY 1 {2} LIMIT 1)",
-                    is_aptos(chain.id) ? "version" : "block_number",
-                    is_aptos(chain.id) ? "aptos_events" : to_string(task), side == Side::last ? "DESC" : ""),
-        chain.id, blocks.from, blocks.to);
+                             table.height_column, table.name, side == Side::last ? "DESC" : ""),
+                 chain.id, blocks.from, blocks.to);
     if (found.empty()) return std::nullopt;
     return Dated{found.front().integer(0), found.front().integer(1)};
   };

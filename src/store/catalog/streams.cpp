@@ -68,10 +68,9 @@ Stream stored_under_its_name(pg::Connection& db, const Stream& stream) {
 }
 
 void retire(pg::Connection& db, StreamId stream_id) {
-  db.query(
-      R"(UPDATE streams SET name = name || '@' || id, retired = true, wanted = '{}', wanted_transactions = '{}'
-              WHERE id = $1 AND NOT retired)",
-      stream_id);
+  db.query("UPDATE streams SET name = name || '@' || id, retired = true WHERE id = $1 AND NOT retired",
+           stream_id);
+  db.query("DELETE FROM wanted_ranges WHERE stream_id = $1", stream_id);
   db.query("DELETE FROM dead_tasks WHERE stream_id = $1", stream_id);
 }
 
@@ -94,12 +93,19 @@ void add_wanted(pg::Connection& db, StreamId stream_id, TaskCode task, BlockRang
 
 void follow_wanted(pg::Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
                    BlockNumber head) {
-  const std::string_view column = task == TaskCode::events ? "wanted" : "wanted_transactions";
-  const std::string wanted = fmt::format(
-      "({} + int8multirange(int8range($2, $3))) * int8multirange(int8range(0, $4::bigint + 1))", column);
-  db.query(fmt::format("UPDATE streams SET {0} = {1} WHERE id = $1 AND NOT retired AND {0} <> {1}", column,
-                       wanted),
-           stream_id, blocks.from, blocks.from + blocks.size(), head);
+  db.query(R"(INSERT INTO wanted_ranges AS old
+              SELECT id, $5, int8multirange(int8range($2, $3) * int8range(0, $4::bigint + 1)) FROM streams
+              WHERE id = $1 AND NOT retired
+              ON CONFLICT (stream_id, task) DO UPDATE
+              SET blocks = old.blocks * int8multirange(int8range(0, $4 + 1)) + excluded.blocks
+              WHERE old.blocks <> old.blocks * int8multirange(int8range(0, $4 + 1)) + excluded.blocks)",
+           stream_id, blocks.from, blocks.from + blocks.size(), head, to_string(task));
+}
+
+void forget_wanted(pg::Connection& db, ChainId chain_id, BlockNumber from) {
+  db.query(R"(UPDATE wanted_ranges SET blocks = blocks * int8multirange(int8range(0, $2))
+              FROM streams s WHERE s.id = stream_id AND s.chain_id = $1)",
+           chain_id, from);
 }
 
 Stream load_stream(pg::Connection& db, StreamId stream_id) {

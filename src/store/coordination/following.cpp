@@ -59,18 +59,4 @@ bool is_orphaned_height(pg::Connection& db, ChainId chain_id, BlockNumber height
               .empty();
 }
 
-int64_t newest_change(pg::Connection& db) {
-  return db.query("SELECT coalesce(max(id), 0) FROM changes").front().integer(0);
-}
-
-bool were_blocks_removed(pg::Connection& db, ChainId chain_id, int64_t& seen) {
-  const pg::Result news = db.query(R"(
-      SELECT (SELECT coalesce(max(id), 0) FROM changes), EXISTS (
-        SELECT FROM changes WHERE id > $2 AND chain_id = $1 AND NOT EXISTS (
-          SELECT FROM coverage c WHERE c.chain_id = $1 AND int8range(c.from_block, c.to_block, '[]') @> changes.from_block)))",
-                                   chain_id, seen);
-  seen = news.front().integer(0);
-  return news.front().boolean(1);
-}
-
 }  // namespace ethidx::store

@@ -31,4 +31,17 @@ void lock_bookkeeping(pg::Connection& db, ChainId chain_id) {
   pg::lock_named(db, fmt::format("bookkeeping {}", chain_id));
 }
 
+std::optional<std::string> describe_lock_wait(pg::Connection& db) {
+  const pg::Result waits = db.query(R"(
+      SELECT (pg_blocking_pids(l.pid))[1], relname
+      FROM pg_locks l JOIN pg_stat_activity a USING (pid) JOIN pg_class c ON c.oid = relation
+      JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE NOT granted AND waitstart < now() - interval '1 s' AND nspname = current_schema
+        AND usename = session_user AND datname = current_database()
+      ORDER BY waitstart LIMIT 1)");
+  if (waits.empty() || waits.front().is_null(0)) return std::nullopt;
+  return fmt::format("PostgreSQL's process {} holds a lock on {}", waits.front().view(0),
+                     waits.front().view(1));
+}
+
 }  // namespace ethidx::store

@@ -1,5 +1,6 @@
 #include "ethidx/store/coordination/shared_work.hpp"
 
+#include <boost/json.hpp>
 #include "ethidx/base/process.hpp"
 #include "ethidx/base/text.hpp"
 
@@ -11,18 +12,20 @@ std::string database_identity(pg::Connection& db) {
 
 void save_worker_report(pg::Connection& db, const std::string& process, ChainId chain_id,
                         const WorkerReport& own) {
-  std::set<std::string> tasks;
+  boost::json::array tasks;
   for (const Task& task : own.in_hand) {
-    std::string json = fmt::format(R"({{"chain_id":{},"task":"{}","from_block":{},"to_block":{},"stream":)",
-                                   task.chain_id, to_string(task.code), task.blocks.from, task.blocks.to);
-    append_json_string(json, task.stream);
-    tasks.insert(json + "}");
+    for (const std::string& stream : task.streams()) {
+      tasks.push_back(boost::json::object{{"chain_id", task.chain_id},
+                                          {"task", to_string(task.code)},
+                                          {"from_block", task.blocks.from},
+                                          {"to_block", task.blocks.to},
+                                          {"stream", stream}});
+    }
   }
   db.query(R"(INSERT INTO worker_processes (name, chain_id, threads, storing, in_hand, seen_at)
               SELECT $1, $2, $3, $4, $5, now() FROM set_config('synchronous_commit', 'off', true)
               ON CONFLICT (name, chain_id) DO UPDATE SET threads = $3, storing = $4, in_hand = $5, seen_at = now())",
-           process, chain_id, own.threads, own.is_storing,
-           "[" + join({tasks.begin(), tasks.end()}, ",") + "]");
+           process, chain_id, own.threads, own.is_storing, boost::json::serialize(tasks));
 }
 
 void remove_worker_report(pg::Connection& db, const std::string& process, ChainId chain_id) {

@@ -6,8 +6,7 @@
 #include "ethidx/store/coverage/coverage.hpp"
 #include "ethidx/store/coverage/suspects.hpp"
 #include "ethidx/store/coverage/unfinalized.hpp"
-#include "ethidx/store/write/aptos_events.hpp"
-#include "ethidx/store/write/partitions.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::store {
 
@@ -34,19 +33,9 @@ int64_t remove_blocks(pg::Connection& db, const Chain& chain, BlockRange blocks,
     clear_suspicion(db, suspect);
     covered.add(suspect.blocks);
   }
-  for (const TaskCode task : task_codes) {
-    for (const Partition& partition : existing_partitions(db, chain, task)) {
-      // TRUNCATE waits for every reader, which a reorg cannot afford.
-      if (kind != "reorg" && blocks.within(partition.blocks) == partition.blocks) {
-        db.script("TRUNCATE " + partition.name);
-      } else if (blocks.overlaps(partition.blocks)) {
-        db.query(fmt::format("DELETE FROM {} WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3",
-                             partition.name),
-                 chain.id, blocks.from, blocks.to);
-      }
-    }
-  }
-  if (is_aptos(chain.id)) remove_aptos_events(db, chain.id, blocks);
+  // A reorg cannot afford to wait for readers.
+  for (const auto& dataset : datasets_of(family_of(chain.id)))
+    dataset->remove(db, chain, blocks, kind != "reorg");
   rewind_factories(db, chain.id, blocks.from);
   forget_unfinalized_blocks(db, chain.id, blocks);
   forget_anchors(db, chain.id, blocks);

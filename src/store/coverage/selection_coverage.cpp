@@ -1,6 +1,8 @@
 #include "ethidx/store/coverage/selection_coverage.hpp"
 
+#include "ethidx/model/filter_difference.hpp"
 #include "ethidx/store/coverage/coverage.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::store {
 namespace {
@@ -11,24 +13,17 @@ struct Source : StreamSelection {
   RangeSet known;
 };
 
-template <class Value>
-bool allows_some(const std::set<Value>& one, const std::set<Value>& other) {
-  return one.empty() || other.empty() ||
-         std::ranges::any_of(other, [&](const Value& value) { return one.contains(value); });
-}
-
 /// A contract that was not found among a factory's children is taken for none of them.
 bool overlaps(const Selection& stream, const Selection& wish) {
   const bool any_contract = wish.filter.addresses.empty() && !wish.factory_id;
-  return may_overlap(stream.filter.move, wish.filter.move) &&
-         allows_some(stream.filter.addresses, wish.filter.addresses) &&
-         (any_contract || !stream.factory_id || stream.factory_id == wish.factory_id) &&
-         std::ranges::equal(stream.filter.topics, wish.filter.topics, allows_some<Hash32>);
+  return may_overlap(stream.filter, wish.filter) &&
+         (any_contract || !stream.factory_id || stream.factory_id == wish.factory_id);
 }
 
 /// The blocks in which the stream's share of the selection is stored, and can be told from other rows.
 RangeSet held_blocks(pg::Connection& db, const Source& source, const Selection& selection, RangeSet covered) {
-  if (selection.task == TaskCode::transactions && !selection.selects_all()) {
+  if (dataset_of(selection.chain_id, selection.task).table.is_selected_by_events &&
+      !selection.selects_all()) {
     RangeSet without_events{all_blocks};
     without_events.remove(covered_blocks(db, source.id, TaskCode::events, all_blocks, Verification::checked));
     covered.remove(without_events);

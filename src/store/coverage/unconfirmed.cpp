@@ -1,64 +1,6 @@
 #include "ethidx/store/coverage/unconfirmed.hpp"
 
-#include <cryptopp/integer.h>
-
-#include "ethidx/store/catalog/streams.hpp"
-#include "ethidx/store/write/stored_log.hpp"
-
 namespace ethidx::store {
-namespace {
-
-/// A query of `columns` from the rows `e` that the stream $1 of the chain $2 has in the ranges $3 to $4. Each
-/// range is read by the table's key, and `ending` follows its condition.
-std::string rows_by_range(TaskCode task, std::string_view columns, std::string_view ending) {
-  return fmt::format(R"(
-      SELECT found.* FROM streams s, unnest($3::bigint[], $4::bigint[]) AS part (first, last), LATERAL (
-        SELECT {} FROM {} e WHERE e.chain_id = $2 AND e.block_number BETWEEN first AND last AND {} {}) AS found
-      WHERE s.id = $1 ORDER BY 1, 2, 3)",
-                     columns, to_string(task),
-                     task == TaskCode::events ? matches_stream("e", "s") : "s.id = ANY (e.stream_ids)",
-                     ending);
-}
-
-pg::Result query_ranges(pg::Connection& db, const std::string& sql, const Stream& stream,
-                        const std::vector<BlockRange>& ranges) {
-  std::vector<BlockNumber> firsts;
-  std::vector<BlockNumber> lasts;
-  for (const BlockRange range : ranges) {
-    firsts.push_back(range.from);
-    lasts.push_back(range.to);
-  }
-  return db.query(sql, stream.id, stream.chain_id, firsts, lasts);
-}
-
-constexpr std::string_view origin_columns =
-    "block_hash, transaction_hash, floor(extract(epoch FROM block_timestamp))::bigint";
-
-Log log_in(const pg::Row& row) {
-  return {{row.integer(0), row.integer(1), row.integer(2)},
-          row.hex<Hash32>(3),
-          row.hex<Hash32>(4),
-          row.integer(5),
-          body_in(row, 6)};
-}
-
-Transaction transaction_in(const pg::Row& row) {
-  Transaction transaction{.block_number = row.integer(0),
-                          .index = row.integer(1),
-                          .hash = row.hex<Hash32>(4),
-                          .block_hash = row.hex<Hash32>(3),
-                          .timestamp_s = row.integer(5),
-                          .from = row.hex<Address>(6),
-                          .input = parse_hex(row.view(9)).value(),
-                          .outcome = {.gas_used = row.integer(2)}};
-  if (!row.is_null(7)) transaction.to = row.hex<Address>(7);
-  CryptoPP::Integer(row.text(8).c_str()).Encode(transaction.value.data(), transaction.value.size());
-  if (!row.is_null(10)) transaction.outcome.succeeded = row.integer(10) == 1;
-  return transaction;
-}
-
-}  // namespace
-
 // A transaction's row does not show which streams within its own would select it, so only that one counts.
 std::vector<UnconfirmedBlocks> unconfirmed_blocks(pg::Connection& db, StreamId stream_id, TaskCode task,
                                                   const RangeSet& blocks) {
@@ -101,29 +43,6 @@ std::vector<std::pair<StreamId, TaskCode>> neglected_streams(pg::Connection& db,
                                      chain_id))
     streams.emplace_back(row.integer(0), parse_task_code(row.view(1)).value());
   return streams;
-}
-
-Fetched stored_answer(pg::Connection& db, const Stream& stream, TaskCode task, const RangeSet& blocks) {
-  const std::string columns =
-      task == TaskCode::events
-          ? fmt::format("block_number, transaction_index, log_index, {}, {}", origin_columns, body_columns)
-          : fmt::format(
-                "block_number, transaction_index, gas_used, {}, from_address, to_address, value, "
-                "'0x' || encode(input, 'hex'), status",
-                origin_columns);
-  Fetched answer;
-  for (const pg::Row& row :
-       query_ranges(db, rows_by_range(task, columns, "OFFSET 0"), stream, blocks.ranges()))
-    task == TaskCode::events ? answer.logs.push_back(log_in(row))
-                             : answer.transactions.push_back(transaction_in(row));
-  return answer;
-}
-
-RangeSet first_blocks_with_rows(pg::Connection& db, const Stream& stream, TaskCode task,
-                                const std::vector<BlockRange>& ranges) {
-  return ranges_in(query_ranges(
-      db, rows_by_range(task, "block_number, block_number AS again, transaction_index", "ORDER BY 1 LIMIT 1"),
-      stream, ranges));
 }
 
 RangeSet sampled_blocks(pg::Connection& db, StreamId stream_id, TaskCode task) {

@@ -1,4 +1,6 @@
 #include "ethidx/store/coverage/unfinalized.hpp"
+#include "ethidx/base/text.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::store {
 
@@ -84,14 +86,18 @@ bool is_settled(pg::Connection& db, ChainId chain_id, BlockNumber block) {
 }
 
 std::optional<BlockRef> last_block_with_rows(pg::Connection& db, ChainId chain_id, BlockNumber block) {
-  const pg::Result found = db.query(R"(
-      WITH last AS (
-        SELECT greatest((SELECT max(block_number) FROM events WHERE chain_id = $1 AND block_number <= $2),
-                        (SELECT max(block_number) FROM transactions WHERE chain_id = $1 AND block_number <= $2)) AS number)
+  std::vector<std::string> highest;
+  std::vector<std::string> hashes;
+  for (const auto& dataset : datasets_of(family_of(chain_id))) {
+    const std::string rows = fmt::format("FROM {} WHERE chain_id = $1 AND block_number", dataset->table.name);
+    highest.push_back(fmt::format("(SELECT max(block_number) {} <= $2)", rows));
+    hashes.push_back(fmt::format("SELECT block_hash {} = number", rows));
+  }
+  const pg::Result found = db.query(fmt::format(R"(
+      WITH last AS (SELECT greatest({}) AS number)
       SELECT number, CASE WHEN count(*) = 1 THEN min(block_hash) ELSE '0x' || repeat('f', 64) END
-      FROM last, LATERAL (SELECT block_hash FROM events WHERE chain_id = $1 AND block_number = number UNION
-                          SELECT block_hash FROM transactions WHERE chain_id = $1 AND block_number = number) AS hashes
-      GROUP BY 1)",
+      FROM last, LATERAL ({}) AS hashes GROUP BY 1)",
+                                                join(highest, ", "), join(hashes, " UNION ")),
                                     chain_id, block);
   if (found.empty()) return std::nullopt;
   return BlockRef{found.front().integer(0), found.front().hex<Hash32>(1)};

@@ -1,5 +1,6 @@
 #include "ethidx/store/telemetry/metrics.hpp"
 
+#include <boost/json.hpp>
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/coordination/locks.hpp"
 
@@ -66,12 +67,14 @@ void save_samples(pg::Connection& db, RunId run_id, Duration elapsed,
                   const std::vector<StreamSample>& samples) {
   int64_t blocks = 0;
   int64_t events = 0;
-  std::vector<std::string> streams;
+  boost::json::array streams;
   for (const StreamSample& sample : samples) {
     blocks += sample.blocks;
     events += sample.task == TaskCode::events ? sample.rows : 0;
-    streams.push_back(fmt::format(R"({{"stream_id":{},"task":"{}","blocks":{},"rows":{}}})", sample.stream_id,
-                                  to_string(sample.task), sample.blocks, sample.rows));
+    streams.push_back(boost::json::object{{"stream_id", sample.stream_id},
+                                          {"task", to_string(sample.task)},
+                                          {"blocks", sample.blocks},
+                                          {"rows", sample.rows}});
   }
   // Calls from well before the run began were another command's, and belong in no sample.
   db.query(R"(
@@ -84,7 +87,7 @@ void save_samples(pg::Connection& db, RunId run_id, Duration elapsed,
       SELECT (SELECT chain_id FROM run), $1, now(), 1, $2, $3, $4, $5, coalesce(sum(calls), 0), coalesce(sum(errors), 0),
              coalesce(sum(calls) FILTER (WHERE latency_ms IS NOT NULL), 0), coalesce(sum(calls * latency_ms), 0)
       FROM taken WHERE reported_at > (SELECT started_at FROM run) - interval '15 s')",
-           run_id, to_seconds(elapsed), blocks, events, "[" + join(streams, ",") + "]");
+           run_id, to_seconds(elapsed), blocks, events, boost::json::serialize(streams));
 }
 
 }  // namespace ethidx::store

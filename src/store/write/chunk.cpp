@@ -1,18 +1,15 @@
 #include "ethidx/store/write/chunk.hpp"
 
-#include "ethidx/store/catalog/abis.hpp"
-#include "ethidx/store/catalog/backlog.hpp"
 #include "ethidx/store/coordination/locks.hpp"
 #include "ethidx/store/coverage/changes.hpp"
-#include "ethidx/store/write/aptos_events.hpp"
 
+#include "ethidx/model/filter_difference.hpp"
 #include "ethidx/store/catalog/endpoints.hpp"
 #include "ethidx/store/catalog/factories.hpp"
 #include "ethidx/store/coordination/following.hpp"
 #include "ethidx/store/coverage/suspects.hpp"
 #include "ethidx/store/coverage/unconfirmed.hpp"
 #include "ethidx/store/coverage/unfinalized.hpp"
-#include "event_write.hpp"
 
 namespace ethidx::store {
 namespace {
@@ -29,17 +26,15 @@ struct Contradicted : std::exception {
   RangeSet blocks;
 };
 
-struct Plan {
-  RangeSet fresh;     ///< Not yet stored at the chunk's level, and not in a doubt that it cannot settle.
+/// What a write does with each block of one chunk.
+struct Plan : Replacement {
   RangeSet disputed;  ///< They become suspect.
+  RangeSet in_doubt;  ///< Those, and the ones that stay suspect.
   std::vector<SuspectRange> settled;
-  RangeSet suspect;  ///< For any stream.
-  std::optional<EventWrite> events;
-  int64_t rows = 0;
-  Rewrite rewrite;
 };
 
-Plan clear_way(pg::Connection& db, const Chunk& chunk, const RangeSet& contradicted) {
+/// A block is fresh unless it is stored at the chunk's level, or is in a doubt that the chunk cannot settle.
+Plan plan_write(pg::Connection& db, const Chunk& chunk, const RangeSet& contradicted) {
   const auto lacked_by = [&](StreamId stream_id) {
     return uncovered_blocks(db, stream_id, chunk.task, {chunk.blocks}, chunk.provenance.level);
   };
@@ -47,7 +42,8 @@ Plan clear_way(pg::Connection& db, const Chunk& chunk, const RangeSet& contradic
   if ((endpoint && count_lies(db, *endpoint) > chunk.known_lies) ||
       !std::ranges::all_of(chunk.reused_streams, &RangeSet::empty, lacked_by))
     throw Refuted({WriteResult::Outcome::outdated});
-  Plan plan{lacked_by(chunk.stream->id), chunk.disputed};
+  Plan plan{{&chunk, lacked_by(chunk.stream->id)}, chunk.disputed};
+  plan.in_doubt = plan.fresh;
   plan.disputed.add(contradicted);
   plan.disputed = plan.disputed.within(plan.fresh);
   plan.fresh.remove(plan.disputed);
@@ -62,37 +58,8 @@ Plan clear_way(pg::Connection& db, const Chunk& chunk, const RangeSet& contradic
     }
   }
   for (SuspectRange& suspect : plan.settled) suspect.blocks = suspect.blocks.within(plan.fresh);
-  if (chunk.task == TaskCode::events && !is_aptos(chunk.stream->chain_id))
-    plan.events.emplace(db, chunk, plan.fresh, plan.suspect);
+  plan.in_doubt.remove(plan.fresh);
   return plan;
-}
-
-/// For transactions and Aptos events, whose rows do not tell which streams select them.
-void write_other_rows(pg::Connection& db, const Chain& chain, const Chunk& chunk, Plan& plan) {
-  RangeSet once_stored = plan.suspect;
-  RangeSet on_a_par;
-  for (const CoveredRange& other : coverage_within(db, chain.id, chunk.task, chunk.blocks)) {
-    if (other.stream_id == chunk.stream->id) once_stored.add(other.blocks);
-    if (other.level == chunk.provenance.level) on_a_par.add(other.blocks);
-  }
-  once_stored = once_stored.within(plan.fresh);
-  const auto count_own = [&] {
-    return once_stored.empty()
-               ? 0
-               : stored_answer(db, *chunk.stream, chunk.task, once_stored).transactions.size();
-  };
-  WrittenRows written;
-  if (is_aptos(chain.id)) {
-    written = write_aptos_events(db, *chunk.stream, chunk.move_events, plan.fresh);
-    if (written.rows > 0) written.replaced.add(once_stored);
-  } else {
-    const size_t before = count_own();
-    written = write_transactions(db, chain, chunk, plan.fresh);
-    plan.rewrite.contradicted = written.replaced.within(on_a_par);
-    if (written.replaced.empty() && count_own() != before) written.replaced = once_stored;
-  }
-  plan.rows = written.rows;
-  if (!written.replaced.empty()) plan.rewrite.repaired[chunk.stream->id] = written.replaced.span();
 }
 
 /// Only the answer that settles a dispute may replace one that is as strong.
@@ -107,9 +74,9 @@ void require_no_contradiction(const Plan& plan) {
 void record_changes(pg::Connection& db, const Chunk& chunk, const Plan& plan) {
   const Stream& stream = *chunk.stream;
   for (const auto& [stream_id, blocks] : plan.rewrite.repaired) {
-    // The streams of an Aptos event are not worked out, so its change is to all.
-    record_change(db, stream.chain_id, "repair", blocks,
-                  is_aptos(stream.chain_id) ? std::nullopt : std::optional(std::pair(stream_id, chunk.task)));
+    record_change(
+        db, stream.chain_id, "repair", blocks,
+        stream_id == Rewrite::every_stream ? std::nullopt : std::optional(std::pair(stream_id, chunk.task)));
   }
   if (!plan.rewrite.redecoded.empty()) record_change(db, stream.chain_id, "redecode", plan.rewrite.redecoded);
   RangeSet settled;
@@ -117,13 +84,14 @@ void record_changes(pg::Connection& db, const Chunk& chunk, const Plan& plan) {
     clear_suspicion(db, suspect);
     settled.add(suspect.blocks);
   }
-  if (!settled.empty() && !plan.rewrite.repaired.contains(stream.id))
+  if (!settled.empty() && !plan.rewrite.repaired.contains(stream.id) &&
+      !plan.rewrite.repaired.contains(Rewrite::every_stream))
     record_change(db, stream.chain_id, "settled", settled.span(), {{stream.id, chunk.task}});
   raise_dispute(db, stream, chunk.task, plan.disputed, chunk.provenance.level);
 }
 
-/// Rows that other streams lent are part of the answer. Where those are unconfirmed, the coverage names their
-/// endpoints, so that none of them is later asked to confirm its own rows.
+/// Rows that are reused from other streams are part of the answer. Where those are unconfirmed, the coverage
+/// names their endpoints, so that none of them is later asked to confirm its own rows.
 void cover(pg::Connection& db, const Chunk& chunk, BlockRange blocks) {
   set_coverage(db, *chunk.stream, chunk.task, blocks, chunk.provenance);
   RangeSet unconfirmed;
@@ -139,37 +107,40 @@ void cover(pg::Connection& db, const Chunk& chunk, BlockRange blocks) {
     set_unconfirmed_coverage(db, *chunk.stream, chunk.task, part, chunk.provenance.level, sources);
 }
 
-void copy_events(pg::Connection& db, const Partition& partition, std::span<const Chunk> chunks,
-                 std::span<Plan> plans) {
-  std::vector<std::string_view> pieces;
-  for (size_t i = 0; i < chunks.size(); ++i) {
-    const auto belongs = [&](BlockNumber block, const LogBody& log) {
-      return partition.blocks.contains(block) && plans[i].events->takes(block, log);
-    };
-    plans[i].rows += chunks[i].rows.select(belongs, pieces);
-  }
-  if (!pieces.empty()) db.copy(fmt::format("{} ({})", partition.name, EventRows::columns()), pieces);
-}
-
-void keep_books(pg::Connection& db, const Chunk& chunk, const Plan& plan, int64_t current_abi_revision) {
-  const Stream& stream = *chunk.stream;
+void require_same_fork(pg::Connection& db, const Chunk& chunk) {
+  const ChainId chain_id = chunk.stream->chain_id;
   const bool is_overtaken =
-      !chunk.unfinalized.empty() && is_orphaned_height(db, stream.chain_id, chunk.unfinalized.back().number);
-  if (is_overtaken || !add_unfinalized_blocks(db, stream.chain_id, chunk.unfinalized))
+      !chunk.unfinalized.empty() && is_orphaned_height(db, chain_id, chunk.unfinalized.back().number);
+  if (is_overtaken || !add_unfinalized_blocks(db, chain_id, chunk.unfinalized))
     throw Refuted(
         {WriteResult::Outcome::forked, 0, "they are on another fork than the stored blocks beside them"});
+}
+
+void record_write(pg::Connection& db, const Plan& plan) {
+  const Chunk& chunk = *plan.chunk;
+  const Stream& stream = *chunk.stream;
   if (stream.factory_id && !children_stand(db, *stream.factory_id, chunk.factory_revision, chunk.blocks.to))
     throw Refuted({WriteResult::Outcome::outdated});
+
   record_changes(db, chunk, plan);
   for (const BlockRange blocks : plan.fresh.ranges()) {
     cover(db, chunk, blocks);
     announce(db, stream.chain_id, "indexed", blocks);
   }
-  if (!plan.events || plan.fresh.empty()) return;
-  recheck_factories(db, stream, plan.fresh.span());
-  await_signatures(db, stream.chain_id, chunk.unknown_topics, plan.fresh.span());
-  if (chunk.abi_revision != current_abi_revision && chunk.rows.byte_count() > 0)
-    request_redecode(db, stream.chain_id, {any_topic}, plan.fresh.span());
+  if (!plan.fresh.empty()) chunk.dataset().note_covered(db, chunk, plan.fresh.span());
+}
+
+/// The first chunks that one COPY can take: they are of one dataset, and no two can have a row in common.
+std::span<const Chunk> first_disjoint(std::span<const Chunk> chunks) {
+  for (size_t count = 1; count < chunks.size(); ++count) {
+    const Chunk& next = chunks[count];
+    const auto clashes = [&](const Chunk& other) {
+      return other.task != next.task ||
+             (other.blocks.overlaps(next.blocks) && may_overlap(other.stream->filter, next.stream->filter));
+    };
+    if (std::ranges::any_of(chunks.first(count), clashes)) return chunks.first(count);
+  }
+  return chunks;
 }
 
 std::vector<WriteResult> write(pg::Connection& db, const Chain& chain, std::span<const Chunk> chunks,
@@ -178,28 +149,26 @@ std::vector<WriteResult> write(pg::Connection& db, const Chain& chain, std::span
   for (const Chunk& chunk : chunks) blocks.add(chunk.blocks);
   lock_blocks(db, chain.id, blocks);
 
-  std::vector<Plan> plans;
-  plans.reserve(chunks.size());
-  for (const Chunk& chunk : chunks) plans.push_back(clear_way(db, chunk, contradicted));
-  for (const Partition& partition : partitions) {
-    if (partition.task == TaskCode::events) copy_events(db, partition, chunks, plans);
-  }
+  // A chunk that overlaps an earlier one is written after that one's coverage, as if in a later transaction.
   std::vector<WriteResult> results;
-  results.reserve(chunks.size());
-  for (size_t i = 0; i < chunks.size(); ++i) {
-    Plan& plan = plans[i];
-    if (plan.events) {
-      plan.rewrite = plan.events->compare(db);
-    } else {
-      write_other_rows(db, chain, chunks[i], plan);
+  for (std::span<const Chunk> part; !chunks.empty(); chunks = chunks.subspan(part.size())) {
+    part = first_disjoint(chunks);
+    std::vector<Plan> plans;
+    for (const Chunk& chunk : part) plans.push_back(plan_write(db, chunk, contradicted));
+    std::vector<Replacement> replacements(plans.begin(), plans.end());
+    part.front().dataset().replace(db, chain, replacements, partitions);
+    for (size_t i = 0; i < plans.size(); ++i) {
+      plans[i].rewrite = std::move(replacements[i].rewrite);
+      require_no_contradiction(plans[i]);
+      results.push_back({.rows = replacements[i].rows, .in_doubt = plans[i].in_doubt});
     }
-    require_no_contradiction(plan);
-    results.push_back({.rows = plan.rows});
-  }
 
-  lock_bookkeeping(db, chain.id);
-  const int64_t revision = abi_revision(db);
-  for (size_t i = 0; i < chunks.size(); ++i) keep_books(db, chunks[i], plans[i], revision);
+    lock_bookkeeping(db, chain.id);
+    for (size_t i = 0; i < plans.size(); ++i) {
+      if (i == 0 || part[i].unfinalized != part[i - 1].unfinalized) require_same_fork(db, part[i]);
+      record_write(db, plans[i]);
+    }
+  }
   return results;
 }
 
@@ -213,6 +182,8 @@ std::vector<WriteResult> try_to_store(pg::Session& session, const Chain& chain, 
         return session.transaction(
             [&](pg::Connection& db) { return write(db, chain, chunks, partitions, contradicted); });
       } catch (const Contradicted& contradiction) {
+        // Those blocks are in doubt for that chunk only, so each is tried alone.
+        if (chunks.size() > 1) throw Refuted({});
         contradicted.add(contradiction.blocks);
       }
     }
@@ -222,7 +193,7 @@ std::vector<WriteResult> try_to_store(pg::Session& session, const Chain& chain, 
     const bool blames_the_rows = error.state().starts_with("22") || error.state() == "23505";
     if (!blames_the_rows) throw;
     const auto make_room = [&](pg::Connection& db) {
-      return delete_doubted_rows(db, chain.id, chunks.front().blocks);
+      return chunks.front().dataset().clear_obstacles(db, chain.id, chunks.front().blocks);
     };
     // Even with nothing to delete it tries once more: another writer may just have removed the row in the
     // way.
@@ -230,11 +201,11 @@ std::vector<WriteResult> try_to_store(pg::Session& session, const Chain& chain, 
       return try_to_store(session, chain, chunks, true);
     failure = {WriteResult::Outcome::rejected, 0,
                fmt::format("PostgreSQL refused the rows ({}); try `ethidx {}`", error.what(),
-                           is_aptos(chain.id) ? "drop --from" : "verify --repair")};
+                           family_of(chain.id).has_proofs ? "verify --repair" : "drop --from")};
   }
   if (chunks.size() == 1) return {failure};
 
-  // One chunk must not sink the others.
+  // One bad chunk must not keep the others from being stored.
   std::vector<WriteResult> results;
   results.reserve(chunks.size());
   for (size_t i = 0; i < chunks.size(); ++i)
@@ -244,18 +215,11 @@ std::vector<WriteResult> try_to_store(pg::Session& session, const Chain& chain, 
 
 }  // namespace
 
-size_t Chunk::byte_count() const {
-  size_t bytes = rows.byte_count() + transactions.byte_count();
-  for (const MoveEvent& event : move_events) bytes += sizeof event + event.type.size() + event.data.size();
-  return bytes;
-}
-
 std::vector<Partition> ensure_partitions(pg::Session& session, const Chain& chain,
                                          std::span<const Chunk> chunks) {
   std::vector<Partition> partitions;
   for (const Chunk& chunk : chunks) {
-    for (const BlockNumber block :
-         chunk.task == TaskCode::events ? chunk.rows.blocks() : chunk.transactions.blocks()) {
+    for (const BlockNumber block : chunk.rows->blocks()) {
       const auto holds_it = [&](const Partition& one) {
         return one.task == chunk.task && one.blocks.contains(block);
       };

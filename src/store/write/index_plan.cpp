@@ -2,6 +2,7 @@
 
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/catalog/parameters.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::store {
 namespace {
@@ -20,19 +21,12 @@ PlannedIndex parameter_index(int64_t id, const ParameterIndex& index) {
           value};
 }
 
-/// Each is named by what follows its partition's name. Those that take longest come first.
-std::vector<PlannedIndex> wanted_indexes(pg::Connection& db, const Chain& chain, TaskCode task) {
-  const PlannedIndex by_transaction{"_transaction", "(transaction_hash)"};
-  const PlannedIndex by_time{"_time", "USING brin (block_timestamp)"};
-  if (task == TaskCode::transactions)
-    return {{"_to", "(to_address, block_number)"},
-            {"_from", "(from_address, block_number)"},
-            by_transaction,
-            by_time};
-  std::vector<PlannedIndex> indexes{{"_signature", "(event_signature, block_number)"},
-                                    {"_contract", "(contract_address, block_number)"},
-                                    by_transaction,
-                                    by_time};
+/// Each is named by what follows its partition's name.
+std::vector<PlannedIndex> wanted_indexes(pg::Connection& db, const Chain& chain, const Table& table) {
+  std::vector<PlannedIndex> indexes;
+  indexes.reserve(table.indexes.size());
+  for (const Table::Index& index : table.indexes) indexes.push_back({index.suffix, index.definition});
+  if (!table.has_parameters) return indexes;
   for (const auto& [id, index] : requested_indexes(db, chain.id))
     indexes.push_back(parameter_index(id, index));
   return indexes;
@@ -40,13 +34,13 @@ std::vector<PlannedIndex> wanted_indexes(pg::Connection& db, const Chain& chain,
 
 /// Whether each index is valid, by partition and name.
 std::map<std::string, std::map<std::string, bool>> existing_indexes(pg::Connection& db, const Chain& chain,
-                                                                    TaskCode task) {
+                                                                    const Table& table) {
   std::map<std::string, std::map<std::string, bool>> indexes;
   for (const pg::Row& row : db.query(R"(SELECT inhrelid::regclass, relname, indisvalid
                                     FROM pg_inherits JOIN pg_index ON indrelid = inhrelid
                                     JOIN pg_class ON pg_class.oid = indexrelid
                                     WHERE inhparent = to_regclass($1 || '_' || $2))",
-                                     to_string(task), chain.id)) {
+                                     table.name, chain.id)) {
     indexes[row.text(0)][row.text(1)] = row.boolean(2);
   }
   return indexes;
@@ -73,11 +67,13 @@ IndexWork work_on(const Partition& partition, const std::vector<PlannedIndex>& w
 
 std::vector<IndexWork> plan_indexes(pg::Connection& db, const Chain& chain) {
   std::vector<IndexWork> plan;
-  for (const TaskCode task : task_codes) {
-    const std::vector<Partition> partitions = existing_partitions(db, chain, task);
+  for (const auto& dataset : datasets_of(family_of(chain.id))) {
+    const Table& table = dataset->table;
+    if (!table.is_partitioned) continue;
+    const std::vector<Partition> partitions = existing_partitions(db, chain, table.task);
     if (partitions.empty()) continue;
-    auto existing = existing_indexes(db, chain, task);
-    const std::vector<PlannedIndex> wanted = wanted_indexes(db, chain, task);
+    auto existing = existing_indexes(db, chain, table);
+    const std::vector<PlannedIndex> wanted = wanted_indexes(db, chain, table);
     for (const Partition& partition : partitions) {
       IndexWork work = work_on(partition, wanted, std::move(existing[partition.name]));
       if (!work.to_build.empty() || !work.to_drop.empty()) plan.push_back(std::move(work));

@@ -17,7 +17,7 @@ struct IndexWork {
   std::vector<PlannedIndex> to_build;
 };
 
-/// For the chain's partitions, of both tables, that lack anything. The highest come first.
+/// For the chain's partitions, of all its tables, that lack anything. The highest come first.
 std::vector<IndexWork> plan_indexes(pg::Connection& db, const Chain& chain);
 
 }  // namespace ethidx::store

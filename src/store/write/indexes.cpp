@@ -3,10 +3,12 @@
 #include <future>
 #include <utility>
 
+#include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/threads.hpp"
 #include "ethidx/store/coordination/following.hpp"
 #include "ethidx/store/coordination/locks.hpp"
+#include "ethidx/store/dataset.hpp"
 #include "index_plan.hpp"
 
 namespace ethidx::store {
@@ -76,11 +78,10 @@ bool warn_of_blocker(pg::Connection& db, const Partition& partition) {
 }
 
 // A private cluster stops before autovacuum would do this. A small sample serves until then.
-void analyze(pg::Connection& db, const Partition& partition) {
+void analyze(pg::Connection& db, const Table& table, const Partition& partition) {
   db.script(fmt::format(
       "SET LOCAL default_statistics_target = 10; ANALYZE {} (chain_id, block_number, block_timestamp, {})",
-      partition.name,
-      partition.task == TaskCode::events ? "contract_address, event_signature" : "from_address, to_address"));
+      partition.name, table.analyzed_columns));
 }
 
 }  // namespace
@@ -151,7 +152,8 @@ bool IndexKeeper::build(const IndexWork& work, bool concurrently) {
   if (!run_side_by_side(partition, creations(work, manner), concurrently ? 1 : lanes_for_builds(),
                         concurrently))
     return false;
-  session_.transaction([&](pg::Connection& db) { analyze(db, partition); });
+  session_.transaction(
+      [&](pg::Connection& db) { analyze(db, dataset_of(chain_.id, partition.task).table, partition); });
   return true;
 }
 
@@ -170,6 +172,7 @@ bool IndexKeeper::run_side_by_side(const Partition& partition, const Statements&
   Instant warning_due = Clock::now() + wait_before_warning;
   for (std::future<void>& each : builds) {
     while (each.wait_for(between_checks) != std::future_status::ready) {
+      Heartbeat::beat();
       if (!concurrently && is_followed()) {
         group.stop();
         return false;

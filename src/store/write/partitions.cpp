@@ -1,12 +1,13 @@
 #include "ethidx/store/write/partitions.hpp"
 
 #include "ethidx/store/coordination/locks.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::store {
 namespace {
 
 std::string table_of(const Chain& chain, TaskCode task) {
-  return fmt::format("{}_{}", to_string(task), chain.id);
+  return fmt::format("{}_{}", dataset_of(chain.id, task).table.name, chain.id);
 }
 
 bool exists(pg::Connection& db, const std::string& table) {
@@ -25,7 +26,7 @@ Partition partition_holding(const Chain& chain, BlockNumber block, TaskCode task
 
 std::vector<Partition> existing_partitions(pg::Connection& db, const Chain& chain, TaskCode task) {
   std::vector<Partition> partitions;
-  for (const pg::Row& row : db.query(R"(SELECT split_part(relname, '_', 3)::bigint
+  for (const pg::Row& row : db.query(R"(SELECT split_part(relname, '_', -1)::bigint
                                     FROM pg_inherits JOIN pg_class ON oid = inhrelid
                                     WHERE inhparent = to_regclass($1) ORDER BY 1)",
                                      table_of(chain, task))) {
@@ -43,7 +44,7 @@ void ensure_partition(pg::Session& session, const Chain& chain, const Partition&
     if (!exists(db, parent)) {
       db.script(fmt::format(R"(CREATE TABLE {0} (LIKE {1}) PARTITION BY RANGE (block_number);
                                ALTER TABLE {1} ATTACH PARTITION {0} FOR VALUES IN ({2}))",
-                            parent, to_string(partition.task), chain.id));
+                            parent, dataset_of(chain.id, partition.task).table.name, chain.id));
     }
     if (!exists(db, partition.name)) {
       db.script(fmt::format(R"(CREATE TABLE {0} (LIKE {1});

@@ -7,6 +7,12 @@ namespace {
 constexpr size_t most_waiting_bytes = 4 << 20;
 constexpr size_t most_batch_chunks = 64;
 
+size_t byte_count(const std::vector<Chunk>& chunks) {
+  size_t bytes = 0;
+  for (const Chunk& chunk : chunks) bytes += chunk.rows->byte_count();
+  return bytes;
+}
+
 }  // namespace
 
 // COPY keeps one core of the server busy for each connection. One more fills the waits for the disk.
@@ -22,13 +28,13 @@ Writer::Writer(const pg::Database& database, unsigned connections, pg::Use use, 
   }
 }
 
-bool Writer::submit(Chunk chunk, const std::stop_token& stop) {
-  const size_t bytes = chunk.byte_count();
+bool Writer::submit(std::vector<Chunk> chunks, const std::stop_token& stop) {
+  const size_t bytes = byte_count(chunks);
   const auto has_room = [&] { return waiting_.empty() || waiting_bytes_ + bytes <= most_waiting_bytes; };
   std::unique_lock lock(mutex_);
   if (!changed_.wait(lock, stop, has_room)) return false;
   waiting_bytes_ += bytes;
-  waiting_.push_back(std::move(chunk));
+  waiting_.push_back(std::move(chunks));
   changed_.notify_all();
   return true;
 }
@@ -49,10 +55,11 @@ std::vector<Chunk> Writer::take_batch(const std::stop_token& stop) {
   std::vector<Chunk> batch;
   if (!changed_.wait(lock, stop, [this] { return !waiting_.empty(); }) || stop.stop_requested()) return batch;
   RangeSet blocks;
-  while (!waiting_.empty() && batch.size() < most_batch_chunks && !blocks.overlaps(waiting_.front().blocks)) {
-    blocks.add(waiting_.front().blocks);
-    waiting_bytes_ -= waiting_.front().byte_count();
-    batch.push_back(std::move(waiting_.front()));
+  while (!waiting_.empty() && batch.size() < most_batch_chunks &&
+         !blocks.overlaps(waiting_.front().front().blocks)) {
+    blocks.add(waiting_.front().front().blocks);
+    waiting_bytes_ -= byte_count(waiting_.front());
+    std::ranges::move(waiting_.front(), std::back_inserter(batch));
     waiting_.pop_front();
   }
   ++batches_in_hand_;

@@ -1,47 +1,36 @@
 #include "broker_worker.hpp"
 
+#include <unistd.h>
 #include "ethidx/base/log.hpp"
+#include "ethidx/base/process.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/coverage/dead_tasks.hpp"
 
 namespace ethidx::sync {
 namespace {
 
-constexpr auto workshop_tick = 100ms;
+constexpr auto broker_worker_tick = 100ms;
 constexpr auto between_reports = 500ms;
 constexpr auto between_refreshes = 5s;
 constexpr auto patience_with_endpoints = 3s;
 constexpr auto between_warnings = 1min;
 constexpr size_t most_deaths_in_log = 10;
-constexpr auto pause_after_fork = 100ms;
-constexpr size_t most_refusals = 8;
 
-RunOptions served_by_broker(RunOptions options, ChainId chain_id) {
-  options.make_transport = [&broker = *options.broker, chain_id](size_t capacity) {
-    return broker.transport_for(chain_id, capacity);
-  };
-  return options;
-}
-
-// Another endpoint may be on the right fork. If the stored blocks are the orphans, only a planner mends that.
-void settle(const Job& /*job*/, Delivery& delivery, const store::WriteResult& result,
-            std::optional<RpcId> endpoint) {
-  if (result.outcome == store::WriteResult::Outcome::stored) return delivery.ack();
-  Task again = delivery.task();
-  again.avoid(endpoint.value_or(0));
-  if (again.failed_on.size() < most_refusals) return delivery.retry({again}, pause_after_fork);
-  again.is_foreign
-      ? delivery.dead_letter("they do not fit the stored blocks, which `ethidx retry` checks first")
-      : delivery.ack();
+std::string process_name() {
+  return fmt::format("{}-{}", host_name(), getpid());
 }
 
 }  // namespace
 
-BrokerWorker::Bench::Bench(Run& run, HeadPoller& lookout, Lane lane)
-    : intake(run, lookout),
-      crew(run, {},
-           {lane, SIZE_MAX, lane == Lane::head ? 1 : store::Writer::connections_for_bulk(),
-            storing(run.chain()), settle, std::bind_front(&TaskResolver::take_up, &intake)}) {}
+// The planner reads from the database what was stored, so it need not be told.
+BrokerWorker::LaneWorkers::LaneWorkers(Run& run, HeadPoller& poller, Lane lane)
+    : resolver(run, poller),
+      pool(run, {.lane = lane,
+                 .transport = run.options.broker->transport_for(run.chain().id, SIZE_MAX),
+                 .handler = storing(run.chain()),
+                 .resolve = std::bind_front(&TaskResolver::resolve, &resolver),
+                 .on_written = [](auto&...) {},
+                 .process = process_name()}) {}
 
 std::unique_ptr<BrokerWorker> BrokerWorker::open(Run& run) {
   return run.options.broker != nullptr && run.options.workers != 0 ? std::make_unique<BrokerWorker>(run)
@@ -51,16 +40,16 @@ std::unique_ptr<BrokerWorker> BrokerWorker::open(Run& run) {
 BrokerWorker::BrokerWorker(Run& run)
     : chain_(run.database, run.endpoints, run.group),
       run_{run.database, run.endpoints, run.decoder,        run.metrics,
-           run.board,    run.group,     chain_.canonical(), served_by_broker(run.options, run.chain().id)},
+           run.board,    run.group,     chain_.canonical(), run.options},
       manager_(run.group.spawn([this](const std::stop_token& stop) { manage(stop); })),
       refresher_(run.group.spawn([this](const std::stop_token& stop) {
         const std::unique_ptr<ChainSource> source = run_.endpoints.make_source();
-        while (sleep_for(between_refreshes, stop)) lookout_.refresh(run_.tip().head, *source, stop);
+        while (sleep_for(between_refreshes, stop)) poller_.refresh(run_.tip().head, *source, stop);
       })) {}
 
 BrokerWorker::~BrokerWorker() {
   manager_ = {};
-  for (Bench* const bench : {&head_, &backfill_}) bench->crew.dismiss();
+  for (LaneWorkers* const lane : {&head_, &backfill_}) lane->pool.stop_threads();
   try {
     const Deadline briefly(2s);
     pg::Session session(run_.database, briefly.token());
@@ -77,25 +66,25 @@ void BrokerWorker::manage(const std::stop_token& stop) {
   Instant next_report;
   int reported_threads = -1;
   do {
-    const int threads = staff();
+    const int threads = update_threads();
     record_dead(session);
     if (std::exchange(reported_threads, threads) == threads && Clock::now() < next_report) continue;
     next_report = Clock::now() + between_reports;
     session.run([&](pg::Connection& db) {
       store::save_worker_report(db, process_name(), run_.chain().id,
-                                {threads, backfill_.crew.is_storing(), run_.options.broker->tasks_in_hand()});
+                                {threads, backfill_.pool.is_storing(), run_.options.broker->tasks_in_hand()});
     });
-  } while (sleep_for(workshop_tick, stop));
+  } while (sleep_for(broker_worker_tick, stop));
 }
 
 // With no endpoint it would only keep tasks from processes that have one.
-int BrokerWorker::staff() {
+int BrokerWorker::update_threads() {
   if (std::ranges::any_of(run_.endpoints.pool().snapshot(), &pool::Endpoint::is_up)) {
     served_at_ = Clock::now();
-    for (Bench* const bench : {&head_, &backfill_}) bench->crew.start();
+    for (LaneWorkers* const lane : {&head_, &backfill_}) lane->pool.start_threads();
   }
-  if (Clock::now() - served_at_ < patience_with_endpoints) return backfill_.crew.size;
-  for (Bench* const bench : {&head_, &backfill_}) bench->crew.dismiss();
+  if (Clock::now() - served_at_ < patience_with_endpoints) return backfill_.pool.size;
+  for (LaneWorkers* const lane : {&head_, &backfill_}) lane->pool.stop_threads();
   if (Clock::now() >= next_warning_) {
     next_warning_ = Clock::now() + between_warnings;
     const std::string reasons = join(endpoints::describe_endpoints(run_.endpoints.pool()), "; ");
@@ -108,8 +97,8 @@ int BrokerWorker::staff() {
 void BrokerWorker::record_dead(pg::Session& session) {
   if (Clock::now() - deaths_since_ > between_warnings)
     std::tie(deaths_since_, deaths_) = std::pair(Clock::now(), 0);
-  for (Bench* const bench : {&head_, &backfill_}) {
-    for (const DeadTask& dead : bench->crew.take_dead()) {
+  for (LaneWorkers* const lane : {&head_, &backfill_}) {
+    for (const DeadTask& dead : lane->pool.setup.transport->take_dead()) {
       const Task& task = dead.task;
       log::write(++deaths_ <= most_deaths_in_log ? log::Level::error : log::Level::debug,
                  fmt::format("the task for blocks {} goes to the dead queue: {}", to_string(task.blocks),

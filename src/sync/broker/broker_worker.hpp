@@ -1,7 +1,6 @@
 #pragma once
 
 #include "ethidx/chain/live_chain.hpp"
-#include "execute/local_executor.hpp"
 #include "task_resolver.hpp"
 
 namespace ethidx::sync {
@@ -18,23 +17,23 @@ class BrokerWorker {
   BrokerWorker& operator=(const BrokerWorker&) = delete;
 
  private:
-  struct Bench {
-    Bench(Run& run, HeadPoller& lookout, Lane lane);
+  struct LaneWorkers {
+    LaneWorkers(Run& run, HeadPoller& poller, Lane lane);
 
-    TaskResolver intake;
-    LocalExecutor crew;
+    TaskResolver resolver;
+    WorkerPool pool;
   };
 
   void manage(const std::stop_token& stop);
-  /// Returns the number of threads that take backfill tasks.
-  int staff();
+  /// Starts or stops the threads. Returns the number of those that take backfill tasks.
+  int update_threads();
   void record_dead(pg::Session& session);
 
   chain::LiveChain chain_;  ///< Its tip is the database's, since a task may be of any planner.
   Run run_;
-  HeadPoller lookout_{run_};
-  Bench head_{run_, lookout_, Lane::head};
-  Bench backfill_{run_, lookout_, Lane::backfill};
+  HeadPoller poller_{run_};
+  LaneWorkers head_{run_, poller_, Lane::head};
+  LaneWorkers backfill_{run_, poller_, Lane::backfill};
   Instant served_at_ = Clock::now();
   Instant next_warning_;
   size_t deaths_ = 0;

@@ -5,7 +5,7 @@
 namespace ethidx::sync {
 namespace {
 
-constexpr auto lookout_patience = 3s;
+constexpr auto head_poll_patience = 3s;
 
 using Endpoints = std::vector<pool::Endpoint>;
 
@@ -55,7 +55,7 @@ void HeadPoller::refresh(BlockNumber head, ChainSource& source, const std::stop_
 
 std::optional<BlockNumber> HeadPoller::ask_head(RpcId id, ChainSource& source, const std::stop_token& stop) {
   pool::Pool& pool = run_.endpoints.pool();
-  const std::unique_ptr<pool::Contact> contact = pool.contact(id, lookout_patience, stop);
+  const std::unique_ptr<pool::Contact> contact = pool.contact(id, head_poll_patience, stop);
   if (!contact) return std::nullopt;
   Position position;
   const std::optional<Refusal> refusal = endpoints::refusal_of(*contact, stop, [&] {

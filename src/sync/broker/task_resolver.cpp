@@ -4,6 +4,7 @@
 #include "ethidx/store/catalog/chains.hpp"
 #include "ethidx/store/catalog/streams.hpp"
 #include "ethidx/store/coverage/coverage.hpp"
+#include "plan/fetch_plan.hpp"
 
 namespace ethidx::sync {
 namespace {
@@ -15,34 +16,70 @@ constexpr int64_t believable_lead_of_publisher = 1000;
 constexpr int most_waits_for_head = 5;
 constexpr auto wait_for_head = 2s;
 
+/// Why no worker could do the task, if none could. Only another program publishes such a one.
+std::optional<std::string> fault_in(const Task& task) {
+  const store::Dataset* const dataset = store::find_dataset(task.chain_id, task.code);
+  const bool needs_proof = task.levels && task.levels->most != Verification::checked;
+  if (!family_of(task.chain_id).has_proofs && (dataset == nullptr || needs_proof))
+    return "on Aptos there are only events, at the level checked";
+  if (dataset == nullptr) return fmt::format("the task code '{}' is unknown", to_string(task.code));
+  if (!dataset->table.takes_filter && task.stream != "all")
+    return fmt::format("the task {} takes no filter, so its stream is all", to_string(task.code));
+  return std::nullopt;
+}
+
 }  // namespace
 
-std::shared_ptr<const Assignment> TaskResolver::take_up(Delivery& delivery, ChainSource& source,
-                                                        const std::stop_token& stop) {
+ResolvedTask TaskResolver::resolve(Delivery& delivery, ChainSource& source, const std::stop_token& stop) {
   const Task& task = delivery.task();
   std::unique_lock lock(mutex_);
-  if (task.chain_id != run_.chain().id) return turn_away(delivery), nullptr;
-  std::optional<Brief> brief = session_.run([&](pg::Connection& db) { return read_brief(db, task); });
-  if (!brief) {
+  if (task.chain_id != run_.chain().id) return turn_away(delivery), ResolvedTask();
+  if (const std::optional<std::string> fault = fault_in(task))
+    return delivery.dead_letter(*fault), ResolvedTask();
+
+  std::optional<StreamState> state = read_stream(task);
+  JobGroup jobs;
+  if (!task.other_streams.empty() && !add_other_streams(delivery, state.value_or(StreamState()), jobs))
+    return {};
+  if (!state) {
     delivery.dead_letter(fmt::format("{} has no stream '{}'", run_.chain().name, printable(task.stream, 60)));
-    return nullptr;
+    return {};
   }
-  const Job& job = brief->assignment.job;
-  if (task.is_foreign && !admit_foreign(delivery, *brief, source, stop)) return nullptr;
+  store::ChainRecord chain = read_chain();
+  if (task.is_foreign && !admit_foreign(delivery, *state, chain, source, stop)) return {};
   // It has outlived its plan, as when its stream was edited. What a follower wants is recorded a moment late.
-  if (!brief->chain.is_followed && !brief->wanted.empty() && !brief->wanted.overlaps(task.blocks))
-    return delivery.ack(), nullptr;
-  if (!skip_covered(delivery, brief->missing) || !stay_behind_parent(delivery, job)) return nullptr;
+  if (!chain.is_followed && !state->wanted.empty() && !state->wanted.overlaps(task.blocks))
+    return delivery.ack(), ResolvedTask();
+  if (!skip_covered(delivery, state->missing) || !stay_behind_parent(delivery, *state->job)) return {};
   lock.unlock();
 
-  const BlockNumber last = brief->chain.is_followed ? max_block : task.blocks.to;
-  lookout_.expect({task.blocks.from, last}, brief->wanted.span());
-  if (!lookout_.find(task.blocks.from, job.levels.most, task.failed_on, source, stop)) {
+  poller_.expect({task.blocks.from, chain.is_followed ? max_block : task.blocks.to}, state->wanted.span());
+  if (!poller_.find(task.blocks.from, state->job->levels.most, task.failed_on, source, stop)) {
     delivery.retry({task}, wait_for_block);
-    return nullptr;
+    return {};
   }
-  run_.canonical.take_tip({std::max(brief->chain.head, task.blocks.to), brief->chain.finalized});
-  return std::make_shared<Assignment>(std::move(brief->assignment));
+  run_.canonical.take_tip({std::max(chain.head, task.blocks.to), chain.finalized});
+  jobs.insert(jobs.begin(), state->job);
+  return {.jobs = std::move(jobs), .others_may_serve = chain.has_endpoints_elsewhere};
+}
+
+// Streams that no longer lack the same blocks, as after an edit, go on as a task each.
+bool TaskResolver::add_other_streams(Delivery& delivery, const StreamState& first, JobGroup& jobs) {
+  const Task& task = delivery.task();
+  const auto can_share = [&](const StreamState& state) {
+    return state.job && !state.job->factory && state.job->dataset->table.shares_fetches &&
+           state.missing == first.missing;
+  };
+  bool is_shared = can_share(first);
+  for (size_t i = 0; is_shared && i < task.other_streams.size(); ++i) {
+    const StreamState other = read_stream(task.for_stream(task.other_streams[i])).value_or(StreamState());
+    is_shared = can_share(other);
+    jobs.push_back(other.job);
+  }
+  if (is_shared) return true;
+  std::vector<Task> alone;
+  for (std::string& stream : task.streams()) alone.push_back(task.for_stream(std::move(stream)));
+  return delivery.retry(std::move(alone), 0s), false;
 }
 
 void TaskResolver::turn_away(Delivery& delivery) {
@@ -57,40 +94,41 @@ void TaskResolver::turn_away(Delivery& delivery) {
   if (delivery.redelivered()) delivery.retry({delivery.task()}, rest_of_stray);
 }
 
-std::optional<TaskResolver::Brief> TaskResolver::read_brief(pg::Connection& db, const Task& task) {
-  std::optional<store::Want> want = store::want_for(db, task);
-  if (!want && task.stream == "all") want = {store::register_stream(db, {0, task.chain_id, task.stream})};
-  if (!want) return std::nullopt;
+std::optional<TaskResolver::StreamState> TaskResolver::read_stream(const Task& task) {
+  return session_.run([&](pg::Connection& db) -> std::optional<StreamState> {
+    std::optional<store::Want> want = store::want_for(db, task);
+    if (!want && task.stream == "all") want = {store::register_stream(db, {0, task.chain_id, task.stream})};
+    if (!want) return std::nullopt;
 
-  Brief brief{assignment_for(db, want->stream_id, task), want->blocks,
-              store::chain_record(db, task.chain_id)};
-  Job& job = brief.assignment.job;
-  job.joins_transactions = want->has_transactions;
-  brief.missing = store::uncovered_blocks(db, want->stream_id, task.code, {task.blocks}, job.levels.least);
-  brief.assignment.reusable = find_reusable(db, job, task.blocks, streams_);
-  brief.assignment.suspects = suspects_of(job, store::suspect_ranges(db, task.chain_id, task.blocks));
-  brief.assignment.others_may_serve = brief.chain.has_endpoints_elsewhere;
-  return brief;
+    const auto job = std::make_shared<Job>(job_for(db, want->stream_id, task));
+    job->joins_transactions = want->has_transactions;
+    read_circumstances(db, *job, task.blocks, store::suspect_ranges(db, task.chain_id, task.blocks),
+                       streams_);
+    return StreamState{
+        job, want->blocks,
+        store::uncovered_blocks(db, want->stream_id, task.code, {task.blocks}, job->levels.least)};
+  });
 }
 
-const Assignment& TaskResolver::assignment_for(pg::Connection& db, StreamId stream_id, const Task& task) {
+Job TaskResolver::job_for(pg::Connection& db, StreamId stream_id, const Task& task) {
   if (std::ranges::count(streams_, stream_id, &Stream::id) == 0)
     streams_ = store::load_streams(db, task.chain_id);
   const Stream& stream = *std::ranges::find(streams_, stream_id, &Stream::id);
-  const LevelBounds levels = task.levels.value_or(level_bounds(stream, std::nullopt));
-  const AssignmentKey key{{stream_id, task.code}, levels.least, levels.most, levels.cross_checked};
-  if (!assignments_.contains(key)) assignments_[key] = {{stream, task.code, {all_blocks}, levels}};
-  return assignments_[key];
+  const LevelBounds levels = task.levels.value_or(level_bounds(stream, task.code, std::nullopt));
+  return jobs_
+      .try_emplace({{stream_id, task.code}, levels.least, levels.most, levels.cross_checked}, stream,
+                   task.code, RangeSet{all_blocks}, levels)
+      .first->second;
+}
+
+store::ChainRecord TaskResolver::read_chain() {
+  return session_.run([&](pg::Connection& db) { return store::chain_record(db, run_.chain().id); });
 }
 
 // From now on its blocks are wanted, so that they show as a gap should the task be lost.
-bool TaskResolver::admit_foreign(Delivery& delivery, Brief& brief, ChainSource& source,
-                                 const std::stop_token& stop) {
+bool TaskResolver::admit_foreign(Delivery& delivery, StreamState& state, store::ChainRecord& chain,
+                                 ChainSource& source, const std::stop_token& stop) {
   Task task = delivery.task();
-  if (is_aptos(task.chain_id) &&
-      (task.code != TaskCode::events || brief.assignment.job.levels.least != Verification::checked))
-    return delivery.dead_letter("on Aptos there are only events, at the level checked"), false;
-  const store::ChainRecord& chain = brief.chain;
   if (task.blocks.to > chain.finalized && !chain.is_followed) {
     try {
       catch_up_with_chain(task.blocks.to, source, stop);
@@ -101,7 +139,8 @@ bool TaskResolver::admit_foreign(Delivery& delivery, Brief& brief, ChainSource& 
                                              : delivery.dead_letter(error.what());
       return false;
     }
-    brief = session_.run([&](pg::Connection& db) { return read_brief(db, task); }).value_or(brief);
+    state = read_stream(task).value_or(state);
+    chain = read_chain();
   }
   if (task.blocks.to > chain.head) {
     const bool may_come =
@@ -110,18 +149,18 @@ bool TaskResolver::admit_foreign(Delivery& delivery, Brief& brief, ChainSource& 
              : delivery.dead_letter(fmt::format("it ends past the head, which is block {}", chain.head));
     return false;
   }
-  const StreamId stream_id = brief.assignment.job.stream->id;
+  const StreamId stream_id = state.job->stream->id;
   session_.run([&](pg::Connection& db) { store::add_wanted(db, stream_id, task.code, task.blocks); });
-  brief.wanted.add(task.blocks);
+  state.wanted.add(task.blocks);
   return true;
 }
 
 // With no follower, nothing else would notice a reorg of the blocks that earlier tasks have stored.
 void TaskResolver::catch_up_with_chain(BlockNumber needed, ChainSource& source, const std::stop_token& stop) {
-  lookout_.find(needed, Verification::checked, {}, source, stop);
+  poller_.find(needed, Verification::checked, {}, source, stop);
   const chain::Tip tip = run_.canonical.survey(needed);
   run_.canonical.take_tip(tip);
-  if (!is_aptos(run_.chain().id)) {
+  if (family_of(run_.chain().id).has_forks) {
     run_.canonical.require_final_blocks(tip.head);
     run_.canonical.reconcile(false);
     run_.canonical.anchor({tip.finalized, tip.head});

@@ -1,13 +1,13 @@
 #include "bookmark.hpp"
 
+#include "ethidx/datasets/aptos_events.hpp"
 #include "ethidx/store/coverage/coverage.hpp"
-#include "ethidx/store/write/aptos_events.hpp"
 
 namespace ethidx::sync {
 
 Bookmark find_bookmark(Guarded<pg::Session>& session, const Stream& stream, BlockNumber version) {
-  const std::optional<store::StoredEvent> last =
-      session.lock()->run([&](pg::Connection& db) { return store::last_event_before(db, stream, version); });
+  const std::optional<datasets::StoredEvent> last = session.lock()->run(
+      [&](pg::Connection& db) { return datasets::last_event_before(db, stream, version); });
   const auto is_covered_to = [&session, id = stream.id, from = last ? last->version : 0](BlockNumber to) {
     const BlockRange between{from, to};
     return between.empty() || session.lock()->run([&](pg::Connection& db) {

@@ -1,5 +1,6 @@
 #include "ethidx/sync/decoder.hpp"
 
+#include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/signatures/library.hpp"
@@ -31,22 +32,13 @@ Decoder::Decoder(const pg::Database& database, const Chain& chain, const Decodin
   }));
 }
 
-EventCounts Decoder::encode(const std::vector<Log>& logs, store::Chunk& chunk, const std::stop_token& stop,
-                            bool urgent) {
+store::LogDecoder Decoder::prepare(const std::vector<Log>& logs, const std::stop_token& stop, bool urgent) {
   cache_.prepare(logs, stop, urgent);
-  chunk.abi_revision = catalog_.abi_revision();
+  const int64_t abi_revision = catalog_.abi_revision();
   catalog_.store_declarations_of(logs);
-  EventCounts counts;
-  std::set<Hash32> unknown;
-  DecodedLog decoded;
-  for (const Log& log : logs) {
-    catalog_.decode(log.body, log.key.block_number, decoded);
-    chunk.rows.add(chain_id_, log, decoded);
-    ++counts[decoded.event_name];
-    if (decoded.event_name.empty() && log.body.topic_count > 0) unknown.insert(log.body.topic_slots[0]);
-  }
-  std::ranges::copy_if(unknown, std::back_inserter(chunk.unknown_topics), signatures::may_be_signature);
-  return counts;
+  return {abi_revision, [this](const Log& log, DecodedLog& decoded) {
+            catalog_.decode(log.body, log.key.block_number, decoded);
+          }};
 }
 
 void Decoder::catch_up() {
@@ -55,7 +47,10 @@ void Decoder::catch_up() {
 
 int64_t Decoder::decode_due_rows() {
   views_.refresh();
-  return redecoder_.run_due([this] { views_.refresh(); });
+  return redecoder_.run_due([this] {
+    Heartbeat::beat();
+    views_.refresh();
+  });
 }
 
 int64_t Decoder::finish() {

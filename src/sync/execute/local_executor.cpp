@@ -2,75 +2,87 @@
 
 #include <unistd.h>
 
-#include "ethidx/base/process.hpp"
-#include "worker.hpp"
-
 namespace ethidx::sync {
 namespace {
 
-constexpr int most_default_workers = 64;
-constexpr int most_head_workers = 4;
+// A task that waits at the head is soon out of date: more blocks will have come that it could have had.
+constexpr size_t head_queue_capacity = 1;
+constexpr size_t backfill_queue_capacity = 2;
 constexpr auto last_commit_patience = 3s;
-
-/// Enough for every endpoint that is up and every core, and to fill the round trips to a lone one.
-int default_workers(const std::vector<pool::Endpoint>& endpoints) {
-  int up = 0;
-  int slots = 0;
-  for (const pool::Endpoint& endpoint : endpoints) {
-    up += endpoint.is_up() ? 1 : 0;
-    slots += endpoint.is_up() ? endpoint.config.slots : 0;
-  }
-  const int wanted = std::max({up, static_cast<int>(std::thread::hardware_concurrency()), default_slots});
-  return std::clamp(std::min(wanted, slots), 1, most_default_workers);
-}
 
 }  // namespace
 
-LocalExecutor::LocalExecutor(Run& of, std::vector<Assignment> work, Terms agreed)
-    : Executor(of, std::move(work)),
-      terms(std::move(agreed)),
-      transport(run.options.make_transport(terms.queue_capacity)),
-      writer(run.database, terms.connections, terms.lane == Lane::head ? pg::Use::brief : pg::Use::bulk,
-             terms.handler,
-             [&group = run.group](const std::exception_ptr& failure) { group.fail(failure); }) {}
+LocalExecutor::LocalExecutor(Run& run, Lane lane, TaskListener& listener, store::ChunkHandler handler)
+    : lane_(lane),
+      listener_(listener),
+      workers_(run, {.lane = lane,
+                     .transport = run.options.make_transport(lane == Lane::head ? head_queue_capacity
+                                                                                : backfill_queue_capacity),
+                     .handler = std::move(handler),
+                     .resolve = [this](Delivery& delivery, ChainSource&,
+                                       const std::stop_token&) { return resolve(delivery); },
+                     .on_written =
+                         [&listener](const Task& task, const Job& job, const RangeSet& stored,
+                                     const RangeSet& refused) {
+                           listener.note_refused(task.ticket, job, refused);
+                           listener.note_stored(task.ticket, job, stored);
+                         },
+                     .process = std::to_string(getpid())}) {}
 
-void LocalExecutor::start() {
-  const std::optional<int> asked = run.options.workers;
-  const int wanted = terms.lane == Lane::head
-                         ? std::min(most_head_workers, asked.value_or(most_head_workers))
-                         : asked.value_or(default_workers(run.endpoints.pool().snapshot()));
-  for (size = std::max<int>(size, wanted); static_cast<int>(workers_.size()) < wanted;) {
-    const std::string process = terms.take_up ? process_name() : std::to_string(getpid());
-    const std::string name =
-        fmt::format("{}-{}-{}", terms.lane == Lane::head ? "head" : "worker", process, workers_.size() + 1);
-    workers_.push_back(
-        run.group.spawn([this, name](const std::stop_token& stop) { Worker(*this, name).work(stop); }));
+void LocalExecutor::tend(bool is_needed) {
+  flush();
+  if (is_needed) workers_.start_threads();
+  // Stopping a busy worker would mean waiting for it.
+  if (!is_needed && workers_.busy == 0) workers_.stop_threads();
+  for (const DeadTask& dead : workers_.setup.transport->take_dead()) {
+    for (const auto& job : look_up(dead.task).jobs) listener_.note_dead(dead.task.ticket, *job, dead);
   }
 }
 
 void LocalExecutor::stop() {
-  dismiss();
-  writer.wait_until_idle(last_commit_patience);
+  workers_.stop_threads();
+  workers_.writer.wait_until_idle(last_commit_patience);
+  tend(false);
 }
 
-void LocalExecutor::dismiss() {
-  for (std::jthread& worker : workers_) worker.request_stop();
-  workers_.clear();
-  decoding = 0;
+void LocalExecutor::publish(const ScheduledTask& task) {
+  (*open_.lock())[task.ticket].jobs = task.jobs;
+  waiting_.push_back(task.message());
+  flush();
 }
 
-void LocalExecutor::publish(const Job& job, BlockRange blocks, const std::stop_token& stop) {
-  if (!transport->publish(job.task_for(blocks), terms.lane, stop)) throw Cancelled();
+// A worker that splits its task may have filled the queue since `has_room`, and the dispatcher must not wait.
+void LocalExecutor::flush() {
+  std::stop_source at_once;
+  at_once.request_stop();
+  while (!waiting_.empty() && workers_.setup.transport->publish(waiting_.front(), lane_, at_once.get_token()))
+    waiting_.pop_front();
 }
 
-std::string process_name() {
-  return fmt::format("{}-{}", host_name(), getpid());
+void LocalExecutor::cancel(Ticket ticket) {
+  auto task = open_.lock()->extract(ticket);
+  if (task) task.mapped().cancellation.request_stop();
 }
 
-store::ChunkHandler storing(const Chain& chain) {
-  return [&chain](pg::Session& session, std::span<const store::Chunk> chunks) {
-    return store::store_chunks(session, chain, chunks);
-  };
+ResolvedTask LocalExecutor::look_up(const Task& task) const {
+  const auto open = open_.lock();
+  const auto found = open->find(task.ticket);
+  if (found == open->end()) return {};
+  ResolvedTask resolved{found->second.jobs, found->second.cancellation.get_token()};
+  // A task is either for all the jobs that it was published with, or for one of them.
+  if (task.other_streams.empty())
+    std::erase_if(resolved.jobs, [&](const auto& job) { return job->stream->name != task.stream; });
+  return resolved;
+}
+
+ResolvedTask LocalExecutor::resolve(Delivery& delivery) {
+  listener_.note_room();
+  ResolvedTask resolved = look_up(delivery.task());
+  if (resolved.jobs.empty()) delivery.ack();
+  // The count is of each job's blocks, and a shared fetch gets them for all its jobs at once.
+  if (!resolved.jobs.empty())
+    resolved.blocks_left = workers_.run.metrics.progress().blocks_left / std::ssize(resolved.jobs);
+  return resolved;
 }
 
 }  // namespace ethidx::sync

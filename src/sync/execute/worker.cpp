@@ -3,6 +3,7 @@
 #include "bookmark.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/endpoints/reaction.hpp"
+#include "pending_commit.hpp"
 
 namespace ethidx::sync {
 namespace {
@@ -10,6 +11,34 @@ namespace {
 // One task in hand, and the others waiting for their commit.
 constexpr int prefetch = 4;
 constexpr auto wait_for_others = 300ms;
+
+/// Adds one to a counter for as long as it exists.
+class Counted {
+ public:
+  explicit Counted(std::atomic<int>& counter) : counter_(counter) { ++counter_; }
+  ~Counted() { --counter_; }
+  Counted(const Counted&) = delete;
+  Counted& operator=(const Counted&) = delete;
+
+ private:
+  std::atomic<int>& counter_;
+};
+
+/// A shared task is first tried for each stream alone, since the fault may be with one stream's logs.
+void give_up(Delivery& delivery, std::string reason) {
+  const Task& task = delivery.task();
+  if (task.other_streams.empty()) return delivery.dead_letter(std::move(reason));
+  std::vector<Task> alone;
+  for (std::string& stream : task.streams()) alone.push_back(task.for_stream(std::move(stream)));
+  delivery.retry(std::move(alone), 0s);
+}
+
+Fetched part_for(const Job& job, const Fetched& shared) {
+  Fetched own;
+  std::ranges::copy_if(shared.logs, std::back_inserter(own.logs),
+                       [&](const Log& log) { return job.stream->filter.matches(log.body); });
+  return own;
+}
 
 /// Hands back the blocks after `last`. A handle's come as one task, so they are halved to spread the work.
 void cut_short(Delivery& delivery, const Stream& stream, BlockNumber last) {
@@ -34,9 +63,9 @@ bool note_pruned_events(pool::Pool& pool, const pool::Offer& offer, const Stream
 }  // namespace
 
 void Worker::work(const std::stop_token& stop) {
-  const std::unique_ptr<Consumer> consumer = crew_.transport->consume(crew_.terms.lane, prefetch);
+  const std::unique_ptr<Consumer> consumer = workers_.setup.transport->consume(workers_.setup.lane, prefetch);
   try {
-    while (std::unique_ptr<Delivery> delivery = consumer->receive(stop)) handle(std::move(delivery), stop);
+    while (std::unique_ptr<Delivery> delivery = consumer->receive(stop)) take_up(std::move(delivery), stop);
   } catch (const Cancelled&) {
     throw;
   } catch (const std::exception& failure) {
@@ -45,104 +74,115 @@ void Worker::work(const std::stop_token& stop) {
   }
 }
 
-void Worker::handle(std::unique_ptr<Delivery> delivery, const std::stop_token& stop) {
+void Worker::take_up(std::unique_ptr<Delivery> delivery, const std::stop_token& stop) {
+  const Counted busy(workers_.busy);
+  const ResolvedTask resolved = workers_.setup.resolve(*delivery, *source_, stop);
+  if (resolved.jobs.empty()) return;
+
+  StopGroup of_task(stop);
+  const std::stop_callback if_cancelled(resolved.cancelled, [&] { of_task.stop(); });
+  try {
+    handle(std::move(delivery), resolved, of_task.token());
+  } catch (const Cancelled&) {
+    // The delivery comes again, and is then found to be of a task that is cancelled.
+    if (stop.stop_requested() || !resolved.cancelled.stop_requested()) throw;
+  }
+}
+
+void Worker::handle(std::unique_ptr<Delivery> delivery, const ResolvedTask& resolved,
+                    const std::stop_token& stop) {
   const Task& task = delivery->task();
-  const LocalExecutor::TakeUp& take_up = crew_.terms.take_up;
-  const std::shared_ptr<const Assignment> taken = take_up ? take_up(*delivery, *source_, stop) : nullptr;
-  if (take_up && !taken) return;
-  const Assignment& assignment = taken ? *taken : crew_.assignment_for(task);
-  const Job& job = assignment.job;
-  const Order order = assignment.order_for(task.blocks);
-  delivery->keep_first(order.blocks.size());
-  if (order.is_void) {
-    const Verification level = std::max(job.levels.least, order.disputed_at.value_or(job.levels.least));
-    const bool is_confirmed = job.levels.cross_checked || order.disputed_at;
-    return submit(std::move(delivery), job, order, {.provenance = {level, std::nullopt, is_confirmed}}, stop);
+  const Job& job = *resolved.jobs.front();
+  const FetchPlan plan = plan_fetch(resolved.jobs, task.blocks);
+  delivery->keep_first(plan.blocks.size());
+  if (plan.is_void) {
+    const Verification level = std::max(job.levels.least, plan.disputed_at.value_or(job.levels.least));
+    const bool is_confirmed = job.levels.cross_checked || plan.disputed_at;
+    return submit(std::move(delivery), plan, {.provenance = {level, std::nullopt, is_confirmed}}, stop);
   }
 
-  pool::Need need{order.blocks,   job.levels, !order.filter.addresses.empty(),
+  pool::Need need{plan.blocks,    job.levels, plan.request(plan.blocks, {}).needs_no_open_search(),
                   task.failed_on, endpoint_,  is_urgent_};
   if (job.stream->is_handle()) need.handle = job.stream->id;
-  need.liars = order.liars;
-  if (order.disputed_at)
-    need.levels = {std::max(job.levels.least, *order.disputed_at), Verification::receipts, true};
+  need.liars = plan.liars;
+  if (plan.disputed_at)
+    need.levels = {std::max(job.levels.least, *plan.disputed_at), Verification::receipts, true};
   auto choice = run_.endpoints.pool().acquire(need, stop);
   if (auto* hopeless = std::get_if<pool::Hopeless>(&choice)) {
     delivery->keep_first(hopeless->blocks.size());
-    if (assignment.others_may_serve) return delivery->retry({task}, wait_for_others);
-    assignment.pace->note_unserved(hopeless->blocks.size());
-    return delivery->dead_letter(std::move(hopeless->reasons));
+    if (resolved.others_may_serve) return delivery->retry({task}, wait_for_others);
+    workers_.sizer_for(plan.jobs).note_unserved(hopeless->blocks.size());
+    return give_up(*delivery, std::move(hopeless->reasons));
   }
   auto& lease = std::get<std::unique_ptr<pool::Lease>>(choice);
   begin_execution(lease->id());
-  std::optional<FetchResult> haul = fetch(*delivery, assignment, order, *lease, stop);
+  std::optional<FetchResult> result = fetch(*delivery, resolved, plan, *lease, stop);
   lease.reset();
-  if (!haul || !cross_check(*delivery, job, order, *haul, stop)) return;
-  run_.endpoints.pool().succeeded(haul->offer);
+  if (!result || !cross_check(*delivery, plan, *result, stop)) return;
+  run_.endpoints.pool().succeeded(result->offer);
   run_.endpoints.save_lies(stop);
   if (!is_urgent_) run_.metrics.note_progress();
-  submit(std::move(delivery), job, order, std::move(*haul), stop);
+  submit(std::move(delivery), plan, std::move(*result), stop);
 }
 
-std::optional<Worker::FetchResult> Worker::fetch(Delivery& delivery, const Assignment& assignment,
-                                                 const Order& order, pool::Lease& lease,
+std::optional<Worker::FetchResult> Worker::fetch(Delivery& delivery, const ResolvedTask& resolved,
+                                                 const FetchPlan& plan, pool::Lease& lease,
                                                  const std::stop_token& stop) {
   pool::Offer offer = lease.offer();
-  SliceSizer& pace = *assignment.pace;
+  SliceSizer& sizer = workers_.sizer_for(plan.jobs);
   const chain::Tip tip = run_.tip();
   // Where finality takes seconds it may pass a new block, which must still be held to the tracker's hash.
   const BlockNumber finalized = tip.finalized - (is_urgent_ ? run_.chain().finality_depth : 0);
   const bool above_finality = offer.blocks.from > finalized;
   if (!above_finality) offer.blocks.to = std::min(offer.blocks.to, finalized);
-  // Only a task's planner knows how much is left.
-  const int64_t blocks_left = crew_.terms.take_up ? max_block : run_.metrics.progress().blocks_left;
-  const SliceSizer::Conditions conditions{offer.id,   offer.level, lease.limits(), lease.latency(),
-                                          crew_.size, blocks_left, above_finality, offer.sharers};
-  const Slice slice = pace.next_slice(conditions);
-  const Stream& stream = *assignment.job.stream;
+  const int64_t blocks_left = resolved.blocks_left;
+  const SliceSizer::Conditions conditions{offer.id,      offer.level, lease.limits(), lease.latency(),
+                                          workers_.size, blocks_left, above_finality, offer.sharers};
+  const Slice slice = sizer.next_slice(conditions);
+  const Stream& stream = *plan.jobs.front()->stream;
   if (!stream.is_handle()) offer.blocks = offer.blocks.first(slice.blocks);
   delivery.keep_first(offer.blocks.size());
 
   pool::Pool& pool = run_.endpoints.pool();
-  FetchRequest request = order.request(assignment.job.task, offer.blocks, {tip.head, finalized});
+  FetchRequest request = plan.request(offer.blocks, {tip.head, finalized});
   request.level = offer.level;
   request.blocks_per_request = slice.blocks_per_request;
   try {
     const Instant began = Clock::now();
     const int64_t known_lies = pool.trusted_at(offer.id);
-    if (stream.is_handle()) request.bookmark = find_bookmark(crew_.bookmarks, stream, offer.blocks.from);
-    // What is borrowed is known to be at the least level, and no more.
-    const Verification level = order.reused_streams.empty() ? offer.level : assignment.job.levels.least;
-    FetchResult haul{source_->fetch(lease, request), {level, offer.id}, above_finality};
-    offer.blocks.to = haul.fetched.cut_after.value_or(offer.blocks.to);
-    if (haul.fetched.cut_after) cut_short(delivery, stream, offer.blocks.to);
-    pace.observe(conditions, offer.blocks.size(), haul.fetched, Clock::now() - began);
+    if (stream.is_handle()) request.bookmark = find_bookmark(workers_.bookmarks, stream, offer.blocks.from);
+    // What is reused is known to be at the least level, and no more.
+    const Verification level = plan.reused_streams.empty() ? offer.level : plan.jobs.front()->levels.least;
+    FetchResult result{source_->fetch(lease, request), {level, offer.id}, above_finality};
+    offer.blocks.to = result.fetched.cut_after.value_or(offer.blocks.to);
+    if (result.fetched.cut_after) cut_short(delivery, stream, offer.blocks.to);
+    sizer.observe(conditions, offer.blocks.size(), result.fetched, Clock::now() - began);
     // At the head, the tracker has weighed the endpoints' hashes, and the writer holds the block to its
     // choice.
-    if (offer.level != Verification::checked && !haul.fetched.blocks.empty() &&
+    if (offer.level != Verification::checked && !result.fetched.blocks.empty() &&
         !(is_urgent_ && above_finality)) {
-      haul.provenance.confirmed = run_.endpoints.quorum().confirm(
-          *source_, offer.id, haul.fetched.blocks.back(), !above_finality, stop);
+      result.provenance.confirmed = run_.endpoints.quorum().confirm(
+          *source_, offer.id, result.fetched.blocks.back(), !above_finality, stop);
     }
     request.blocks_per_request = std::min(slice.blocks_per_request, lease.limits().range.value_or(max_block));
-    haul.request = std::move(request);
-    haul.offer = offer;
-    haul.known_lies = known_lies;
-    haul.label = lease.label();
-    return haul;
+    result.request = std::move(request);
+    result.offer = offer;
+    result.known_lies = known_lies;
+    result.label = lease.label();
+    return result;
   } catch (const Refused& refused) {
     if (note_pruned_events(pool, offer, stream, refused.refusal())) {
       delivery.retry({delivery.task()}, 0s);
       return std::nullopt;
     }
-    if (refused.refusal().kind == RefusalKind::timeout) pace.shrink(conditions);
+    if (refused.refusal().kind == RefusalKind::timeout) sizer.shrink(conditions);
     endpoints::judge_fetch(inquiry(stop), lease, request, refused.refusal());
     hand_back(delivery, lease.id(), lease.label(), refused.refusal(), stop);
   } catch (const Cancelled&) {
     if (stop.stop_requested()) throw;
     // The endpoint was switched off, or another is likely to be quicker.
     pool.note_overtaken(lease);
-    pace.shrink(conditions);
+    sizer.shrink(conditions);
     run_.metrics.count_retry(execution_);
     Task again = delivery.task();
     again.avoid(lease.id());
@@ -156,34 +196,34 @@ endpoints::Inquiry Worker::inquiry(const std::stop_token& stop) {
 }
 
 // The lease has been returned, or two workers could each wait for the other's endpoint.
-bool Worker::cross_check(Delivery& delivery, const Job& job, const Order& order, FetchResult& haul,
+bool Worker::cross_check(Delivery& delivery, const FetchPlan& plan, FetchResult& result,
                          const std::stop_token& stop) {
-  const pool::Offer& offer = haul.offer;
+  const pool::Offer& offer = result.offer;
   // A dispute may be over what no receipts cover, so even a proved answer gets a second opinion there.
   const bool is_proved = offer.level == Verification::receipts;
-  if (!order.disputed_at && (is_proved || !job.levels.cross_checked)) return true;
-  if (!is_proved) haul.provenance.confirmed = false;
+  if (!plan.disputed_at && (is_proved || !plan.jobs.front()->levels.cross_checked)) return true;
+  if (!is_proved) result.provenance.confirmed = false;
   // New blocks do not wait for a second endpoint. The reviewer compares them once they are stored.
-  if (is_urgent_ && !order.disputed_at) return true;
+  if (is_urgent_ && !plan.disputed_at) return true;
 
-  endpoints::Testimony answer{{offer.id}, offer.blocks, std::move(haul.fetched)};
+  endpoints::Testimony answer{{offer.id}, offer.blocks, std::move(result.fetched)};
   endpoints::CrossCheck::Outcome outcome;
   try {
-    outcome = endpoints::CrossCheck(inquiry(stop), run_.chain()).confirm(haul.request, answer);
+    outcome = endpoints::CrossCheck(inquiry(stop), run_.chain()).confirm(result.request, answer);
   } catch (const Refused& refused) {
     run_.endpoints.pool().judge(offer.id, [&](pool::Health& health) {
       endpoints::judge_endpoint(health, refused.refusal(), Clock::now());
     });
-    hand_back(delivery, offer.id, haul.label, refused.refusal(), stop);
+    hand_back(delivery, offer.id, result.label, refused.refusal(), stop);
     return false;
   }
-  haul.fetched = std::move(answer.fetched);
-  haul.disputed = outcome.disputed;
-  haul.provenance.confirmed |=
+  result.fetched = std::move(answer.fetched);
+  result.disputed = outcome.disputed;
+  result.provenance.confirmed |=
       outcome.confirmed.block_count() + outcome.disputed.block_count() == offer.blocks.size();
-  if (!order.disputed_at || (outcome.disputed.empty() && (is_proved || haul.provenance.confirmed)))
+  if (!plan.disputed_at || (outcome.disputed.empty() && (is_proved || result.provenance.confirmed)))
     return true;
-  hand_back(delivery, offer.id, haul.label,
+  hand_back(delivery, offer.id, result.label,
             {RefusalKind::passing,
              "two answers for these blocks differ; an endpoint that has their receipts, or a third one, "
              "would settle it"},
@@ -200,7 +240,7 @@ void Worker::hand_back(Delivery& delivery, RpcId endpoint, const std::string& la
   endpoints::Retry retry = endpoints::plan_retry(delivery.task(), endpoint, refusal);
   if (retry.tasks.empty()) {
     delivery.count_attempt();
-    delivery.dead_letter(cause);
+    give_up(delivery, cause);
   } else {
     run_.metrics.count_retry(execution_);
     delivery.retry(std::move(retry.tasks), retry.delay);
@@ -210,38 +250,37 @@ void Worker::hand_back(Delivery& delivery, RpcId endpoint, const std::string& la
   source_ = run_.endpoints.make_source();
 }
 
-void Worker::submit(std::shared_ptr<Delivery> delivery, const Job& job, const Order& order, FetchResult haul,
+void Worker::submit(std::shared_ptr<Delivery> delivery, const FetchPlan& plan, FetchResult result,
                     const std::stop_token& stop) {
-  store::Chunk chunk{.stream = job.stream,
-                     .task = job.task,
-                     .blocks = delivery->task().blocks,
-                     .provenance = haul.provenance,
-                     .reused_streams = order.reused_streams,
-                     .disputed = haul.disputed};
-  if (haul.above_finality) chunk.unfinalized = std::move(haul.fetched.blocks);
-  if (order.children)
-    chunk.factory_revision = order.children->read_to >= chunk.blocks.to ? order.children->revision : -1;
-  const std::optional<RpcId> endpoint = haul.provenance.rpc_id;
-  if (endpoint) chunk.known_lies = run_.endpoints.pool().is_quarantined(*endpoint) ? -1 : haul.known_lies;
-  ++crew_.decoding;
-  EventCounts events;
-  if (job.task == TaskCode::events) events = run_.decoder.encode(haul.fetched.logs, chunk, stop, is_urgent_);
-  --crew_.decoding;
-  for (const Transaction& transaction : haul.fetched.transactions)
-    chunk.transactions.add(job.stream->chain_id, transaction);
-  for (const MoveEvent& event : haul.fetched.move_events) ++events[std::string(event.name())];
-  chunk.move_events = std::move(haul.fetched.move_events);
-  haul = {};
+  store::Chunk common{.task = plan.jobs.front()->task,
+                      .blocks = delivery->task().blocks,
+                      .provenance = result.provenance,
+                      .reused_streams = plan.reused_streams,
+                      .disputed = result.disputed};
+  if (result.above_finality) common.unfinalized = std::move(result.fetched.blocks);
+  if (plan.children)
+    common.factory_revision = plan.children->read_to >= common.blocks.to ? plan.children->revision : -1;
+  const std::optional<RpcId> endpoint = result.provenance.rpc_id;
+  if (endpoint) common.known_lies = run_.endpoints.pool().is_quarantined(*endpoint) ? -1 : result.known_lies;
 
-  chunk.on_done = [&crew = crew_, job, delivery = std::move(delivery), execution = execution_, endpoint,
-                   events = std::move(events)](const store::WriteResult& result) {
-    using enum store::WriteResult::Outcome;
-    if (result.outcome == rejected) return delivery->dead_letter(result.reason);
-    if (result.outcome == stored)
-      crew.run.metrics.stored(execution, job.key(), delivery->task().blocks, result.rows, events);
-    crew.terms.on_written(job, *delivery, result, endpoint);
-  };
-  if (!crew_.writer.submit(std::move(chunk), stop)) throw Cancelled();
+  const auto commit = std::make_shared<PendingCommit>(workers_, std::move(delivery), execution_, endpoint);
+  std::vector<store::Chunk> chunks;
+  {
+    const Counted decoding(workers_.decoding);
+    const store::LogDecoder decoder = run_.decoder.prepare(result.fetched.logs, stop, is_urgent_);
+    for (const auto& job : plan.jobs) {
+      store::Chunk& chunk = chunks.emplace_back(common);
+      chunk.stream = job->stream;
+      Fetched own =
+          plan.jobs.size() == 1 ? std::exchange(result.fetched, {}) : part_for(*job, result.fetched);
+      chunk.rows = job->dataset->encode(job->stream->chain_id, std::move(own), decoder);
+      chunk.on_done = [commit, job, rows = chunk.rows](const store::WriteResult& written) {
+        commit->note(*job, written, rows->event_counts);
+      };
+    }
+  }
+  result = {};
+  if (!workers_.writer.submit(std::move(chunks), stop)) throw Cancelled();
 }
 
 void Worker::begin_execution(RpcId endpoint) {

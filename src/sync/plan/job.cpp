@@ -3,15 +3,30 @@
 namespace ethidx::sync {
 
 Job::Job(Stream of, TaskCode code, RangeSet wanted, LevelBounds bounds)
-    : stream(std::make_shared<Stream>(std::move(of))), task(code), blocks(std::move(wanted)), levels(bounds) {
+    : stream(std::make_shared<Stream>(std::move(of))),
+      task(code),
+      dataset(&store::dataset_of(stream->chain_id, code)),
+      blocks(std::move(wanted)),
+      levels(bounds) {
   if (stream->factory_id) factory = std::make_shared<Factory>(*stream->factory_id, levels.least);
 }
 
-LevelBounds level_bounds(const Stream& stream, std::optional<Verification> asked) {
+std::string describe(const JobGroup& jobs) {
+  const std::string& first = jobs.front()->stream->name;
+  if (jobs.size() == 1) return "the stream " + first;
+  const std::string& second = jobs[1]->stream->name;
+  if (jobs.size() == 2) return fmt::format("the streams {} and {}", first, second);
+  return fmt::format("the streams {}, {} and {} more", first, second, jobs.size() - 2);
+}
+
+LevelBounds level_bounds(const Stream& stream, TaskCode task, std::optional<Verification> asked) {
   if (asked) return {*asked, *asked};
-  if (is_aptos(stream.chain_id)) return {};
+  if (!family_of(stream.chain_id).has_proofs) return {};
   const bool is_filtered = !stream.filter.selects_all() || stream.factory_id;
-  return {Verification::checked, is_filtered ? Verification::checked : Verification::receipts, true};
+  return {Verification::checked,
+          is_filtered ? Verification::checked
+                      : store::dataset_of(stream.chain_id, task).table.strongest_by_default,
+          true};
 }
 
 void add_job(std::vector<Job>& jobs, Job job) {
@@ -34,7 +49,7 @@ bool JobBoard::post(std::vector<Job> jobs) {
   const auto posted = jobs_.lock();
   if (std::ranges::equal(*posted, jobs, are_alike)) return false;
   *posted = std::move(jobs);
-  replan.notify();
+  ++revision_;
   return true;
 }
 

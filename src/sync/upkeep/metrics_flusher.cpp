@@ -4,11 +4,13 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/store/coverage/coverage_merging.hpp"
 #include "ethidx/store/coverage/dead_tasks.hpp"
+#include "upkeep.hpp"
 
 namespace ethidx::sync {
 
 namespace {
 
+constexpr auto between_idle_saves = 5s;
 constexpr auto between_thinnings = 5min;
 
 }  // namespace
@@ -20,9 +22,10 @@ MetricsFlusher::MetricsFlusher(Run& run, store::Role role)
     id_ = store::begin_run(db, run.chain().id, role);
     lock_.emplace(run.database, store::run_lock_name(id_)).try_hold(abandon_.get_token());
   });
-  thread_ = run.group.repeat(1s, [this] {
-    save("running");
-    take_requeued();
+  thread_ = watched_loop(run.group, "the writer of metrics", Heartbeat::Kind::background, 1s, [this] {
+    if (run_.metrics.has_news() || run_.metrics.progress().blocks_left > 0 ||
+        Clock::now() - sampled_at_ >= between_idle_saves)
+      save("running");
     tidy();
   });
 }
@@ -57,19 +60,6 @@ void MetricsFlusher::save(std::string_view status) {
     if (status != "running" || !samples.empty()) store::forget_mended_tasks(db, run_.chain().id);
   });
   unsaved_deaths_.clear();
-}
-
-void MetricsFlusher::take_requeued() {
-  if (!session_.run([&](pg::Connection& db) { return store::any_is_requeued(db, run_.chain().id); })) return;
-  for (const Job& job : run_.board.jobs()) {
-    const RangeSet blocks = session_.run([&](pg::Connection& db) {
-      return store::take_requeued(db, job.stream->id, job.task, job.blocks.span());
-    });
-    if (blocks.empty()) continue;
-    log::info("trying blocks {} of the stream {} again", to_string(blocks, 3), job.stream->name);
-    run_.metrics.revive(job.key(), blocks);
-    run_.board.replan.notify();
-  }
 }
 
 void MetricsFlusher::tidy() {

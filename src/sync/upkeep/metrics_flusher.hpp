@@ -5,8 +5,8 @@
 
 namespace ethidx::sync {
 
-/// Copies a run's figures and dead tasks from the metrics to the database, every second and at the end.
-/// It also takes up the dead tasks that were requeued there.
+/// Copies a run's figures and dead tasks to the database: every second while there are new ones, and at the
+/// end.
 class MetricsFlusher {
  public:
   explicit MetricsFlusher(Run& run, store::Role role = store::Role::plans);
@@ -19,7 +19,7 @@ class MetricsFlusher {
 
  private:
   void save(std::string_view status);
-  void take_requeued();
+
   void tidy();
 
   Run& run_;

@@ -2,6 +2,7 @@
 
 #include "ethidx/endpoints/cross_check.hpp"
 #include "ethidx/store/coverage/unconfirmed.hpp"
+#include "ethidx/sync/slice_sizer.hpp"
 #include "sampler.hpp"
 
 namespace ethidx::sync {
@@ -22,24 +23,31 @@ class Reviewer {
 
  private:
   struct Memory {
-    std::shared_ptr<SliceSizer> pace = std::make_shared<SliceSizer>();
+    SliceSizer sizer;
     std::map<std::vector<RpcId>, int64_t> sampled;  ///< How many blocks, by their sources.
     RangeSet put_off;                               ///< No second endpoint could answer for them.
     Instant put_off_until;
     Instant next_sample;
   };
 
-  std::vector<store::UnconfirmedBlocks> unconfirmed(const Job& job);
+  /// Jobs that can share a fetch, and have the same blocks on the word of the same endpoints.
+  struct Batch : store::UnconfirmedBlocks {
+    JobGroup jobs;
+  };
+
+  [[nodiscard]] JobGroup cross_checked_jobs() const;
+  /// `skipped` gives the blocks of a job that are to be left out.
+  std::vector<Batch> batches_of(const JobGroup& jobs, const std::function<RangeSet(const Job&)>& skipped);
   [[nodiscard]] int count_endpoints() const;
   void compare_neglected();
-  void compare_all(const Job& job);
-  BlockRange compare_first(const Job& job, const store::UnconfirmedBlocks& group, BlockRange blocks);
-  std::pair<Fetched, RangeSet> confirm_equal_blocks(const Job& job, const store::UnconfirmedBlocks& group,
-                                                    const endpoints::Testimony& other,
+  void compare_all(const JobGroup& jobs);
+  BlockRange compare_first(const Batch& batch, BlockRange blocks);
+  std::pair<Fetched, RangeSet> confirm_equal_blocks(const Batch& batch, const endpoints::Testimony& other,
                                                     const RangeSet& blocks);
-  void sample(const Job& job, BlockNumber up_to, bool is_last_chance);
-  void blame(const Job& job, const store::UnconfirmedBlocks& group, const Sampler::Result& result);
-  void dispute(const Job& job, const RangeSet& blocks, Verification level);
+  void sample_all(const JobGroup& jobs, BlockNumber up_to, bool is_last_chance);
+  void sample(const Batch& batch, bool is_last_chance);
+  void blame(const Batch& batch, const Sampler::Result& result);
+  void dispute(const Batch& batch, const RangeSet& blocks);
 
   Run& run_;
   pg::Session& session_;

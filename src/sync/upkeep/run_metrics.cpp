@@ -17,24 +17,12 @@ store::Execution& RunMetrics::State::touch(int64_t number) {
   static thread_local store::Execution forgotten;
   if (execution == executions.end()) return forgotten;
   unsaved.insert(number);
+  has_news = true;
   return execution->second;
 }
 
-void RunMetrics::set_remaining(std::map<JobKey, RangeSet> blocks) {
-  const auto state = state_.lock();
-  for (auto& [job, left] : blocks) left.remove(state->dead[job]);
-  state->remaining = std::move(blocks);
-}
-
-RangeSet RunMetrics::remaining(const Job& job) const {
-  return state_.lock()->remaining.at(job.key());
-}
-
-RangeSet RunMetrics::remaining_of_all() const {
-  const auto state = state_.lock();
-  RangeSet all;
-  for (const auto& [stream, blocks] : state->remaining) all.add(blocks);
-  return all;
+void RunMetrics::set_blocks_left(int64_t count) {
+  state_.lock()->blocks_left = count;
 }
 
 int64_t RunMetrics::begin_execution(std::string worker, RpcId rpc_id) {
@@ -58,16 +46,16 @@ void RunMetrics::count_retry(int64_t number) {
 }
 
 void RunMetrics::stored(int64_t execution, JobKey job, BlockRange blocks, int64_t rows,
-                        const EventCounts& events) {
+                        const store::EventCounts& events) {
   const auto state = state_.lock();
   const int64_t event_rows = job.second == TaskCode::events ? rows : 0;
-  state->remaining[job].remove(blocks);
   state->touch(execution).blocks += blocks.size();
   state->touch(execution).events += event_rows;
-  state->stored.add(blocks);
+  state->stored[job].add(blocks);
+  state->stored_by_others[job].remove(blocks);
   state->totals.blocks += blocks.size();
   state->totals.events += event_rows;
-  state->transactions += rows - event_rows;
+  state->rows[job.second] += rows;
   store::StreamSample& sample = state->samples[job];
   sample = {job.first, job.second, sample.blocks + blocks.size(), sample.rows + rows};
   if (rows == 0) return;
@@ -76,30 +64,19 @@ void RunMetrics::stored(int64_t execution, JobKey job, BlockRange blocks, int64_
 
 void RunMetrics::found_stored(JobKey job, BlockRange blocks) {
   const auto state = state_.lock();
-  RangeSet& remaining = state->remaining[job];
-  const int64_t before = remaining.block_count();
-  remaining.remove(blocks);
-  state->blocks_by_others += before - remaining.block_count();
-}
-
-void RunMetrics::put_off(JobKey job, BlockRange blocks) {
-  state_.lock()->remaining[job].remove(blocks);
+  RangeSet found{blocks};
+  found.remove(state->stored[job]);
+  state->stored_by_others[job].add(found);
 }
 
 void RunMetrics::died(const Job& job, const DeadTask& dead) {
   const auto state = state_.lock();
-  state->remaining[job.key()].remove(dead.task.blocks);
-  state->dead[job.key()].add(dead.task.blocks);
   if (!dead.is_recorded) state->deaths.push_back({job.stream->id, job.levels.least, dead});
 }
 
-void RunMetrics::revive(JobKey job, const RangeSet& blocks) {
-  state_.lock()->dead[job].remove(blocks);
-}
-
-bool RunMetrics::revive_all() {
-  const std::map<JobKey, RangeSet> dead = std::exchange(state_.lock()->dead, {});
-  return std::ranges::any_of(dead, [](const auto& entry) { return !entry.second.empty(); });
+bool RunMetrics::has_news() const {
+  const auto state = state_.lock();
+  return state->has_news || !state->deaths.empty() || !state->samples.empty();
 }
 
 void RunMetrics::note_progress() {
@@ -112,16 +89,16 @@ Duration RunMetrics::since_progress() const {
 
 Progress RunMetrics::progress() const {
   const auto state = state_.lock();
-  Progress progress{.totals = state->totals,
-                    .transactions = state->transactions,
-                    .distinct_blocks = state->stored.block_count(),
-                    .blocks_by_others = state->blocks_by_others};
+  Progress progress{.totals = state->totals, .blocks_left = state->blocks_left, .rows = state->rows};
   progress.totals.duration = Clock::now() - state->started_at;
-  for (const auto& [stream, blocks] : state->remaining) progress.blocks_left += blocks.block_count();
+  RangeSet distinct;
+  for (const auto& [job, blocks] : state->stored) distinct.add(blocks);
+  progress.distinct_blocks = distinct.block_count();
+  for (const auto& [job, blocks] : state->stored_by_others) progress.blocks_by_others += blocks.block_count();
   return progress;
 }
 
-EventCounts RunMetrics::event_counts() const {
+store::EventCounts RunMetrics::event_counts() const {
   return state_.lock()->events;
 }
 
@@ -147,6 +124,7 @@ std::vector<store::Execution> RunMetrics::take_executions() {
   std::erase_if(state->executions, [long_ago = Clock::now() - ended_executions_kept](const auto& entry) {
     return entry.second.ended_at && *entry.second.ended_at < long_ago;
   });
+  state->has_news = false;
   return changed;
 }
 

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "ethidx/sync/run.hpp"
-#include "plan/assignment.hpp"
+#include "plan/fetch_plan.hpp"
 
 namespace ethidx::sync {
 
@@ -25,9 +25,9 @@ class Sampler {
   Sampler(Run& run, pg::Session& session, std::stop_token stop)
       : run_(run), session_(session), stop_(std::move(stop)) {}
 
-  /// Takes `size` of the job's `blocks`, which `source` served. With `is_liar`, that is asked for receipts
+  /// Takes `size` of the jobs' `blocks`, which `source` served. With `is_liar`, that is asked for receipts
   /// even from its quarantine. Throws DeepFork.
-  Result take(const Job& job, const RangeSet& blocks, int64_t size, std::optional<RpcId> source,
+  Result take(const JobGroup& jobs, const RangeSet& blocks, int64_t size, std::optional<RpcId> source,
               bool is_liar);
 
  private:
@@ -38,13 +38,17 @@ class Sampler {
   std::mt19937_64 random_{std::random_device()()};
 };
 
+/// The stored rows of jobs that share a fetch, each once, in the form of an endpoint's answer.
+Fetched stored_answer(pg::Connection& db, const JobGroup& jobs, const RangeSet& blocks);
+
 /// After a deep fork or a reset, stored rows differ from the chain through no fault of their endpoint. This
 /// throws DeepFork if that has happened. It returns true while a follower is still deciding whether it has.
 bool may_have_forked_deeply(Run& run);
 
 /// Looks into what endpoints that have lied since served on their word alone. If a sample of it is right, it
 /// stands; otherwise it becomes suspect.
-void review_liars(Run& run, pg::Session& session);
+/// Returns whether there were any.
+bool review_liars(Run& run, pg::Session& session);
 
 /// Makes suspect all that the liar served on its word alone.
 void withdraw_word_of(Run& run, pg::Session& session, const store::Liar& liar);

@@ -51,11 +51,12 @@ test("coverage of many rows comes as a bounded strip that adds up", async (t) =>
   await index(1, 10);
   // Of each ten blocks, one is missing, and two are below the strongest level.
   await db.query(`
-    update streams set wanted = '{[0,50000)}'; delete from coverage;
+    update wanted_ranges set blocks = '{[0,50000)}'; delete from coverage;
     insert into coverage (chain_id, stream_id, task, from_block, to_block, verification)
     select 31337, 1, 'events', n, n, case n % 10 when 1 then 'checked' when 2 then 'bloom' else 'receipts' end::verification_level
     from generate_series(0, 49999) n where n % 10 > 0;
-    insert into streams (chain_id, name, addresses, wanted) values (31337, 'within', '{0x01}', '{[5,15)}')`);
+    insert into streams (chain_id, name, addresses) values (31337, 'within', '{0x01}');
+    insert into wanted_ranges select id, 'events', '{[5,15)}' from streams where name = 'within'`);
   const api = await apiOf(start(["serve", ...ANY_PORT]));
   const [all, within] = (await api.get("/api/coverage", { segments: 500, limit: 3 })).streams;
   const strip = Array.from({ length: 500 }, (_, n) => ({ from_block: 100 * n, to_block: 100 * n + 99 }));

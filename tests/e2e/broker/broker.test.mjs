@@ -201,7 +201,7 @@ describe("workers that cannot take a task now", FLEETS_AT_ONCE, () => {
 
   test("a liar's blocks of a retired stream are fetched again", async (t) => {
     const rig = await setUpKnownChain(t);
-    await rig.db.query(`update streams set name = 'old@1', retired = true, wanted = '{}';
+    await rig.db.query(`update streams set name = 'old@1', retired = true; delete from wanted_ranges;
                         update coverage set confirmed = false;
                         update rpcs set doubted_up_to = 'receipts';
                         update events set data = 'wrong'`);

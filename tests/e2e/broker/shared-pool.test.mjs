@@ -131,7 +131,7 @@ describe("processes that share a pool", SIDE_BY_SIDE, () => {
     };
     assertStatus(await start([...range([15, 15]), ...rpcFlags(liar)]).finished, 3);
     await logged(follower, new RegExp(`${liar.port} is quarantined`));
-    await db.query("update streams set wanted = wanted - '{[15,15]}'");
+    await db.query("update wanted_ranges set blocks = blocks - '{[15,15]}'");
     liar.calls.length = 0;
     await keepsPace(2, { from: 31 });
     assert.deepEqual(liar.fetches(), []);

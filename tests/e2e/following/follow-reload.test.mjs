@@ -97,9 +97,10 @@ describe("an edit of the config file", FOLLOWERS_AT_ONCE, () => {
     node.manners = inAllLogs((logs) => logs.map((log) => ({ ...log, data: word(1) })));
     chain.mine(5);
     await logged(run, /is quarantined/);
+    // An honest node that came sooner would prove the sample, and the liar's blocks would be kept.
+    await logged(run, /again that came from an endpoint that lied/);
     const honest = await addNode();
     writeConfig(withProved(FIRST, node, honest));
-    await logged(run, /again that came from an endpoint that lied/);
     await caughtUp({ filter: { address: [FIRST, THIRD] } });
 
     writeConfig(withProved(SECOND, node, honest));

@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 
 using namespace ethidx;
-using namespace ethidx::store;
+
 
 TEST_CASE("checksums are Flyway's") {
   CHECK(pg::flyway_checksum("alter table migrations.test_table\nadd added_column varchar(16);") ==

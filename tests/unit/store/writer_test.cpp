@@ -13,10 +13,17 @@ namespace {
 
 using Batches = std::vector<std::vector<BlockNumber>>;
 
+struct RowsOfSize final : EncodedRows {
+  explicit RowsOfSize(size_t size) : bytes(size) {}
+  [[nodiscard]] size_t byte_count() const override { return bytes; }
+
+  size_t bytes;
+};
+
 Chunk chunk_of_size(BlockNumber block, size_t kilobytes) {
-  Chunk chunk{.blocks = {block, block}, .on_done = [](const WriteResult&) {}};
-  chunk.move_events.emplace_back().data.resize(kilobytes << 10);
-  return chunk;
+  return {.blocks = {block, block},
+          .rows = std::make_shared<RowsOfSize>(kilobytes << 10),
+          .on_done = [](const WriteResult&) {}};
 }
 
 /// A writer with one connection, which is busy with block 0 until `finish`.
@@ -31,7 +38,7 @@ class BusyWriter {
   bool offer(BlockNumber block, size_t kilobytes) {
     std::stop_source impatient;
     impatient.request_stop();
-    return writer_.submit(chunk_of_size(block, kilobytes), impatient.get_token());
+    return writer_.submit({chunk_of_size(block, kilobytes)}, impatient.get_token());
   }
 
   /// The blocks of each batch after the first.
@@ -96,7 +103,7 @@ TEST_CASE("a failed write is reported, and its chunk is not called done") {
       [&](const std::exception_ptr& failure) { outcome.set_exception(failure); });
   Chunk chunk = chunk_of_size(1, 1);
   chunk.on_done = [&](const WriteResult&) { outcome.set_value(); };
-  const bool is_taken = writer.submit(std::move(chunk), {});
+  const bool is_taken = writer.submit({chunk}, {});
   REQUIRE(is_taken);
   CHECK_THROWS_WITH(outcome.get_future().get(), "no room");
 }

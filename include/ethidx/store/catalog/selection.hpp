@@ -32,7 +32,7 @@ std::vector<StreamSelection> stream_selections(pg::Connection& db, ChainId chain
 std::optional<Selection> stream_selection(pg::Connection& db, ChainId chain_id, TaskCode task,
                                           std::string_view stream);
 
-/// SQL that is true for the selected rows of the task's table. Values are written out, for the planner.
-std::string selected_rows(pg::Connection& db, const Selection& selection, BlockRange blocks);
+/// SQL that is true for the rows of `events` that the selection's filter and factory take.
+std::string selected_events(const Selection& selection, BlockRange blocks);
 
 }  // namespace ethidx::store

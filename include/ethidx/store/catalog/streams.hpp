@@ -18,6 +18,9 @@ void add_wanted(pg::Connection& db, StreamId stream_id, TaskCode task, BlockRang
 /// Also gives up the blocks past `head`, which a reorg may have taken away.
 void follow_wanted(pg::Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
                    BlockNumber head);
+/// No stream of the chain wants the blocks from `from` on any more.
+void forget_wanted(pg::Connection& db, ChainId chain_id, BlockNumber from);
+
 Stream load_stream(pg::Connection& db, StreamId stream_id);
 std::vector<Stream> load_streams(pg::Connection& db, ChainId chain_id);
 

@@ -28,10 +28,4 @@ void note_regrown(pg::Connection& db, ChainId chain_id, BlockNumber head);
 /// the reorg overtook would find no stored hash to contradict it.
 bool is_orphaned_height(pg::Connection& db, ChainId chain_id, BlockNumber height);
 
-/// The id of the newest change, or 0.
-int64_t newest_change(pg::Connection& db);
-
-/// Whether blocks were removed after the change `seen`, and are still missing. It moves `seen` on.
-bool were_blocks_removed(pg::Connection& db, ChainId chain_id, int64_t& seen);
-
 }  // namespace ethidx::store

@@ -17,4 +17,7 @@ void lock_blocks(pg::Connection& db, ChainId chain_id, const RangeSet& blocks);
 /// For the last short step of a write, which edits coverage and backlog rows that reach beyond its blocks.
 void lock_bookkeeping(pg::Connection& db, ChainId chain_id);
 
+/// Which table of the schema this role has been waiting for, and for whom, if it has for over a second.
+std::optional<std::string> describe_lock_wait(pg::Connection& db);
+
 }  // namespace ethidx::store

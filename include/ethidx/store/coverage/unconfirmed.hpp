@@ -21,14 +21,6 @@ std::vector<UnconfirmedBlocks> unconfirmed_blocks(pg::Connection& db, StreamId s
 /// The streams and tasks with unconfirmed blocks that no run may name again, or that a liar has served.
 std::vector<std::pair<StreamId, TaskCode>> neglected_streams(pg::Connection& db, ChainId chain_id);
 
-/// The stream's stored rows, in the form in which an endpoint gave them. Transactions have only the fields
-/// that answers are compared by.
-Fetched stored_answer(pg::Connection& db, const Stream& stream, TaskCode task, const RangeSet& blocks);
-
-/// For each of the ranges, its first block in which the stream has a row.
-RangeSet first_blocks_with_rows(pg::Connection& db, const Stream& stream, TaskCode task,
-                                const std::vector<BlockRange>& ranges);
-
 /// The blocks from which a sample has been drawn, for the stream or one that contains it.
 RangeSet sampled_blocks(pg::Connection& db, StreamId stream_id, TaskCode task);
 void note_sampled(pg::Connection& db, StreamId stream_id, TaskCode task, const RangeSet& blocks);

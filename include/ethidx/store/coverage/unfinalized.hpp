@@ -25,7 +25,7 @@ std::optional<BlockRef> settle_blocks(pg::Connection& db, ChainId chain_id, Bloc
                                       BlockNumber finalized, int64_t kept);
 bool is_settled(pg::Connection& db, ChainId chain_id, BlockNumber block);
 
-/// The highest block up to `block` that has a row of either task. Its parent is not known. If its rows
+/// The highest block up to `block` that has a row in any table. Its parent is not known. If its rows
 /// bear different hashes, it is given one that no block has.
 std::optional<BlockRef> last_block_with_rows(pg::Connection& db, ChainId chain_id, BlockNumber block);
 

@@ -1,9 +1,7 @@
 #pragma once
 
 #include "ethidx/store/coverage/coverage.hpp"
-#include "ethidx/store/write/event_rows.hpp"
-#include "ethidx/store/write/partitions.hpp"
-#include "ethidx/store/write/transactions.hpp"
+#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::store {
 
@@ -17,6 +15,7 @@ struct WriteResult {
   Outcome outcome = Outcome::stored;
   int64_t rows = 0;
   std::string reason;
+  RangeSet in_doubt;  ///< With `stored`: the blocks that were left out, and are suspect.
 };
 
 /// All that a stream has in a range of blocks, verified and decoded.
@@ -26,11 +25,7 @@ struct Chunk {
   BlockRange blocks;
   Provenance provenance;
   std::vector<BlockRef> unfinalized;
-  EventRows rows;
-  TransactionRows transactions;
-  std::vector<MoveEvent> move_events;
-  std::vector<Hash32> unknown_topics;
-  int64_t abi_revision = 0;      ///< Of the ABIs that decoded it.
+  std::shared_ptr<const EncodedRows> rows;
   int64_t factory_revision = 0;  ///< Of the children that it was fetched for.
   /// Streams whose logs it leaves out, since they have these blocks at its level already.
   std::vector<StreamId> reused_streams;
@@ -40,10 +35,16 @@ struct Chunk {
   RangeSet disputed;  ///< Two endpoints differ on these blocks, so they become suspect and are not stored.
   std::function<void(const WriteResult&)> on_done;
 
-  [[nodiscard]] size_t byte_count() const;
+  [[nodiscard]] const Dataset& dataset() const { return dataset_of(stream->chain_id, task); }
 };
 
-/// Does a writer's work on chunks that do not overlap, and gives a result for each.
+/// The chunk's rows, in the form that its dataset gave them.
+template <class Rows>
+const Rows& rows_of(const Chunk& chunk) {
+  return dynamic_cast<const Rows&>(*chunk.rows);
+}
+
+/// Does a writer's work on some chunks, and gives a result for each.
 using ChunkHandler = std::function<std::vector<WriteResult>(pg::Session&, std::span<const Chunk>)>;
 
 /// Makes the partitions that the chunks have rows for, and returns them.

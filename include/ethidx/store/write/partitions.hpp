@@ -6,7 +6,7 @@
 
 namespace ethidx::store {
 
-/// A leaf of `events` or `transactions`.
+/// The part of a dataset's table that holds some blocks of one chain.
 struct Partition {
   std::string name;
   BlockRange blocks;

@@ -18,8 +18,9 @@ class Writer {
 
   static unsigned connections_for_bulk();
 
-  /// Waits while too many bytes are waiting. False if stopped.
-  bool submit(Chunk chunk, const std::stop_token& stop);
+  /// The chunks, which are of the same blocks, go into one commit. It waits while too many bytes are waiting.
+  /// False if stopped.
+  bool submit(std::vector<Chunk> chunks, const std::stop_token& stop);
 
   [[nodiscard]] bool idle() const;
   void wait_until_idle(Duration patience);
@@ -33,7 +34,7 @@ class Writer {
   std::function<void(std::exception_ptr)> on_failure_;
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<Chunk> waiting_;
+  std::deque<std::vector<Chunk>> waiting_;
   size_t waiting_bytes_ = 0;
   size_t batches_in_hand_ = 0;
   std::vector<std::jthread> threads_;

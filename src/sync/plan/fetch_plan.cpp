@@ -1,0 +1,96 @@
+#include "fetch_plan.hpp"
+
+#include "ethidx/model/filter_difference.hpp"
+
+namespace ethidx::sync {
+namespace {
+
+// With more children, one search by topic costs less than the many that would list them.
+constexpr size_t most_listed_children = 2000;
+
+/// Ends the plan where `blocks` begin or end. Returns whether it is now within them.
+bool cut_at(FetchPlan& plan, const RangeSet& blocks) {
+  const std::optional<BlockRange> part = blocks.first_within(plan.blocks);
+  if (!part) return false;
+  const bool starts_within = part->from == plan.blocks.from;
+  plan.blocks.to = starts_within ? part->to : part->from - 1;
+  return starts_within;
+}
+
+void heed(FetchPlan& plan, const store::SuspectRange& suspect) {
+  if (!cut_at(plan, suspect.blocks)) return;
+  if (suspect.liar) return plan.liars.push_back(*suspect.liar);
+  plan.disputed_at = std::max(suspect.level, plan.disputed_at.value_or(suspect.level));
+}
+
+void reuse(FetchPlan& plan, const ReusedCoverage& stored) {
+  const bool has_all = contains(stored.stream.filter, plan.filter);
+  const std::optional<Filter> rest = difference(plan.filter, stored.stream.filter);
+  if (plan.is_void || (!has_all && !rest) || !cut_at(plan, stored.blocks)) return;
+  plan.is_void = has_all;
+  plan.filter = rest.value_or(Filter{});
+  plan.reused_streams.push_back(stored.stream.id);
+}
+
+}  // namespace
+
+FetchRequest FetchPlan::request(BlockRange part, const chain::Tip& tip) const {
+  const Job& first = *jobs.front();
+  FetchRequest made{.blocks = part,
+                    .filter = filter,
+                    .head = tip.head,
+                    .finalized = tip.finalized,
+                    .task = first.task,
+                    .joins_transactions = first.joins_transactions,
+                    .reads_logs = first.dataset->table.reads_logs};
+  if (children)
+    made.also_matches = [this](const Log& log) {
+      return children->include(log.body.address, log.key.block_number);
+    };
+  if (jobs.size() == 1) return made;
+  made.also_matches = [this](const Log& log) {
+    return std::ranges::any_of(jobs, [&](const auto& job) { return job->stream->filter.matches(log.body); });
+  };
+  return made;
+}
+
+FetchPlan plan_fetch(const JobGroup& jobs, BlockRange blocks) {
+  const Job& first = *jobs.front();
+  FetchPlan plan{.jobs = jobs, .blocks = blocks, .filter = first.stream->filter};
+  for (const auto& job : jobs) {
+    widen(plan.filter, job->stream->filter);
+    for (const store::SuspectRange& suspect : job->suspects) heed(plan, suspect);
+  }
+  // In a doubt, another stream's rows may be the very ones that are wrong.
+  if (jobs.size() == 1 && plan.liars.empty() && !plan.disputed_at) {
+    for (const ReusedCoverage& stored : first.reusable) reuse(plan, stored);
+  }
+  if (!first.factory) return plan;
+
+  plan.children = first.factory->children();
+  if (auto listed = plan.children->listed(plan.blocks.to, most_listed_children)) {
+    plan.is_void |= listed->empty();
+    plan.filter.addresses = std::move(*listed);
+  }
+  return plan;
+}
+
+void read_circumstances(pg::Connection& db, Job& job, BlockRange blocks,
+                        const std::vector<store::SuspectRange>& all, const std::vector<Stream>& streams) {
+  job.suspects.clear();
+  std::ranges::copy_if(all, std::back_inserter(job.suspects), [&](const store::SuspectRange& one) {
+    return JobKey(one.stream_id, one.task) == job.key();
+  });
+
+  job.reusable.clear();
+  if (!job.dataset->table.shares_fetches || blocks.empty()) return;
+  for (const Stream& other : streams) {
+    if (other.factory_id != job.stream->factory_id || !may_overlap(job.stream->filter, other.filter) ||
+        !difference(job.stream->filter, other.filter))
+      continue;
+    RangeSet covered = store::covered_blocks(db, other.id, job.task, blocks, job.levels.least);
+    if (!covered.empty()) job.reusable.push_back({other, std::move(covered)});
+  }
+}
+
+}  // namespace ethidx::sync

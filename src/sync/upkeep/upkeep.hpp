@@ -1,0 +1,37 @@
+#pragma once
+
+#include "ethidx/base/heartbeat.hpp"
+#include "ethidx/store/write/indexes.hpp"
+#include "execute/dispatcher.hpp"
+
+namespace ethidx::sync {
+
+/// As `StopGroup::repeat`, with a heartbeat, so that a follower notices when `work` does not return.
+std::jthread watched_loop(StopGroup& group, std::string part, Heartbeat::Kind kind, Duration interval,
+                          std::function<void()> work);
+
+/// What goes on beside the fetching: reading factories' announcements, decoding rows again and building
+/// indexes. Each has a thread, since any of them may take long.
+class Upkeep {
+ public:
+  Upkeep(Run& run, Dispatcher& dispatcher, bool follows);
+  ~Upkeep();
+  Upkeep(const Upkeep&) = delete;
+  Upkeep& operator=(const Upkeep&) = delete;
+
+  /// Ends the threads, decodes what is left and builds every index.
+  void finish();
+
+ private:
+  void read_factories(const std::stop_token& stop);
+  void build_indexes(bool follows);
+
+  Run& run_;
+  Dispatcher& dispatcher_;
+  store::IndexKeeper indexes_{run_.database, run_.chain(), run_.group.token()};
+  pg::TableWatch index_watch_{run_.database, {"coverage", "parameter_indexes"}, run_.chain().id};
+  bool has_indexes_to_build_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace ethidx::sync
