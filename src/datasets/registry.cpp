@@ -1,5 +1,6 @@
 #include "ethidx/datasets/registry.hpp"
 
+#include "blocks/dataset.hpp"
 #include "ethidx/aptos/source.hpp"
 #include "ethidx/datasets/aptos_events.hpp"
 #include "ethidx/evm/source.hpp"
@@ -12,6 +13,7 @@ void register_all() {
   if (!store::datasets_of(evm_family).empty()) return;
   store::register_dataset(evm_family, make_events());
   store::register_dataset(evm_family, make_transactions());
+  store::register_dataset(evm_family, make_blocks());
   store::register_dataset(aptos_family, make_aptos_events());
 }
 
