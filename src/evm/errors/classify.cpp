@@ -1,7 +1,7 @@
 #include "ethidx/evm/classify.hpp"
 
+#include "word_regex.hpp"
 #include "wording_numbers.hpp"
-#include "wording_pattern.hpp"
 #include "wording_rules.hpp"
 
 namespace ethidx::evm {
@@ -70,8 +70,8 @@ std::optional<RefusalKind> kind_of_status(long status, const Asked& asked) {
 /// Errors that say that something is refused, and nothing else.
 std::optional<RefusalKind> kind_of_bare_refusal(const RpcError& error, const Wording& wording,
                                                 const Asked& asked) {
-  static const Pattern limit("limit exceeded/reached");
-  static const Pattern forbidden("forbidden");
+  static const WordRegex limit("limit (exceeded|reached)");
+  static const WordRegex forbidden("forbidden");
   if (wording.size() <= 3 && limit.starts_at(wording, 0)) {
     if (error.retry_after) return rate;
     // It is taken for a range until narrowing has failed; then logs are switched off.
@@ -119,7 +119,7 @@ void read_range_limit(Refusal& refusal, const Wording& wording, int64_t blocks) 
 }
 
 std::optional<int64_t> batch_limit(const Wording& wording, int64_t calls) {
-  static const Pattern no_batches("batch* ~ $off|batch* ~ not ~ $served|not $served batch*");
+  static const WordRegex no_batches(R"(batch\w* ~ $off|batch\w* ~ not ~ $served|not $served batch\w*)");
   const std::optional<int64_t> stated = stated_limit(wording, batch, calls);
   if (!stated && no_batches.found_in(wording)) return 1;
   return if_below(stated, calls);
@@ -132,7 +132,7 @@ std::optional<Duration> wait_of(const RpcError& error, const Wording& wording) {
 }
 
 bool is_soon_renewed(const Refusal& refusal, const Wording& wording) {
-  static const Pattern period("$period");
+  static const WordRegex period("$period");
   return refusal.wait && *refusal.wait <= brief_wait && !period.found_in(wording);
 }
 

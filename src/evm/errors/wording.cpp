@@ -178,6 +178,15 @@ Wording::Wording(std::string_view text) {
   is_web_page_ = lower.starts_with('<') || lower.find("<html") != npos;
   words_ =
       is_web_page_ ? Reader(visible_text(lower)).read(max_page_words) : Reader(text).read(max_message_words);
+  for (const Word& word : words_) {
+    starts_.push_back(text_.size());
+    text_.append(" ").append(word.text);
+  }
+  text_ += ' ';
+}
+
+std::string_view Wording::text_from(size_t at) const {
+  return at < starts_.size() ? std::string_view(text_).substr(starts_[at]) : "";
 }
 
 const Word& Wording::operator[](size_t at) const {

@@ -24,10 +24,14 @@ class Wording {
   [[nodiscard]] size_t size() const { return words_.size(); }
   /// A blank word outside the text, so that neighbours can be read without a check.
   [[nodiscard]] const Word& operator[](size_t at) const;
+  /// The words from `at` on, with one space before and after each. It is empty outside the text.
+  [[nodiscard]] std::string_view text_from(size_t at) const;
   [[nodiscard]] bool is_web_page() const { return is_web_page_; }
 
  private:
   std::vector<Word> words_;
+  std::string text_;
+  std::vector<size_t> starts_;  ///< Where in `text_` the space before each word is.
   bool is_web_page_ = false;
 };
 

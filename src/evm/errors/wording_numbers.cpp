@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "wording_pattern.hpp"
+#include "word_regex.hpp"
 
 namespace ethidx::evm {
 namespace {
@@ -20,7 +20,7 @@ std::optional<int64_t> integer_at(const Wording& wording, size_t at) {
 
 /// Where the range that starts at `at` ends: "[1, 9]", "1-9", "from 1 to block 9".
 std::optional<size_t> end_of_range(const Wording& wording, size_t at) {
-  static const Pattern joined("# to/and/end #|# to/end block #");
+  static const WordRegex joined("# (to|and|end) #|# (to|end) block #");
   const std::optional<int64_t> from = integer_at(wording, at);
   if (!from) return std::nullopt;
   size_t end = at + 1;
@@ -33,11 +33,11 @@ std::optional<size_t> end_of_range(const Wording& wording, size_t at) {
   return end;
 }
 
-const Pattern& unit_of(RefusalKind kind) {
-  static const Pattern blocks("block/blocks/epochs/$span");
-  static const Pattern logs("$log/matching");
-  static const Pattern calls("$call/items/elements/entries/rpc/batch*");
-  static const Pattern values("$value/values");
+const WordRegex& unit_of(RefusalKind kind) {
+  static const WordRegex blocks("block|blocks|epochs|$span");
+  static const WordRegex logs("$log|matching");
+  static const WordRegex calls(R"($call|items|elements|entries|rpc|batch\w*)");
+  static const WordRegex values("$value|values");
   switch (kind) {
     case RefusalKind::range: return blocks;
     case RefusalKind::results: return logs;
@@ -47,7 +47,7 @@ const Pattern& unit_of(RefusalKind kind) {
 }
 
 bool follows_word_of_limit(const Wording& wording, size_t at) {
-  static const Pattern cue("$cap/$over/allow*/under/below/less/fewer/smaller/within/only|up to");
+  static const WordRegex cue(R"(($cap|$over|allow\w*|under|below|less|fewer|smaller|within|only)|up to)");
   constexpr size_t reach = 8;
   for (size_t back = 1; back <= std::min(at, reach) && wording[at - back].text != "."; ++back) {
     if (cue.starts_at(wording, at - back)) return true;
@@ -56,9 +56,10 @@ bool follows_word_of_limit(const Wording& wording, size_t at) {
 }
 
 bool reads_as_limit(const Wording& wording, size_t at, RefusalKind kind) {
-  static const Pattern label("code/id/chain/status/error/http/tier/version/from/got/requested/in/per #");
-  static const Pattern any_unit("blocks/$log/$call/$bytes/$moment/addresses/topics/hours/days|block $span");
-  static const Pattern limit_after("max/maximum/limit/allowed|is the $cap|or fewer/less");
+  static const WordRegex label("(code|id|chain|status|error|http|tier|version|from|got|requested|in|per) #");
+  static const WordRegex any_unit(
+      "(blocks|$log|$call|$bytes|$moment|addresses|topics|hours|days)|block $span");
+  static const WordRegex limit_after("(max|maximum|limit|allowed)|is the $cap|or (fewer|less)");
   const Word& word = wording[at];
   const bool is_error_code = word.mark == '-' && word.number >= 32'000 && word.number < 32'769;
   if (is_error_code || word.mark == '#' || label.starts_at(wording, at - 1)) return false;
@@ -78,8 +79,8 @@ bool is_echo(const Wording& wording, size_t at, int64_t number, int64_t asked) {
 
 /// "Fewer than 1000" allows 999.
 bool is_exclusive(const Wording& wording, size_t at) {
-  static const Pattern one_word("under/below #");
-  static const Pattern two_words("less/fewer/smaller than #");
+  static const WordRegex one_word("(under|below) #");
+  static const WordRegex two_words("(less|fewer|smaller) than #");
   return one_word.starts_at(wording, at - 1) || two_words.starts_at(wording, at - 2);
 }
 
@@ -137,8 +138,9 @@ std::optional<int64_t> narrowest_range(const Wording& wording) {
 }
 
 std::optional<Duration> stated_wait(const Wording& wording) {
-  static const Pattern wait(
-      "retry*/again/wait/backoff/reset*/cool*/resum*/renew*/refill* ~ #|back off ~ #|come back ~ #");
+  static const WordRegex wait(
+      R"((retry\w*|again|wait|backoff|reset\w*|cool\w*|resum\w*|renew\w*|refill\w*) ~ #|)"
+      R"(back off ~ #|come back ~ #)");
   for (const size_t at : wait.ends_in(wording)) {
     const std::optional<double> seconds = seconds_at(wording, at);
     if (seconds)
@@ -149,12 +151,12 @@ std::optional<Duration> stated_wait(const Wording& wording) {
 }
 
 std::optional<BlockNumber> last_missing_block(const Wording& wording) {
-  static const Pattern first_held(
-      "earliest/oldest/lowest/base/first/minimum/cutoff/horizon ~ ~ #|before/below/prior ~ #|older than ~ #|"
-      "$kept/$block/history/starts/begins from/since/at/starting ~ #|available range/blocks ~ #|"
-      "prun* up/until/through/to ~ #");
-  static const Pattern not_a_height("# blocks/days/hours/$moment");
-  static const Pattern echo("requested/got #");
+  static const WordRegex first_held(
+      R"((earliest|oldest|lowest|base|first|minimum|cutoff|horizon) ~ ~ #|(before|below|prior) ~ #|)"
+      R"(older than ~ #|($kept|$block|history|starts|begins) (from|since|at|starting) ~ #|)"
+      R"(available (range|blocks) ~ #|prun\w* (up|until|through|to) ~ #)");
+  static const WordRegex not_a_height("# (blocks|days|hours|$moment)");
+  static const WordRegex echo("(requested|got) #");
   for (const size_t at : first_held.ends_in(wording)) {
     const bool is_count = wording[at + 1].mark == ' ' && not_a_height.starts_at(wording, at);
     if (is_count || echo.starts_at(wording, at - 1)) continue;
