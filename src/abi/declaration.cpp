@@ -1,6 +1,7 @@
 #include "ethidx/abi/declaration.hpp"
 
 #include <algorithm>
+#include <boost/json.hpp>
 
 #include "ethidx/base/keccak.hpp"
 #include "ethidx/base/text.hpp"
@@ -56,20 +57,18 @@ void add_source_names(const Type& type, std::vector<std::string>& names) {
   for (const Type& child : type.children) add_source_names(child, names);
 }
 
-/// Names are identifiers, so nothing needs escaping.
-std::string input_json(const Type& type, std::string_view name, std::string_view more_fields) {
-  std::string json =
-      fmt::format(R"({{"name":"{}","type":"{}"{})", name, spell(type, Style::json), more_fields);
+/// An entry of an ABI's `inputs`. The components of a tuple have no `indexed`.
+boost::json::object input_json(const Type& type, std::string_view name, std::optional<bool> indexed) {
+  boost::json::object input{{"name", name}, {"type", spell(type, Style::json)}};
+  if (indexed) input["indexed"] = *indexed;
   const Type* innermost = &type;
   while (innermost->is_array()) innermost = &innermost->element();
-  if (innermost->kind != Kind::tuple) return json + "}";
+  if (innermost->kind != Kind::tuple) return input;
 
-  std::vector<std::string> components;
-  components.reserve(innermost->children.size());
-  for (size_t i = 0; i < innermost->children.size(); ++i) {
-    components.push_back(input_json(innermost->children[i], innermost->component_names[i], ""));
-  }
-  return json + R"(,"components":[)" + join(components, ",") + "]}";
+  boost::json::array& components = input["components"].emplace_array();
+  for (size_t i = 0; i < innermost->children.size(); ++i)
+    components.push_back(input_json(innermost->children[i], innermost->component_names[i], std::nullopt));
+  return input;
 }
 
 }  // namespace
@@ -114,13 +113,10 @@ std::string to_string(const Declaration& declaration) {
 }
 
 std::string parameters_json(const Declaration& declaration) {
-  std::vector<std::string> inputs;
-  inputs.reserve(declaration.parameters.size());
-  for (const Parameter& parameter : declaration.parameters) {
-    inputs.push_back(
-        input_json(parameter.type, parameter.name, fmt::format(R"(,"indexed":{})", parameter.indexed)));
-  }
-  return "[" + join(inputs, ",") + "]";
+  boost::json::array inputs;
+  for (const Parameter& parameter : declaration.parameters)
+    inputs.push_back(input_json(parameter.type, parameter.name, parameter.indexed));
+  return boost::json::serialize(inputs);
 }
 
 }  // namespace ethidx::abi

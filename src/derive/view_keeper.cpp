@@ -48,7 +48,7 @@ std::map<std::string, std::string> comments_in(Connection& db, const std::string
   return comments;
 }
 
-bool stands(const PlannedView& view, const std::map<std::string, std::string>& comments) {
+bool is_up_to_date(const PlannedView& view, const std::map<std::string, std::string>& comments) {
   const auto found = comments.find(view.name);
   if (view.query.empty()) return found == comments.end() || !found->second.starts_with(our_mark);
   return found != comments.end() && found->second == comment_for(view);
@@ -79,7 +79,7 @@ std::string drop_view(Connection& db, const std::string& relation) {
 /// Returns false if another relation has the name.
 bool write_view(Connection& db, const std::string& schema, const PlannedView& view, bool anew) {
   const auto comments = comments_in(db, schema, view.name);
-  if (stands(view, comments)) return true;
+  if (is_up_to_date(view, comments)) return true;
   if (!comments.empty() && !comments.begin()->second.starts_with(our_mark)) return false;
   const std::string relation = pg::quote_identifier(schema) + "." + pg::quote_identifier(view.name);
   const std::string grants = anew || view.query.empty() ? drop_view(db, relation) : "";
@@ -138,8 +138,8 @@ ViewKeeper::Outcome ViewKeeper::apply_changes(const std::string& stamp) {
       take_turn(db);
       store_library_twins(db);
       std::vector<PlannedView> views = plan_views(db);
-      std::erase_if(views,
-                    [comments = comments_in(db, schema_)](auto& view) { return stands(view, comments); });
+      std::erase_if(
+          views, [comments = comments_in(db, schema_)](auto& view) { return is_up_to_date(view, comments); });
       if (!views.empty()) require_schema(db, schema_);
       return views;
     });

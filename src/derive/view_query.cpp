@@ -14,7 +14,7 @@ std::string column_value(const ParameterIndex& parameter, const std::map<int64_t
     return store::indexed_value(parameter);
   std::string value = store::parameter_value(parameter.position, parameter.kind);
   if (parameter.kind == ValueKind::word || parameter.kind == ValueKind::text) return value;
-  // PostgreSQL may cast a row before the WHERE has turned it away.
+  // PostgreSQL may evaluate a cast on rows that the WHERE clause excludes.
   return fmt::format("CASE WHEN {} THEN {} END", has_shape, value);
 }
 
@@ -46,7 +46,8 @@ std::map<std::string, std::string> abi_conditions(pg::Connection& db) {
 }
 
 // The declarations are looked up by each query, so that a new one's rows show with no change to the view.
-// Without the coalesce, the planner would take that test for as selective again as the signature.
+// Without the coalesce, the planner would multiply that test's selectivity by the signature's, and expect too
+// few rows.
 std::string view_query(const abi::Declaration& event, const std::string& shape, const std::string& condition,
                        const std::map<int64_t, ParameterIndex>& indexes) {
   const Hash32 topic = abi::topic_of(event);

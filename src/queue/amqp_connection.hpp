@@ -14,7 +14,7 @@ struct amqp_frame_t_;
 
 namespace ethidx::queue {
 
-/// The connection is of no more use after one.
+/// After this error the connection cannot be used.
 class BrokerError : public Error {
  public:
   BrokerError(int code, const std::string& message) : Error("{}", message), code_(code) {}
@@ -39,7 +39,7 @@ struct Incoming {
   uint64_t tag = 0;
   std::string consumer;
   bool redelivered = false;
-  std::string body;  ///< Of one that is too large for a task, only enough to show that.
+  std::string body;  ///< It is cut short if the message is too large to be a task.
 };
 
 struct Confirmed {
@@ -66,10 +66,11 @@ class AmqpConnection {
 
   // These wait for the answer.
 
-  /// Its ready messages. Nothing if there is no such queue.
+  /// Returns the number of ready messages, or nothing if there is no such queue.
   std::optional<size_t> look_up(const std::string& queue);
   void declare_queue(const std::string& name, const QueueArguments& arguments);
-  /// An exchange of the queue's name that leads to it whatever the routing key, which messages thus keep.
+  /// Declares an exchange with the queue's name, which delivers every message to that queue. So a message's
+  /// routing key is free to say where it goes when it expires.
   void declare_entrance(const std::string& queue);
   void finish_setup() { if_stopped_.reset(); }
   void close();

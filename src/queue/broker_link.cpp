@@ -12,29 +12,29 @@ namespace {
 
 constexpr int tick_ms = 50;
 constexpr auto between_link_warnings = 30s;
-// One that ends sooner, as when a full queue refuses each task, is a further failure.
+// A session that ends sooner than this, as when a full queue refuses each task, does not reset the backoff.
 constexpr auto lasting_session = 10s;
-constexpr auto last_words_patience = 2s;
+constexpr auto longest_wait_at_close = 2s;
 
 }  // namespace
 
-BrokerLink::Alarm::Alarm() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+BrokerLink::Wakeup::Wakeup() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "eventfd");
 }
 
-BrokerLink::Alarm::~Alarm() {
+BrokerLink::Wakeup::~Wakeup() {
   ::close(descriptor_);
 }
 
-void BrokerLink::Alarm::notify() const {
+void BrokerLink::Wakeup::notify() const {
   eventfd_write(descriptor_, 1);
 }
 
-void BrokerLink::Alarm::wait_with(int socket) const {
+void BrokerLink::Wakeup::wait_with(int socket) const {
   std::array watched{pollfd{descriptor_, POLLIN}, pollfd{socket, POLLIN}};
   poll(watched.data(), watched.size(), tick_ms);
-  eventfd_t rings = 0;
-  eventfd_read(descriptor_, &rings);
+  eventfd_t ignored = 0;
+  eventfd_read(descriptor_, &ignored);
 }
 
 BrokerLink::BrokerLink(const BrokerSettings& settings, std::string database,
@@ -46,14 +46,14 @@ BrokerLink::BrokerLink(const BrokerSettings& settings, std::string database,
         keep(std::move(first), stop);
       }) {}
 
-void BrokerLink::post(Errand errand) {
-  if (const auto mailbox = mailbox_.lock(); mailbox->is_open) mailbox->errands.push_back(std::move(errand));
-  alarm_.notify();
+void BrokerLink::post(Command command) {
+  if (const auto pending = pending_.lock(); pending->is_open) pending->commands.push_back(std::move(command));
+  wakeup_.notify();
 }
 
-void BrokerLink::post_for(Receipt receipt, Errand errand) {
-  post([this, receipt, errand = std::move(errand)](BrokerSession& session) {
-    if (receipt.connection == connection_) errand(session);
+void BrokerLink::post_for(DeliveryId id, Command command) {
+  post([this, id, command = std::move(command)](BrokerSession& session) {
+    if (id.connection == connection_) command(session);
   });
 }
 
@@ -62,14 +62,14 @@ void BrokerLink::keep(std::unique_ptr<BrokerSession> session, const std::stop_to
     Instant opened_at = Instant::max();
     try {
       if (!session) session = std::make_unique<BrokerSession>(url_, layout_, stop);
-      mailbox_.lock()->is_open = true;
+      pending_.lock()->is_open = true;
       opened_at = Clock::now();
       return serve(*session, stop);
     } catch (const BrokerError& error) {
       if (!stop.stop_requested()) report(error.what());
     }
     if (opened_at < Clock::now() - lasting_session) failures = 0;
-    *mailbox_.lock() = {.is_open = false};
+    *pending_.lock() = {.is_open = false};
     session.reset();
     ++connection_;
     router_.take_unwanted(Instant::max());
@@ -77,20 +77,20 @@ void BrokerLink::keep(std::unique_ptr<BrokerSession> session, const std::stop_to
 }
 
 void BrokerLink::serve(BrokerSession& session, const std::stop_token& stop) {
-  const std::stop_callback if_stopped(stop, [this] { alarm_.notify(); });
-  for (Instant deadline = Instant::max();; alarm_.wait_with(session.socket())) {
+  const std::stop_callback if_stopped(stop, [this] { wakeup_.notify(); });
+  for (Instant deadline = Instant::max();; wakeup_.wait_with(session.socket())) {
     const bool is_ending = stop.stop_requested();
-    const std::vector<Errand> errands = std::exchange(mailbox_.lock()->errands, {});
-    for (const Errand& errand : errands) errand(session);
+    const std::vector<Command> commands = std::exchange(pending_.lock()->commands, {});
+    for (const Command& command : commands) command(session);
     while (const auto arrival = session.next_arrival()) take_in(session, *arrival);
-    for (const Receipt receipt : router_.take_unwanted(Clock::now())) {
-      if (receipt.connection == connection_) session.requeue(receipt.tag);
+    for (const DeliveryId id : router_.take_unwanted(Clock::now())) {
+      if (id.connection == connection_) session.requeue(id.tag);
     }
     for (const Lane lane : {Lane::head, Lane::backfill}) session.want(lane, router_.is_wanted(lane));
     const auto& blocked_for = session.blocked_for();
     report(blocked_for ? std::optional("it takes no tasks: " + *blocked_for) : std::nullopt);
 
-    if (is_ending) deadline = std::min(deadline, Clock::now() + last_words_patience);
+    if (is_ending) deadline = std::min(deadline, Clock::now() + longest_wait_at_close);
     if (is_ending && (session.is_settled() || Clock::now() > deadline)) return session.close();
   }
 }

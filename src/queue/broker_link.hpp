@@ -13,14 +13,16 @@ namespace ethidx::queue {
 /// opens another when it is lost. Any thread may use it.
 class BrokerLink {
  public:
-  using Errand = std::function<void(BrokerSession&)>;
+  using Command = std::function<void(BrokerSession&)>;
 
   BrokerLink(const BrokerSettings& settings, std::string database, std::unique_ptr<BrokerSession> first);
 
-  /// The errands run in order. One is destroyed unrun if there is no connection, or it is lost first.
-  void post(Errand errand);
-  /// The same, on the connection that made the delivery. Without that, the broker delivers it again.
-  void post_for(Receipt receipt, Errand errand);
+  /// Commands run in order, on the link's thread. One is dropped if there is no connection, or it is lost
+  /// first.
+  void post(Command command);
+  /// The same, but only on the connection that received the delivery. If that is lost, the broker delivers
+  /// the task again.
+  void post_for(DeliveryId id, Command command);
 
   [[nodiscard]] std::optional<std::string> trouble() const { return trouble_.copy(); }
   [[nodiscard]] const QueueLayout& layout() const { return layout_; }
@@ -29,12 +31,12 @@ class BrokerLink {
 
  private:
   /// Ends a wait for the socket from another thread.
-  class Alarm {
+  class Wakeup {
    public:
-    Alarm();
-    ~Alarm();
-    Alarm(const Alarm&) = delete;
-    Alarm& operator=(const Alarm&) = delete;
+    Wakeup();
+    ~Wakeup();
+    Wakeup(const Wakeup&) = delete;
+    Wakeup& operator=(const Wakeup&) = delete;
 
     void notify() const;
     void wait_with(int socket) const;
@@ -43,9 +45,9 @@ class BrokerLink {
     int descriptor_;
   };
 
-  struct Mailbox {
+  struct CommandQueue {
     bool is_open = true;
-    std::vector<Errand> errands;
+    std::vector<Command> commands;
   };
 
   void keep(std::unique_ptr<BrokerSession> session, const std::stop_token& stop);
@@ -56,9 +58,9 @@ class BrokerLink {
   BrokerUrl url_;
   QueueLayout layout_;
   std::string database_;
-  Alarm alarm_;
-  DeliveryRouter router_{[this] { alarm_.notify(); }};
-  Guarded<Mailbox> mailbox_;
+  Wakeup wakeup_;
+  DeliveryRouter router_{[this] { wakeup_.notify(); }};
+  Guarded<CommandQueue> pending_;
   Guarded<std::optional<std::string>> trouble_;
   Instant next_warning_;
   uint64_t connection_ = 0;

@@ -8,7 +8,7 @@
 
 namespace ethidx::queue {
 
-/// What is under way on one connection, and ends with it. It serves one thread.
+/// The consumers and unconfirmed messages of one connection, which are lost with it. It serves one thread.
 class BrokerSession {
  public:
   struct Arrival {
@@ -28,7 +28,7 @@ class BrokerSession {
   /// Calls `take` with the number of ready messages in all those queues.
   void count(const std::vector<std::string>& queues, std::function<void(size_t)> take);
 
-  /// Asks for one message of the lane, or no longer. Prefetching would keep tasks from idle processes.
+  /// Starts or stops asking for one message of the lane. Prefetching would keep tasks from idle processes.
   void want(Lane lane, bool is_wanted);
   /// Acts on all that the broker has sent, up to the next message.
   std::optional<Arrival> next_arrival();

@@ -1,6 +1,8 @@
 #include "ethidx/queue/broker_url.hpp"
 
-#include <algorithm>
+#include <curl/curl.h>
+
+#include <memory>
 
 #include "ethidx/base/errors.hpp"
 #include "ethidx/base/secrets.hpp"
@@ -12,6 +14,7 @@ namespace {
 constexpr int plain_port = 5672;
 constexpr int tls_port = 5671;
 constexpr int64_t largest_16_bit = 65535;
+constexpr std::string_view wrong_port = "its port is not a number from 1 to 65535";
 
 UsageError malformed(std::string_view problem) {
   return UsageError("{}; write it as amqp://USER:PASSWORD@HOST:PORT/VHOST", problem);
@@ -26,29 +29,45 @@ std::optional<std::string_view> cut_after(std::string_view& text, char mark) {
   return after;
 }
 
-void read_address(std::string_view text, BrokerUrl& url) {
-  std::optional<std::string_view> port;
-  if (text.starts_with('[')) {
-    text.remove_prefix(1);
-    std::string_view rest = cut_after(text, ']').value_or("unclosed");
-    port = cut_after(rest, ':');
-    if (!rest.empty()) throw malformed("its IPv6 address is not closed with ]");
-  } else {
-    port = cut_after(text, ':');
+/// The parts of a URL that has no user or password, as libcurl reads them.
+class UrlParts {
+ public:
+  UrlParts(std::string_view scheme, std::string_view rest) {
+    // libcurl would skip a third slash, and take the vhost for the host.
+    if (rest.starts_with('/')) throw malformed("it names no host");
+    std::string text = fmt::format("{}://", scheme);
+    // An AMQP URL has no fragment, so a # is part of the vhost or of a file's name.
+    for (const char letter : rest) text += letter == '#' ? "%23" : std::string(1, letter);
+    switch (curl_url_set(url_.get(), CURLUPART_URL, text.c_str(),
+                         CURLU_NON_SUPPORT_SCHEME | CURLU_PATH_AS_IS | CURLU_ALLOW_SPACE)) {
+      case CURLUE_OK: return;
+      case CURLUE_BAD_PORT_NUMBER: throw malformed(wrong_port);
+      case CURLUE_BAD_IPV6: throw malformed("its IPv6 address is wrong, or is not closed with ]");
+      default: throw malformed("it names no host");
+    }
   }
-  const auto is_allowed = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-           std::string_view(".-_:%").find(letter) != std::string_view::npos;
-  };
-  if (text.empty() || !std::ranges::all_of(text, is_allowed)) throw malformed("it names no host");
-  url.host = text;
-  const auto number = port ? parse_integer(*port) : url.uses_tls ? tls_port : plain_port;
-  if (!number || *number < 1 || *number > largest_16_bit)
-    throw malformed("its port is not a number from 1 to 65535");
-  url.port = static_cast<int>(*number);
+
+  /// It is empty if the URL lacks that part.
+  [[nodiscard]] std::string get(CURLUPart part) const {
+    char* text = nullptr;
+    if (curl_url_get(url_.get(), part, &text, 0) != CURLUE_OK) return "";
+    return std::unique_ptr<char, decltype(&curl_free)>(text, curl_free).get();
+  }
+
+ private:
+  std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url_{curl_url(), curl_url_cleanup};
+};
+
+void read_address(const UrlParts& parts, BrokerUrl& url) {
+  url.host = parts.get(CURLUPART_HOST);
+  if (url.host.starts_with('[')) url.host = url.host.substr(1, url.host.size() - 2);
+  if (const std::string zone = parts.get(CURLUPART_ZONEID); !zone.empty()) url.host += "%" + zone;
+  const int usual_port = url.uses_tls ? tls_port : plain_port;
+  url.port = static_cast<int>(parse_integer(parts.get(CURLUPART_PORT)).value_or(usual_port));
+  if (url.port == 0) throw malformed(wrong_port);
 }
 
-// Others, such as frame_max, tune other clients that share the URL.
+// Unknown parameters, such as frame_max, are ignored, since they may be for other clients that share the URL.
 void read_parameter(std::string_view name, const std::string& value, BrokerUrl& url) {
   if (name == "cacertfile") url.ca_file = value;
   if (name == "certfile") url.certificate_file = value;
@@ -82,18 +101,22 @@ BrokerUrl parse_broker_url(std::string_view text) {
     url.uses_tls = scheme == "amqps";
     text.remove_prefix(mark + 3);
   }
+  // A password may hold any character unescaped, which no URL parser accepts, so it is taken out first.
   if (const size_t mark = text.rfind('@'); mark != std::string_view::npos) {
     std::string_view user = text.substr(0, mark);
     url.password = percent_decoded(cut_after(user, ':').value_or(""));
     url.user = percent_decoded(user);
     text.remove_prefix(mark + 1);
   }
-  for (std::string_view name : split(cut_after(text, '?').value_or(""), '&')) {
+  const UrlParts parts(url.uses_tls ? "amqps" : "amqp", text);
+  read_address(parts, url);
+  if (const std::string path = parts.get(CURLUPART_PATH); path.size() > 1)
+    url.vhost = percent_decoded(path.substr(1));
+  const std::string query = parts.get(CURLUPART_QUERY);
+  for (std::string_view name : split(query, '&')) {
     const std::string value = percent_decoded(cut_after(name, '=').value_or(""));
     read_parameter(name, value, url);
   }
-  if (const auto vhost = cut_after(text, '/'); vhost && !vhost->empty()) url.vhost = percent_decoded(*vhost);
-  read_address(text, url);
 
   if (url.certificate_file.empty() != url.key_file.empty())
     throw UsageError("it must have both `certfile` and `keyfile`, or neither");

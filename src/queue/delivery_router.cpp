@@ -6,9 +6,10 @@
 namespace ethidx::queue {
 namespace {
 
-// A task that goes back is at the front again. While it rests here, those behind it get through.
-constexpr auto rest_before_return = 100ms;
-constexpr size_t most_resting = 256;
+// The broker puts a returned task at the front of its queue, and would deliver it again at once. So a task
+// that nobody here wants is kept for a moment, which lets the tasks behind it through.
+constexpr auto delay_before_return = 100ms;
+constexpr size_t most_unclaimed = 256;
 constexpr auto memory_of_settled = 1s;
 
 }  // namespace
@@ -22,13 +23,13 @@ void DeliveryRouter::count_consumer(ChainId chain_id, int step) {
 std::optional<ReceivedTask> DeliveryRouter::await(Lane lane, ChainId chain_id, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   if (stop.stop_requested()) return std::nullopt;
-  const auto rested = std::ranges::find_if(resting_, [&](const Resting& one) {
+  const auto kept = std::ranges::find_if(unclaimed_, [&](const Unclaimed& one) {
     return one.received.lane == lane && one.received.task.chain_id == chain_id;
   });
   std::optional<ReceivedTask> received;
-  if (rested != resting_.end()) {
-    received = std::move(rested->received);
-    resting_.erase(rested);
+  if (kept != unclaimed_.end()) {
+    received = std::move(kept->received);
+    unclaimed_.erase(kept);
     return received;
   }
   const auto waiter = waiters_.insert(waiters_.end(), {lane, chain_id});
@@ -44,17 +45,18 @@ void DeliveryRouter::route(ReceivedTask received) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(held_,
                 [now = Clock::now()](const auto& entry) { return entry.second.remembered_until < now; });
-  held_[received.receipt] = {received.task};
-  // Some consumer must find out whether the chain exists at all.
-  const bool is_stray = !consumers_.contains(received.task.chain_id);
-  const bool has_been_back = received.redelivered;
-  if (!hand_out(received, is_stray)) rest(std::move(received), has_been_back);
+  held_[received.id] = {received.task};
+  // A task of a chain that has no consumer here goes to any thread, which finds out whether that chain
+  // exists.
+  const bool has_no_consumer = !consumers_.contains(received.task.chain_id);
+  const bool was_returned_before = received.redelivered;
+  if (!hand_out(received, has_no_consumer)) keep_unclaimed(std::move(received), was_returned_before);
 }
 
 void DeliveryRouter::put_back(ReceivedTask received) {
   const std::scoped_lock lock(mutex_);
-  const bool has_been_back = std::exchange(received.redelivered, true);
-  if (!hand_out(received, false)) rest(std::move(received), has_been_back);
+  const bool was_returned_before = std::exchange(received.redelivered, true);
+  if (!hand_out(received, false)) keep_unclaimed(std::move(received), was_returned_before);
   on_change_();
 }
 
@@ -69,31 +71,32 @@ bool DeliveryRouter::hand_out(const ReceivedTask& received, bool to_any_chain) {
   return true;
 }
 
-// The first time it goes back at once, since a new block may be waited for.
-void DeliveryRouter::rest(ReceivedTask received, bool has_been_back) {
-  resting_.push_back({std::move(received), Clock::now() + (has_been_back ? rest_before_return : 0ms)});
+// The first time, a task is returned without delay, since it may be a new block that another process awaits.
+void DeliveryRouter::keep_unclaimed(ReceivedTask received, bool was_returned_before) {
+  unclaimed_.push_back(
+      {std::move(received), Clock::now() + (was_returned_before ? delay_before_return : 0ms)});
 }
 
-void DeliveryRouter::note_settled(Receipt receipt) {
+void DeliveryRouter::note_settled(DeliveryId id) {
   const std::scoped_lock lock(mutex_);
-  release(receipt);
+  release(id);
 }
 
-void DeliveryRouter::release(Receipt receipt) {
-  held_.at(receipt).remembered_until = Clock::now() + memory_of_settled;
+void DeliveryRouter::release(DeliveryId id) {
+  held_.at(id).remembered_until = Clock::now() + memory_of_settled;
 }
 
 bool DeliveryRouter::is_wanted(Lane lane) const {
   const std::scoped_lock lock(mutex_);
-  return resting_.size() < most_resting &&
+  return unclaimed_.size() < most_unclaimed &&
          std::ranges::any_of(waiters_, [&](const Waiter& one) { return one.lane == lane && !one.received; });
 }
 
-std::vector<Receipt> DeliveryRouter::take_unwanted(Instant time) {
+std::vector<DeliveryId> DeliveryRouter::take_unwanted(Instant time) {
   const std::scoped_lock lock(mutex_);
-  std::vector<Receipt> unwanted;
-  resting_.remove_if([&](const Resting& one) {
-    if (one.until <= time) release(unwanted.emplace_back(one.received.receipt));
+  std::vector<DeliveryId> unwanted;
+  unclaimed_.remove_if([&](const Unclaimed& one) {
+    if (one.until <= time) release(unwanted.emplace_back(one.received.id));
     return one.until <= time;
   });
   return unwanted;
@@ -102,7 +105,7 @@ std::vector<Receipt> DeliveryRouter::take_unwanted(Instant time) {
 std::vector<Task> DeliveryRouter::tasks_in_hand() const {
   const std::scoped_lock lock(mutex_);
   std::vector<Task> tasks;
-  for (const auto& [receipt, held] : held_) {
+  for (const auto& [id, held] : held_) {
     if (held.remembered_until > Clock::now()) tasks.push_back(held.task);
   }
   return tasks;

@@ -11,16 +11,16 @@
 
 namespace ethidx::queue {
 
-/// Names a delivery. A tag means nothing on another connection.
-struct Receipt {
+/// Identifies a delivery. The broker's tag is valid only on the connection that received it.
+struct DeliveryId {
   uint64_t connection = 0;
   uint64_t tag = 0;
 
-  auto operator<=>(const Receipt&) const = default;
+  auto operator<=>(const DeliveryId&) const = default;
 };
 
 struct ReceivedTask {
-  Receipt receipt;
+  DeliveryId id;
   Lane lane = Lane::backfill;
   bool redelivered = false;
   Task task;
@@ -34,16 +34,16 @@ class DeliveryRouter {
   explicit DeliveryRouter(std::function<void()> on_change) : on_change_(std::move(on_change)) {}
 
   void count_consumer(ChainId chain_id, int step);
-  /// Nothing if stopped.
+  /// Waits for a task of that lane and chain. Returns nothing if it is stopped first.
   std::optional<ReceivedTask> await(Lane lane, ChainId chain_id, const std::stop_token& stop);
-  /// For one that a consumer has dropped.
+  /// Takes back a task that a consumer has neither finished nor replaced.
   void put_back(ReceivedTask received);
-  void note_settled(Receipt receipt);
+  void note_settled(DeliveryId id);
 
   void route(ReceivedTask received);
   [[nodiscard]] bool is_wanted(Lane lane) const;
-  /// Those that should go back by `time`.
-  std::vector<Receipt> take_unwanted(Instant time);
+  /// Removes the unclaimed tasks that are due to be returned to the broker by `time`.
+  std::vector<DeliveryId> take_unwanted(Instant time);
 
   [[nodiscard]] std::vector<Task> tasks_in_hand() const;
 
@@ -54,7 +54,8 @@ class DeliveryRouter {
     std::optional<ReceivedTask> received;
   };
 
-  struct Resting {
+  /// A task that no thread was waiting for. It goes back to the broker at `until`.
+  struct Unclaimed {
     ReceivedTask received;
     Instant until;
   };
@@ -66,16 +67,16 @@ class DeliveryRouter {
 
   /// Returns whether a waiter took it.
   bool hand_out(const ReceivedTask& received, bool to_any_chain);
-  void rest(ReceivedTask received, bool has_been_back);
-  void release(Receipt receipt);
+  void keep_unclaimed(ReceivedTask received, bool was_returned_before);
+  void release(DeliveryId id);
 
   std::function<void()> on_change_;
   mutable std::mutex mutex_;
   std::condition_variable_any served_;
   std::map<ChainId, int> consumers_;
   std::list<Waiter> waiters_;
-  std::list<Resting> resting_;
-  std::map<Receipt, Held> held_;
+  std::list<Unclaimed> unclaimed_;
+  std::map<DeliveryId, Held> held_;
 };
 
 }  // namespace ethidx::queue

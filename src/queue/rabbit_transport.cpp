@@ -33,7 +33,7 @@ struct Window {
 class RabbitDelivery final : public Delivery {
  public:
   RabbitDelivery(std::shared_ptr<Shared> shared, std::shared_ptr<Window> window, ReceivedTask received)
-      : shared_(std::move(shared)), window_(std::move(window)), parcel_(std::move(received)) {
+      : shared_(std::move(shared)), window_(std::move(window)), received_(std::move(received)) {
     ++shared_->unsettled;
     ++window_->unsettled;
   }
@@ -41,23 +41,23 @@ class RabbitDelivery final : public Delivery {
   RabbitDelivery& operator=(const RabbitDelivery&) = delete;
 
   ~RabbitDelivery() override {
-    // Delivered again as it came, it would double the part that was handed on.
-    if (is_split_) replace_with({shared_->message_for(parcel_.task, parcel_.lane)});
+    // Part of a split task has been published already, so only the part that was kept may go back.
+    if (is_split_) replace_with({shared_->message_for(received_.task, received_.lane)});
     if (is_settled_) return;
-    link().router().put_back(std::move(parcel_));
+    link().router().put_back(std::move(received_));
     make_room();
   }
 
-  [[nodiscard]] const Task& task() const override { return parcel_.task; }
-  [[nodiscard]] bool redelivered() const override { return parcel_.redelivered; }
+  [[nodiscard]] const Task& task() const override { return received_.task; }
+  [[nodiscard]] bool redelivered() const override { return received_.redelivered; }
 
   void keep_first(int64_t count) override {
-    const BlockRange kept = parcel_.task.blocks.first(count);
-    const Task rest = parcel_.task.narrowed_to({kept.to + 1, parcel_.task.blocks.to});
+    const BlockRange kept = received_.task.blocks.first(count);
+    const Task rest = received_.task.narrowed_to({kept.to + 1, received_.task.blocks.to});
     if (rest.blocks.empty()) return;
-    link().post_for(parcel_.receipt, [message = shared_->message_for(rest, parcel_.lane)](
-                                         BrokerSession& session) { session.publish(message); });
-    parcel_.task.blocks = kept;
+    link().post_for(received_.id, [message = shared_->message_for(rest, received_.lane)](
+                                      BrokerSession& session) { session.publish(message); });
+    received_.task.blocks = kept;
     is_split_ = true;
   }
 
@@ -66,16 +66,16 @@ class RabbitDelivery final : public Delivery {
   void retry(std::vector<Task> tasks, Duration delay) override {
     std::vector<Outgoing> messages;
     messages.reserve(tasks.size());
-    for (const Task& task : tasks) messages.push_back(shared_->message_for(task, parcel_.lane, delay));
+    for (const Task& task : tasks) messages.push_back(shared_->message_for(task, received_.lane, delay));
     replace_with(std::move(messages));
   }
 
-  void count_attempt() override { ++parcel_.task.attempts; }
+  void count_attempt() override { ++received_.task.attempts; }
 
   void dead_letter(std::string reason) override {
     if (is_settled_) return;
-    shared_->dead.lock()->push_back({parcel_.task, reason});
-    replace_with({link().layout().to_dead(task_to_json(parcel_.task, link().database()), reason)});
+    shared_->dead.lock()->push_back({received_.task, reason});
+    replace_with({link().layout().to_dead(task_to_json(received_.task, link().database()), reason)});
   }
 
  private:
@@ -83,12 +83,12 @@ class RabbitDelivery final : public Delivery {
 
   void replace_with(std::vector<Outgoing> messages) {
     if (is_settled_.exchange(true)) return;
-    link().post_for(parcel_.receipt,
-                    [messages = std::move(messages), tag = parcel_.receipt.tag](BrokerSession& session) {
+    link().post_for(received_.id,
+                    [messages = std::move(messages), tag = received_.id.tag](BrokerSession& session) {
                       for (const Outgoing& message : messages) session.publish(message);
                       session.ack(tag);
                     });
-    link().router().note_settled(parcel_.receipt);
+    link().router().note_settled(received_.id);
     make_room();
   }
 
@@ -100,7 +100,7 @@ class RabbitDelivery final : public Delivery {
 
   std::shared_ptr<Shared> shared_;
   std::shared_ptr<Window> window_;
-  ReceivedTask parcel_;
+  ReceivedTask received_;
   bool is_split_ = false;
   std::atomic<bool> is_settled_ = false;
 };
@@ -191,7 +191,7 @@ class RabbitTransport final : public Transport {
     }
   }
 
-  /// As many as can be, if the broker does not say.
+  /// Returns SIZE_MAX if the broker does not answer, so that the queues count as full.
   [[nodiscard]] size_t ready_in(const std::vector<std::string>& queues, const std::stop_token& stop) const {
     return ask([queues](BrokerSession& session, const Reply& reply) { session.count(queues, reply); }, stop)
         .value_or(SIZE_MAX);

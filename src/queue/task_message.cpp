@@ -1,7 +1,8 @@
 #include "ethidx/queue/task_message.hpp"
 
-#include <fmt/format.h>
 #include <simdjson.h>
+
+#include <boost/json.hpp>
 
 #include "ethidx/base/errors.hpp"
 #include "ethidx/base/text.hpp"
@@ -82,18 +83,21 @@ Task read_task(const Fields& fields) {
 }  // namespace
 
 std::string task_to_json(const Task& task, std::string_view database) {
-  std::string json = fmt::format(R"({{"task":"{}","chain_id":{},"from_block":{},"to_block":{},"stream":)",
-                                 to_string(task.code), task.chain_id, task.blocks.from, task.blocks.to);
-  append_json_string(json, task.stream);
+  boost::json::object message{{"task", to_string(task.code)},
+                              {"chain_id", task.chain_id},
+                              {"from_block", task.blocks.from},
+                              {"to_block", task.blocks.to},
+                              {"stream", task.stream}};
   if (task.levels) {
-    json += fmt::format(R"(,"verify":"{}","verify_up_to":"{}")", to_string(task.levels->least),
-                        to_string(task.levels->most));
-    if (task.levels->cross_checked) json += R"(,"cross_checked":true)";
+    message["verify"] = to_string(task.levels->least);
+    message["verify_up_to"] = to_string(task.levels->most);
+    if (task.levels->cross_checked) message["cross_checked"] = true;
   }
-  if (task.attempts > 0) json += fmt::format(R"(,"attempts":{})", task.attempts);
-  if (!task.failed_on.empty()) json += fmt::format(R"(,"failed_on":[{}])", fmt::join(task.failed_on, ","));
-  if (!task.is_foreign) append_json_string(json += R"(,"database":)", database);
-  return json + "}";
+  if (task.attempts > 0) message["attempts"] = task.attempts;
+  if (!task.failed_on.empty())
+    message["failed_on"] = boost::json::array(task.failed_on.begin(), task.failed_on.end());
+  if (!task.is_foreign) message["database"] = database;
+  return boost::json::serialize(message);
 }
 
 Task task_from_json(std::string_view text, std::string_view database) {

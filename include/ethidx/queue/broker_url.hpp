@@ -23,8 +23,8 @@ struct BrokerUrl {
   [[nodiscard]] std::string address() const;
 };
 
-/// Also takes what rabbitmq-c's parser refuses or misreads: a bare host, a final slash, a query, and
-/// passwords with any character, escaped or not. Throws UsageError, which quotes nothing of the text.
+/// It also takes a bare host, and a password with any character, escaped or not. Throws UsageError, which
+/// quotes nothing of the text, since that may hold the password.
 BrokerUrl parse_broker_url(std::string_view text);
 
 }  // namespace ethidx::queue

@@ -22,7 +22,7 @@ struct BrokerSurvey {
   size_t dead = 0;
 };
 
-/// Looks, and declares nothing. Throws Error.
+/// It only inspects the broker, and declares no queue. Throws Error.
 BrokerSurvey survey_rabbitmq(const BrokerSettings& settings, const std::stop_token& stop);
 
 }  // namespace ethidx::queue

@@ -52,13 +52,16 @@ TEST_CASE("URLs are read as people type them") {
   CHECK(read("amqps://u:p%40x@h/v") == "u p@x h:5671 v tls");
   CHECK(read("amqp://u:a@b/c?d#e:100%@h:1/a/b") == "u a@b/c?d#e:100% h:1 a/b");
   CHECK(read("amqp://[::1]:5673/v") == "guest guest [::1]:5673 v");
+  CHECK(read("amqp://[fe80::1%eth0]") == "guest guest [fe80::1%eth0]:5672 /");
+  CHECK(read("my_broker/a #1/../é") == "guest guest my_broker:5672 a #1/../é");
   CHECK(parse_broker_url("amqp://h?heartbeat=30").heartbeat == 30s);
 }
 
 TEST_CASE("a wrong URL is refused without being quoted") {
   for (const char* text : {"http://u:secret@h", "amqp://u:secret@", "amqp://u:secret", "amqp://u:secret@h:0",
                            "amqp://u:secret@[::1", "amqp://h?heartbeat=secret", "amqps://h?verify=secret",
-                           "amqp://h?cacertfile=secret", "amqps://h?keyfile=secret", "secret word", ""}) {
+                           "amqp://h?cacertfile=secret", "amqps://h?keyfile=secret", "secret word", "",
+                           "amqp:///secret", "amqp://u:secret@h:65536"}) {
     CAPTURE(text);
     CHECK_THROWS_AS(parse_broker_url(text), UsageError);
     CHECK_THROWS_WITH(parse_broker_url(text), !Contains("secret"));
