@@ -34,7 +34,7 @@ class AptosReader final : public EventReader {
  public:
   using EventReader::EventReader;
 
-  // Only its events tell a handle's type.
+  // A handle's event type is not known until one of its events is stored.
   [[nodiscard]] bool may_run(pg::Connection& db, const Handler& handler) const override {
     std::vector<StreamId> ids;
     for (const auto& [id, first_version] : definition().first_blocks) ids.push_back(id);

@@ -16,7 +16,7 @@ struct Call {
 };
 
 /// Stored events that have a handler's topic and no handler's layout.
-struct Misfits {
+struct SkippedLogs {
   int64_t count = 0;
   std::string first;
 };
@@ -27,9 +27,9 @@ struct Batch {
   BlockRange blocks;
   pg::Result events{nullptr};
   std::vector<Call> calls;
-  pg::CopyBuffer input;  ///< For each call: its place, its handler, and the event's values as text.
-  Misfits other_events;  ///< Those with another layout.
-  Misfits malformed;
+  pg::CopyBuffer input;      ///< For each call: its place, its handler, and the event's values as text.
+  SkippedLogs other_events;  ///< Those with another layout.
+  SkippedLogs malformed;
 };
 
 }  // namespace ethidx::projection

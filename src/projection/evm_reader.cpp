@@ -119,8 +119,8 @@ class EvmReader final : public EventReader {
             1 + std::ranges::count(declaration.parameters, true, &abi::Parameter::indexed) == log.topic_count;
       }
       if (batch.calls.size() > calls_before) continue;
-      Misfits& misfits = has_their_topics ? batch.malformed : batch.other_events;
-      if (misfits.count++ == 0) misfits.first = describe(event);
+      SkippedLogs& skipped = has_their_topics ? batch.malformed : batch.other_events;
+      if (skipped.count++ == 0) skipped.first = describe(event);
     }
   }
 

@@ -4,10 +4,11 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/projection/erc20.hpp"
 #include "ethidx/store/coordination/locks.hpp"
+#include "handlers.hpp"
 #include "layouts.hpp"
-#include "program.hpp"
+#include "progress.hpp"
 #include "shared_tokens.hpp"
-#include "standing.hpp"
+#include "table_locks.hpp"
 #include "undo.hpp"
 
 namespace ethidx::projection {
@@ -83,7 +84,7 @@ void check_and_restart(Connection& db, const std::string& schema, const Definiti
   db.query("SELECT FROM projections WHERE name = $1 FOR UPDATE", definition.name);
   Tables tables(db, schema, definition.name);
   try {
-    tables.make_aside(definition.files);
+    tables.make_staging(definition.files);
     tables.require_no_other_writes(tables_file);
     const std::unique_ptr<EventReader> reader = make_reader(db, definition);
     check_handlers(db, *reader, tables);
@@ -98,7 +99,7 @@ void check_and_restart(Connection& db, const std::string& schema, const Definiti
               ON CONFLICT (name) DO UPDATE SET chain_id = $2, source = $3, files = excluded.files,
                 stream_ids = $6, first_blocks = $7)",
            definition.name, definition.chain_id, definition.source, names, texts, streams, first_blocks);
-  restart_aside(db, definition.name);
+  restart_in_staging(db, definition.name);
   if (!db.query("SELECT FROM projections WHERE name = $1 AND ready_at < 0", definition.name).empty())
     publish(db, schema, definition);
   // A rewrite that is under way has not seen this definition, so it must end before anything is read.
@@ -137,64 +138,68 @@ BlockNumber first_block(Connection& db, StreamId stream_id, BlockNumber from) {
 }
 
 std::string register_projection(pg::Session& session, const Definition& definition, IfTaken if_taken) {
-  return session.transaction([&](Connection& db) {
-    lock_tables(db);
+  const auto name_in = [&](Connection& db) {
+    return if_taken == IfTaken::take_another ? free_name(db, definition) : definition.name;
+  };
+  std::string name = session.run(name_in);
+  TableChanger(session, name).change([&](Connection& db) {
     Definition named = completed(db, definition);
-    if (if_taken == IfTaken::take_another) named.name = free_name(db, definition);
-    std::optional<Definition> stored = stored_definition(db, named.name);
+    // Another process may have taken the name before this one had the lock.
+    name = name_in(db);
+    named.name = name;
+    std::optional<Definition> stored = stored_definition(db, name);
     if (stored && stored->files == named.files && stored->first_blocks == named.first_blocks) {
       if (stored->source != named.source)
-        db.query("UPDATE projections SET source = $2 WHERE name = $1", named.name, named.source);
-      return named.name;
+        db.query("UPDATE projections SET source = $2 WHERE name = $1", name, named.source);
+      return;
     }
     check_and_restart(db, session.database().schema, named);
     if (stored) {
       log::info("the {} of the projection {} changed, so it is rebuilt; readers see the old state meanwhile",
-                stored->files == named.files ? "streams" : "SQL", named.name);
+                stored->files == named.files ? "streams" : "SQL", name);
     }
-    if (named.source != erc20_source) warn_of_twins(db, named.name);
-    return named.name;
+    if (named.source != erc20_source) warn_of_twins(db, name);
   });
+  return name;
 }
 
 void begin_rebuild(pg::Session& session, const Definition& definition) {
-  session.transaction([&](Connection& db) {
-    lock_tables(db);
+  TableChanger(session, definition.name).change([&](Connection& db) {
     check_and_restart(db, session.database().schema, completed(db, definition));
   });
 }
 
 std::vector<std::string> update_erc20_projections(pg::Session& session, ChainId chain_id) {
-  return session.transaction([&](Connection& db) {
-    std::vector<std::string> rebuilding;
-    for (const Row& row :
-         db.query("SELECT name, ready_at IS NOT NULL FROM projections WHERE chain_id = $1 AND source = $2",
-                  chain_id, erc20_source)) {
-      lock_tables(db);
-      const std::optional<Definition> stored = stored_definition(db, row.text(0));
-      if (!stored) continue;
-      const Definition current = completed(db, *stored);
-      if (current != *stored) {
-        check_and_restart(db, session.database().schema, current);
-        log::info("the SQL of the projection {} is out of date, so it is rebuilt", current.name);
-      }
-      if (current != *stored || row.boolean(1)) rebuilding.push_back(current.name);
-    }
-    return rebuilding;
+  const pg::Result projections = session.run([&](Connection& db) {
+    return db.query("SELECT name, ready_at IS NOT NULL FROM projections WHERE chain_id = $1 AND source = $2",
+                    chain_id, erc20_source);
   });
+  std::vector<std::string> rebuilding;
+  for (const Row& row : projections) {
+    bool is_rebuilding = row.boolean(1);
+    TableChanger(session, row.text(0)).change([&](Connection& db) {
+      const std::optional<Definition> stored = stored_definition(db, row.text(0));
+      if (!stored) return;
+      const Definition current = completed(db, *stored);
+      if (current == *stored) return;
+      check_and_restart(db, session.database().schema, current);
+      log::info("the SQL of the projection {} is out of date, so it is rebuilt", current.name);
+      is_rebuilding = true;
+    });
+    if (is_rebuilding) rebuilding.push_back(row.text(0));
+  }
+  return rebuilding;
 }
 
 void remove_projection(pg::Session& session, const std::string& name) {
-  session.transaction([&](Connection& db) {
-    lock_tables(db);
-    db.query("SELECT FROM projections WHERE name = $1 FOR UPDATE", name);
+  TableChanger(session, name).change([&](Connection& db) {
+    const pg::Result found =
+        db.query("SELECT source, chain_id FROM projections WHERE name = $1 FOR UPDATE", name);
     Tables(db, session.database().schema, name).remove();
     forget_undo(db, name, max_block);
-    db.query("DELETE FROM projection_rewinds WHERE projection = $1", name);
-    for (const Row& row :
-         db.query("DELETE FROM projections WHERE name = $1 RETURNING source, chain_id", name)) {
-      if (row.view(0) == erc20_source) show_each_token_once(db, row.integer(1));
-    }
+    consumer::remove_cursor(db, key_of(name));
+    if (!found.empty() && found.front().view(0) == erc20_source)
+      show_each_token_once(db, found.front().integer(1));
   });
 }
 
@@ -234,8 +239,7 @@ std::vector<std::string> table_names(Connection& db, const std::string& name) {
 }
 
 void give_up_blocks(Connection& db, ChainId chain_id, BlockNumber from) {
-  db.query("INSERT INTO projection_rewinds SELECT name, $2, true FROM projections WHERE chain_id = $1",
-           chain_id, from);
+  consumer::note_dropped_blocks(db, chain_id, from);
 }
 
 }  // namespace ethidx::projection

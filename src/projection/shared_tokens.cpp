@@ -15,8 +15,9 @@ constexpr std::string_view misplaced_tokens = R"(
                                                                events DESC, shown DESC, projection) AS is_best
       FROM erc20_projection_tokens
       JOIN (SELECT name, applied,
-                   EXISTS (SELECT FROM projection_rewinds WHERE projection = name AND from_block <= applied) AS is_stale
-            FROM projections WHERE chain_id = $1) AS p ON name = projection) AS ranked
+                   EXISTS (SELECT FROM consumer_rewinds r
+                                        WHERE (r.kind, r.name) = (own.kind, own.name) AND from_block <= applied) AS is_stale
+          FROM projections own WHERE chain_id = $1) AS p ON name = projection) AS ranked
     WHERE shown <> is_best)";
 
 int64_t projections_with_tokens(pg::Connection& db, ChainId chain_id) {

@@ -1,8 +1,10 @@
 #include "tables.hpp"
 
+#include "additions.hpp"
 #include "ethidx/base/keccak.hpp"
-#include "ethidx/derive/grants.hpp"
+#include "ethidx/base/log.hpp"
 #include "mistakes.hpp"
+#include "table_locks.hpp"
 
 namespace ethidx::projection {
 namespace {
@@ -18,6 +20,13 @@ void run_file(pg::Connection& db, const Files& files, std::string_view name) {
   blaming(name, [&] {
     db.script("DO " + quote_literal(fmt::format("BEGIN EXECUTE {}; END", quote_literal(file->second))));
   });
+}
+
+std::vector<std::string> relations_of(const std::vector<Table>& tables) {
+  std::vector<std::string> relations;
+  relations.reserve(tables.size());
+  for (const Table& table : tables) relations.push_back(table.relation);
+  return relations;
 }
 
 }  // namespace
@@ -40,10 +49,14 @@ void Tables::as_projection(const std::function<void()>& work) const {
   db_.script("SET LOCAL search_path = " + quote_identifier(main_schema_));
 }
 
+void Tables::drop_schema() {
+  db_.script(fmt::format("DROP SCHEMA IF EXISTS {} CASCADE", own_schema_));
+}
+
 void Tables::make_schema(const Files& files, bool with_tables) {
   if (!db_.query("SELECT has_database_privilege(current_database(), 'CREATE')").front().boolean(0))
     throw UsageError("it needs a schema of its own; grant this role CREATE on the database");
-  db_.script(fmt::format("DROP SCHEMA IF EXISTS {0} CASCADE; CREATE SCHEMA {0}", own_schema_));
+  db_.script("CREATE SCHEMA " + own_schema_);
   as_projection([&] {
     if (with_tables) {
       run_file(db_, files, tables_file);
@@ -64,7 +77,8 @@ void Tables::make_schema(const Files& files, bool with_tables) {
   });
 }
 
-// Undo puts rows back by their keys, in no order, and a rebuild must give the same rows again.
+// After a reorg, rows are restored by their primary keys and in no particular order. And a rebuild must give
+// the same rows again.
 void Tables::require_plain_tables() const {
   const pg::Result faults = db_.query(R"(
       SELECT fault FROM pg_class c, LATERAL (SELECT CASE
@@ -72,7 +86,7 @@ void Tables::require_plain_tables() const {
         WHEN relkind <> 'r' OR relpersistence <> 'p' THEN relname || ' is not a plain table or an index'
         WHEN NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
           THEN relname || ' needs a primary key, by which its rows are undone'
-        WHEN relhastriggers THEN relname || ' has a foreign key or a trigger, which undo cannot keep to'
+        WHEN relhastriggers THEN relname || ' has a foreign key or a trigger, but after a reorg rows are restored in any order'
         WHEN EXISTS (SELECT FROM pg_attribute JOIN pg_constraint ON conrelid = attrelid AND contype = 'p'
                      WHERE attrelid = c.oid AND attname = 'projection' AND attnum <> ALL (conkey))
           THEN relname || ' has the column projection, so it is shared and needs that in its primary key'
@@ -101,11 +115,10 @@ void Tables::require_no_other_writes(std::string_view file) const {
 
 std::vector<Table> Tables::describe(const std::string& schema) const {
   std::vector<Table> tables;
-  for (const Row& row : db_.query(R"(
+  for (const Row& row : db_.query(fmt::format(R"(
       SELECT relname, format('%I.%I', nspname, relname), columns, key, shared,
              md5(concat(layout, ARRAY(SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = c.oid ORDER BY 1),
-                        ARRAY(SELECT indisunique || substring(pg_get_indexdef(indexrelid) FROM ' USING .*')
-                              FROM pg_index WHERE indrelid = c.oid ORDER BY 1)))
+                        ARRAY(SELECT {} FROM pg_index WHERE indrelid = c.oid ORDER BY 1)))
       FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p',
       LATERAL (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FILTER (WHERE attgenerated = '') AS columns,
@@ -117,6 +130,7 @@ std::vector<Table> Tables::describe(const std::string& schema) const {
                WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS a
       WHERE nspname = $1 AND ($1 = $2 OR relname IN (SELECT name FROM projection_tables WHERE projection = $3))
       ORDER BY 1)",
+                                              index_shape),
                                   schema, own_schema_, projection_)) {
     tables.push_back({row.text(0), row.text(1), row.text(2), row.text(3), row.text(5), row.boolean(4)});
   }
@@ -150,7 +164,8 @@ void Tables::record_undo_of(const std::string& relation) {
                          relation));
 }
 
-void Tables::make_aside(const Files& files) {
+void Tables::make_staging(const Files& files) {
+  without_holding_up_readers(db_, relations_of(describe(own_schema_)), [&] { drop_schema(); });
   make_schema(files, true);
   const std::vector<Table> tables = describe(own_schema_);
   if (tables.empty()) throw UsageError("{}: it creates no table", tables_file);
@@ -161,22 +176,40 @@ void Tables::make_aside(const Files& files) {
   }
 }
 
-/// Deletes its rows from the tables that stay, and drops the others.
-void Tables::release(const std::vector<Table>& kept) {
-  for (const Row& row : db_.query(R"(DELETE FROM projection_tables t WHERE projection = $1
-                                     RETURNING name, shared, to_regclass(quote_ident(name)) IS NOT NULL,
-                                       EXISTS (SELECT FROM projection_tables WHERE name = t.name AND projection <> $1))",
+std::vector<std::string> Tables::names_to_drop(const std::vector<Table>& kept) const {
+  std::vector<std::string> names;
+  for (const Row& row : db_.query(R"(
+      SELECT name FROM projection_tables t WHERE projection = $1 AND to_regclass(quote_ident(name)) IS NOT NULL
+        AND NOT EXISTS (SELECT FROM projection_tables WHERE name = t.name AND projection <> $1) ORDER BY 1)",
                                   projection_)) {
-    if (!row.boolean(2)) continue;
-    const bool stays = row.boolean(3) || std::ranges::find(kept, row.view(0), &Table::name) != kept.end();
+    if (std::ranges::find(kept, row.view(0), &Table::name) == kept.end()) names.push_back(row.text(0));
+  }
+  return names;
+}
+
+void Tables::delete_rows(const std::vector<std::string>& except) {
+  for (const Row& row : db_.query(R"(SELECT name, shared FROM projection_tables
+                                     WHERE projection = $1 AND to_regclass(quote_ident(name)) IS NOT NULL AND name <> ALL ($2))",
+                                  projection_, except)) {
     // Unlike TRUNCATE, DELETE holds up no reader.
-    db_.script(
-        fmt::format("{} {} {}", stays ? "DELETE FROM" : "DROP TABLE", visible(row.text(0)),
-                    stays && row.boolean(1) ? "WHERE projection = " + quote_literal(projection_) : ""));
+    db_.script(fmt::format("DELETE FROM {} {}", visible(row.text(0)),
+                           row.boolean(1) ? "WHERE projection = " + quote_literal(projection_) : ""));
   }
 }
 
-// LIKE names keys afresh, and ON CONFLICT may refer to one by its name.
+void Tables::while_dropping(const std::vector<std::string>& names, const std::function<void()>& work) {
+  const std::vector<std::string> staging = relations_of(describe(own_schema_));
+  std::vector<std::string> relations = staging;
+  for (const std::string& name : names) relations.push_back(visible(name));
+  without_holding_up_readers(db_, relations, [&] {
+    // No reader needs the staging tables, so it is better to find them in use now than after the work.
+    for (const std::string& relation : staging) db_.script("LOCK TABLE " + relation);
+    work();
+    drop_schema();
+  });
+}
+
+// CREATE TABLE LIKE gives keys new names, but the user's ON CONFLICT may refer to a key by its name.
 void Tables::keep_constraint_names(const std::string& original, const std::string& copy) {
   for (const Row& rename : db_.query(R"(
       SELECT DISTINCT ON (c.oid) format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', c.conrelid::regclass, c.conname, o.conname)
@@ -186,41 +219,94 @@ void Tables::keep_constraint_names(const std::string& original, const std::strin
     db_.script(rename.text(0));
 }
 
+void Tables::create_like(const Table& table) {
+  const std::string target = visible(table.name);
+  const pg::Result found = db_.query(R"(
+      SELECT ' WITH (' || array_to_string(reloptions, ', ') || ')', quote_nullable(obj_description(oid, 'pg_class'))
+      FROM pg_class WHERE oid = $1::regclass)",
+                                     table.relation);
+  db_.script(fmt::format("CREATE TABLE {0} (LIKE {1} INCLUDING ALL){2}; COMMENT ON TABLE {0} IS {3}", target,
+                         table.relation, found.front().view(0), found.front().view(1)));
+  keep_constraint_names(table.relation, target);
+  record_undo_of(target);
+}
+
+void Tables::copy_rows(const Table& table) {
+  db_.script(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}", visible(table.name), table.columns,
+                         table.relation));
+}
+
+// An old table cannot be dropped while a view reads it, and a view can be redirected only once the new table
+// exists. So the old tables, and their indexes with them, make room by moving to another schema.
+std::vector<std::string> Tables::replace(const std::vector<std::string>& old,
+                                         const std::vector<Table>& fresh) {
+  Additions additions;
+  for (const Table& table : fresh) {
+    if (std::ranges::find(old, table.name) != old.end()) additions.read(db_, visible(table.name), table);
+  }
+  additions.lock_views(db_);
+  const std::string old_schema = own_schema_ + "_old";
+  db_.script("CREATE SCHEMA " + old_schema);
+  for (const std::string& name : old) {
+    const bool has_successor = std::ranges::find(fresh, name, &Table::name) != fresh.end();
+    db_.script(has_successor ? fmt::format("ALTER TABLE {} SET SCHEMA {}", visible(name), old_schema)
+                             : "DROP TABLE " + visible(name));
+  }
+  for (const Table& table : fresh) create_like(table);
+  additions.redirect_views(db_);
+  for (const Table& table : fresh)
+    db_.script(fmt::format("DROP TABLE IF EXISTS {}.{}", old_schema, quote_identifier(table.name)));
+  db_.script("DROP SCHEMA " + old_schema);
+  for (const Table& table : fresh) copy_rows(table);
+  return additions.restore(db_);
+}
+
 void Tables::publish(const Files& files) {
   const std::vector<Table> tables = describe(own_schema_);
   std::vector<Table> kept;
-  std::map<std::string, std::string> grants_of_replaced;
-  for (const Table& table : tables) {
-    if (can_keep(table)) {
-      kept.push_back(table);
-    } else {
-      grants_of_replaced[table.name] = derive::grants_on(db_, visible(table.name));
+  std::vector<Table> fresh;
+  for (const Table& table : tables) (can_keep(table) ? kept : fresh).push_back(table);
+  const std::vector<std::string> old = names_to_drop(kept);
+  std::vector<std::string> losses;
+  while_dropping(old, [&] {
+    // The tables that stay are filled first, since readers of the others wait from `replace` to the commit.
+    delete_rows(old);
+    for (const Table& table : kept) copy_rows(table);
+    losses = replace(old, fresh);
+    db_.query("DELETE FROM projection_tables WHERE projection = $1", projection_);
+    for (const Table& table : tables) {
+      db_.query(fmt::format(R"(INSERT INTO projection_tables
+                               VALUES ($1, $2, $3, $4, ARRAY(SELECT {} FROM pg_index WHERE indrelid = $5::regclass)))",
+                            index_shape),
+                projection_, table.name, table.shape, table.shared, table.relation);
     }
-  }
-  release(kept);
-  for (const Table& table : tables) {
-    const std::string target = visible(table.name);
-    if (const auto grants = grants_of_replaced.find(table.name); grants != grants_of_replaced.end()) {
-      const pg::Result options = db_.query(
-          "SELECT ' WITH (' || array_to_string(reloptions, ', ') || ')' FROM pg_class WHERE oid = "
-          "$1::regclass",
-          table.relation);
-      db_.script(fmt::format("CREATE TABLE {} (LIKE {} INCLUDING ALL){}; {}", target, table.relation,
-                             options.front().view(0), grants->second));
-      keep_constraint_names(table.relation, target);
-      record_undo_of(target);
-    }
-    db_.script(
-        fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}", target, table.columns, table.relation));
-    db_.query("INSERT INTO projection_tables VALUES ($1, $2, $3, $4)", projection_, table.name, table.shape,
-              table.shared);
-  }
+  });
   make_schema(files, false);
+  for (const std::string& loss : losses)
+    log::warning("the rebuilt projection {} does not keep {}", projection_, loss);
 }
 
 void Tables::remove() {
-  db_.script(fmt::format("DROP SCHEMA IF EXISTS {} CASCADE", own_schema_));
-  release({});
+  const std::vector<std::string> old = names_to_drop({});
+  while_dropping(old, [&] {
+    delete_rows(old);
+    for (const std::string& name : old) db_.script("DROP TABLE " + visible(name));
+  });
+}
+
+void Tables::forbid_truncation() const {
+  db_.script(fmt::format(R"(
+      CREATE FUNCTION {}.ethidx_refuse_truncate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        RAISE feature_not_supported
+          USING MESSAGE = 'TRUNCATE is not allowed, since it cannot be undone and holds up readers; use DELETE';
+      END $$)",
+                         own_schema_));
+  for (const Table& table : describe(own_schema_)) {
+    db_.script(
+        fmt::format("CREATE TRIGGER ethidx_refuse_truncate BEFORE TRUNCATE ON {} EXECUTE FUNCTION "
+                    "{}.ethidx_refuse_truncate()",
+                    table.relation, own_schema_));
+  }
 }
 
 }  // namespace ethidx::projection

@@ -38,13 +38,13 @@ export async function cursorsOf(db, projection) {
   return Object.fromEntries((await db.query(query, [projection])).map(Object.values));
 }
 
-export const standingOf = async (db, name) =>
+export const statusOf = async (db, name) =>
   (await db.query("select * from projection_status where name = $1", [name]))[0];
 
 /** Waits in a follower's rig until the projection has applied `block` and nothing is pending. */
 export const projected = (rig, name, block) =>
   rig.eventually(async () => {
-    const { state, rebuilding, applied_block } = await standingOf(rig.db, name);
+    const { state, rebuilding, applied_block } = await statusOf(rig.db, name);
     assert.deepEqual([state, rebuilding, applied_block], ["current", false, block]);
   });
 

@@ -38,7 +38,7 @@ std::optional<Definition> stored_definition(pg::Connection& db, const std::strin
 std::vector<std::string> stored_names(pg::Connection& db, std::optional<ChainId> chain_id);
 std::vector<std::string> table_names(pg::Connection& db, const std::string& name);
 
-/// After a drop, the new state need not reach as far as the old before readers get it.
+/// Call it when the user drops the blocks from `from` on, so that a rebuild does not wait for them.
 void give_up_blocks(pg::Connection& db, ChainId chain_id, BlockNumber from);
 
 }  // namespace ethidx::projection

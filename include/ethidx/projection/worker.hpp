@@ -7,7 +7,7 @@
 
 namespace ethidx::projection {
 
-/// Where a projection stood when its worker could do no more.
+/// A projection's state when its worker could do no more.
 struct Outcome {
   bool failed = false;
   bool blocked = false;  ///< By blocks that no run is going to store.

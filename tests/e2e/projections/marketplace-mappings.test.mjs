@@ -11,7 +11,7 @@ import { assertComplaint, assertStatus, REPOSITORY } from "../../support/ethidx.
 import { eventLog } from "../../support/mocks/logs.mjs";
 import * as market from "../../support/marketplace.mjs";
 import { setUpPool } from "../../support/rigs/pool-rig.mjs";
-import { standingOf } from "../../support/projections.mjs";
+import { statusOf } from "../../support/projections.mjs";
 
 const { ANN, ART, BEN, exhibitLog, GALLERY, marketLines, marketRows, marketSection, offerLog } = market;
 
@@ -244,7 +244,7 @@ describe("a marketplace's mapping", { concurrency: 2 }, () => {
 
     assertStatus(await index(rule.replace('"price"', '"prise"')), 1);
     assert.match(
-      (await standingOf(db, "shop")).reason,
+      (await statusOf(db, "shop")).reason,
       /rule-001a-buy.*Bought at event 0 of version 1.*there is no prise in/,
     );
     assertStatus(await index(rule), 0);

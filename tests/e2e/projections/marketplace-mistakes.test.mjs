@@ -8,7 +8,7 @@ import { assertStatus } from "../../support/ethidx.mjs";
 import { fastChain, setUpFollower } from "../../support/rigs/follow-rig.mjs";
 import { eventLog } from "../../support/mocks/logs.mjs";
 import * as market from "../../support/marketplace.mjs";
-import { cursorsOf, projected, standingOf } from "../../support/projections.mjs";
+import { cursorsOf, projected, statusOf } from "../../support/projections.mjs";
 import { waitUntil } from "../../support/wait.mjs";
 
 const { ANN, APT, ART, BEN, exhibitLog, fixedPriceMarket, GALLERY, marketLines, marketRows, marketSection } =
@@ -57,7 +57,7 @@ describe("the marketplace does not repeat the mistake", { concurrency: 2 }, () =
     const run = start(flags);
     await untilCovered(chain.head, 5);
     await waitUntil("it waits", async () =>
-      (await standingOf(db, "shop"))?.reason?.includes("the stream list lacks"),
+      (await statusOf(db, "shop"))?.reason?.includes("the stream list lacks"),
     );
     assert.equal(await db.value("select count(*) from aptos_events"), 2);
     release();

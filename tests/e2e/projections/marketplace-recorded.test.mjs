@@ -5,7 +5,7 @@ import { longAddress } from "../../support/mocks/aptos-chain.mjs";
 import { failure } from "../../support/mocks/aptos-node.mjs";
 import { handleStream, setUpAptos } from "../../support/rigs/aptos-rig.mjs";
 import { marketLines, marketRows, marketSection, marketTables } from "../../support/marketplace.mjs";
-import { standingOf } from "../../support/projections.mjs";
+import { statusOf } from "../../support/projections.mjs";
 import { recordedMarkets } from "../../support/recorded-markets.mjs";
 import { NEEDS_RECORDINGS } from "../../support/recordings.mjs";
 import { waitUntil } from "../../support/wait.mjs";
@@ -88,7 +88,7 @@ describe("Wapal and Tradeport", { concurrency: 2, ...NEEDS_RECORDINGS }, () => {
         const run = rig.start([...flags, "--schema", stream]);
         await rig.untilCovered(chain.head, streams.length - 1);
         const { applied_block } = await waitUntil("the projection waits", async () => {
-          const standing = await standingOf(rig.db, name);
+          const standing = await statusOf(rig.db, name);
           return standing?.state === "waiting" && standing;
         });
         const first = Number(handle.events()[0].version);

@@ -5,7 +5,7 @@ import { AptosChain, longAddress, moduleEvent } from "../../support/mocks/aptos-
 import { startAptosNode } from "../../support/mocks/aptos-node.mjs";
 import { assertStatus } from "../../support/ethidx.mjs";
 import { setUpFollower } from "../../support/rigs/follow-rig.mjs";
-import { projected, standingOf, writeProjection } from "../../support/projections.mjs";
+import { projected, statusOf, writeProjection } from "../../support/projections.mjs";
 
 const SHOP = "0xa1";
 
@@ -58,7 +58,7 @@ test("handles and scans merge by version and event index, whichever is ahead", a
 
   chain.add([list(13), buy(13)], { version: 50 });
   await rig.logged(run, /buy.sql rejects the shop::Bought at event 1 of version 50/);
-  assert.equal((await standingOf(rig.db, "story")).applied_block, 49);
+  assert.equal((await statusOf(rig.db, "story")).applied_block, 49);
   assert.deepEqual(await cursors(), [...handleCursors, "scan version 49"]);
   await rig.stop(run);
 

@@ -7,7 +7,7 @@ import { FAST, fastChain, FROM_CONFIG, setUpFollower } from "../../support/rigs/
 import { RpcError } from "../../support/mocks/honest-answers.mjs";
 import { eventLog, HOLDERS, TOKENS, TRANSFER } from "../../support/mocks/logs.mjs";
 import { setUpPool } from "../../support/rigs/pool-rig.mjs";
-import { cursorsOf, standingOf, writeProjection } from "../../support/projections.mjs";
+import { cursorsOf, statusOf, writeProjection } from "../../support/projections.mjs";
 import { waitUntil } from "../../support/wait.mjs";
 
 const NOTED = "Noted(uint256 indexed id, string text, bool urgent, uint8[] marks, uint256 projection)";
@@ -121,7 +121,7 @@ describe("a projection's bad input", { concurrency: 2 }, () => {
     };
     await index([TOKENS[0]], { holders: { use: "erc20", streams: ["tokens"], partial: true } });
     await index(TOKENS, {});
-    const { state, reason } = await standingOf(db, "holders");
+    const { state, reason } = await statusOf(db, "holders");
     assert.equal(state, "blocked");
     assert.match(reason, /the stream tokens\S* was edited/);
   });
@@ -170,7 +170,7 @@ describe("a projection's bad input", { concurrency: 2 }, () => {
     const { stderr } = assertStatus(await rig.index(50, 60, ...flags), 3);
     assert.match(stderr, /is at block 40: no run has asked for blocks 41-49/);
     assertStatus(await rig.index(41, 49, ...flags), 0);
-    assert.equal((await standingOf(rig.db, "erc20")).applied_block, 60);
+    assert.equal((await statusOf(rig.db, "erc20")).applied_block, 60);
 
     // Once the older blocks are stored, a rebuild starts there.
     assert.match(assertStatus(await rig.run(["retry", "--rpc", (await rig.addNode()).url]), 0).stdout, /erc20: at block 60/);

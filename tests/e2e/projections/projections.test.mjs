@@ -14,7 +14,7 @@ import {
   holdLock,
   isTransfer,
   projected,
-  standingOf,
+  statusOf,
   storedBalances,
   TRAIL,
   writeProjection,
@@ -137,7 +137,7 @@ describe("projections", { concurrency: 2 }, () => {
       },
     });
     await projected(rig, "erc20", 40);
-    assert.equal((await standingOf(rig.db, "trail")).reason, "the stream approvals lacks blocks 1-40");
+    assert.equal((await statusOf(rig.db, "trail")).reason, "the stream approvals lacks blocks 1-40");
     assert.deepEqual(await rig.db.query("table trail"), []);
     held.open();
     assertStatus(await run.finished, 0);
@@ -185,7 +185,7 @@ describe("projections", { concurrency: 2 }, () => {
     const release = await holdLock(t, db, 77);
     const slow = "select pg_advisory_xact_lock_shared(77) from batch where block_number > 40;";
     writeProjection(folder, "counts", counting(", note text default 'new'", slow));
-    await rig.eventually(async () => assert.equal((await standingOf(db, "counts")).applied_block, 40));
+    await rig.eventually(async () => assert.equal((await statusOf(db, "counts")).applied_block, 40));
     assert.deepEqual(await db.query("select * from counts order by 1"), old);
     assert.deepEqual(await cursorsOf(db, "counts"), { all: 60 });
     await rig.kill(first);

@@ -6,11 +6,12 @@
 
 namespace ethidx::projection {
 
-/// Reads a projection's batches, the next one while the last is being applied.
-class Producer {
+/// Reads a projection's batches, the next one while the last is being applied. It changes settings only for
+/// the length of a transaction, so any connection of the pool will do.
+class BatchReader {
  public:
   /// The reader must outlive this.
-  Producer(const pg::Database& database, const EventReader& reader, const std::stop_token& stop);
+  BatchReader(const pg::Database& database, const EventReader& reader, const std::stop_token& stop);
 
   /// A batch that begins where `blocks` do. It is wholly final, or wholly not.
   Batch take(int64_t epoch, BlockRange blocks, BlockNumber finalized);

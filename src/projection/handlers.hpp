@@ -10,7 +10,7 @@ namespace ethidx::projection {
 
 void install_handlers(pg::Connection& db, const EventReader& reader);
 
-/// Throws UsageError for a wrong name or type in their SQL. The tables aside must exist.
+/// Throws UsageError for a wrong name or type in their SQL. The staging tables must exist.
 void check_handlers(pg::Connection& db, const EventReader& reader, const Tables& tables);
 
 /// Makes some of the batch's calls: those for single events in order, and then those for batches. If the SQL

@@ -1,7 +1,6 @@
-#include "standing.hpp"
+#include "progress.hpp"
 
 #include "ethidx/projection/erc20.hpp"
-#include "ethidx/store/coordination/locks.hpp"
 #include "shared_tokens.hpp"
 #include "tables.hpp"
 #include "undo.hpp"
@@ -33,50 +32,17 @@ void show_cursor(pg::Connection& db, const std::string& name, ChainId chain_id, 
 
 }  // namespace
 
-void prepare_standing(pg::Connection& db, const std::string& name) {
-  db.script(R"(
-      PREPARE standing AS
-      SELECT epoch, applied, undo_floor, ready_at, reach_block, goal_block, coalesce(finalized_block, -1),
-             EXISTS (SELECT FROM projection_rewinds WHERE projection = p.name), state, reason
-      FROM projections p JOIN projection_status USING (name) JOIN chains c ON c.chain_id = p.chain_id
-      WHERE p.name = )" +
-            pg::quote_literal(name));
-}
-
-std::optional<Standing> read_standing(pg::Connection& db) {
-  const pg::Result found = db.query("EXECUTE standing");
-  if (found.empty()) return std::nullopt;
-  const pg::Row& row = found.front();
-  return Standing{row.integer(0), row.integer(1),
-                  row.integer(2), row.optional_integer(3),
-                  row.integer(4), row.optional_integer(5),
-                  row.integer(6), row.boolean(7),
-                  row.text(8),    row.text(9)};
-}
-
-void lock_tables(pg::Connection& db) {
-  pg::lock_named(db, "projections");
-}
-
-bool lock_projection(pg::Connection& db, const std::string& name, const Standing& seen) {
-  return !db.query(R"(SELECT FROM projections WHERE name = $1 AND epoch = $2 AND applied = $3
-                        AND ready_at IS NOT DISTINCT FROM $4 FOR NO KEY UPDATE)",
-                   name, seen.epoch, seen.applied, seen.ready_at)
-              .empty();
-}
-
-void restart_aside(pg::Connection& db, const std::string& name) {
+void restart_in_staging(pg::Connection& db, const std::string& name) {
   forget_undo(db, name, max_block);
-  db.query("DELETE FROM projection_rewinds WHERE projection = $1", name);
-  db.query(R"(UPDATE projections SET epoch = DEFAULT, ready_at = coalesce(ready_at, applied), undo_floor = -1,
-                applied = (SELECT min(block) - 1 FROM unnest(first_blocks) AS block), error = NULL
-              WHERE name = $1)",
+  db.query("UPDATE projections SET ready_at = coalesce(ready_at, applied), undo_floor = -1 WHERE name = $1",
            name);
+  consumer::restart_cursor(db, key_of(name));
 }
 
 void publish(pg::Connection& db, const std::string& schema, const Definition& definition) {
   Tables(db, schema, definition.name).publish(definition.files);
-  const pg::Result now = db.query(R"(UPDATE projections SET ready_at = NULL, error = NULL WHERE name = $1
+  consumer::begin_epoch(db, key_of(definition.name));
+  const pg::Result now = db.query(R"(UPDATE projections SET ready_at = NULL WHERE name = $1
                                         RETURNING (SELECT min(block) FROM unnest(first_blocks) AS block), applied)",
                                   definition.name);
   db.query("DELETE FROM cursors WHERE projection = $1", definition.name);
@@ -85,12 +51,13 @@ void publish(pg::Connection& db, const std::string& schema, const Definition& de
   if (definition.source == erc20_source) show_each_token_once(db, definition.chain_id);
 }
 
-void move_cursor(pg::Connection& db, const std::string& name, BlockNumber applied, BlockNumber undo_floor,
-                 BlockRange changed) {
+void record_progress(pg::Connection& db, const std::string& name, BlockNumber applied, BlockNumber undo_floor,
+                     BlockRange changed) {
+  consumer::move_cursor(db, key_of(name), applied);
   const pg::Result now =
-      db.query(R"(UPDATE projections SET applied = $2, undo_floor = greatest(undo_floor, $3), error = NULL
-                  WHERE name = $1 RETURNING chain_id, ready_at IS NULL)",
-               name, applied, undo_floor);
+      db.query(R"(UPDATE projections SET undo_floor = greatest(undo_floor, $2) WHERE name = $1
+                                     RETURNING chain_id, ready_at IS NULL)",
+               name, undo_floor);
   if (now.front().boolean(1)) show_cursor(db, name, now.front().integer(0), changed);
 }
 

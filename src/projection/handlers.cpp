@@ -1,4 +1,4 @@
-#include "program.hpp"
+#include "handlers.hpp"
 
 #include <set>
 
@@ -75,7 +75,7 @@ void plan_handler(Connection& db, const EventReader& reader, size_t index) {
                   ? batch_call(index)
                   : fmt::format("SELECT pg_temp.ethidx_handler_{}(NULL)", index));
   } catch (const DatabaseError& error) {
-    // Any other error is about the event, which has no values.
+    // Other errors come from the trial event, whose values are all null, and are no mistake in the SQL.
     if (error.passing() || error.state().starts_with("42") || error.state() == "0A000") throw;
   }
   db.script("ROLLBACK TO trial");
@@ -111,6 +111,7 @@ void install_handlers(Connection& db, const EventReader& reader) {
 
 void check_handlers(Connection& db, const EventReader& reader, const Tables& tables) {
   db.script("SAVEPOINT checks; SET LOCAL check_function_bodies = on");
+  tables.forbid_truncation();
   tables.as_projection([&] {
     create_input(db, reader);
     for (size_t i = 0; i < reader.handlers().size(); ++i) {
