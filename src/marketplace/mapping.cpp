@@ -77,7 +77,7 @@ std::string aptos_file(const Rule& rule, std::string written, const Entry& place
 }
 
 Files files_of(const Mapping& mapping, const std::string& market, const Target& target) {
-  if (mapping.address && !target.is_aptos)
+  if (mapping.address && !target.has_move_events)
     throw mapping.address->wrong(
         "this is for Aptos; on an EVM chain, the streams' addresses choose the contracts");
   if (mapping.address && !is_move_address(mapping.address->items.front()))
@@ -93,8 +93,9 @@ Files files_of(const Mapping& mapping, const std::string& market, const Target& 
     ++number;
     char letter = 'a';
     for (const std::string& event : events.items) {
-      const std::string sql = target.is_aptos ? aptos_file(rule, event, events, market, mapping.address)
-                                              : evm_file(rule, event, events, market, target);
+      const std::string sql = target.has_move_events
+                                  ? aptos_file(rule, event, events, market, mapping.address)
+                                  : evm_file(rule, event, events, market, target);
       if (!distinct.insert(sql).second)
         throw events.wrong("the same rule would be applied to this event twice");
       // The engine runs files in the order of their names, and its errors name them.
@@ -119,7 +120,7 @@ Files shipped_mapping(const std::string& name, const Target& target) {
     const std::string file = name + ".toml";
     return files_of(parse_mapping(projection::embedded_folder(mapping_files()).at(file), file), name, target);
   }
-  if (target.is_aptos)
+  if (target.has_move_events)
     throw UsageError("seaport is for EVM chains, but the projection's streams are of Aptos");
   Files files = projection::embedded_folder(seaport_files());
   files.merge(fixed_files());

@@ -24,11 +24,12 @@ class Writer {
   /// The type `deed` of sales.sql.
   [[nodiscard]] std::string deed(std::string_view market) const {
     std::vector<std::string> fields{"event.projection, event.chain_id", literal(market),
-                                    is_aptos()
+                                    has_move_events()
                                         ? "event.version, 0, event.event_index"
                                         : "event.block_number, event.transaction_index, event.log_index",
                                     "event.transaction_hash, event.block_timestamp"};
-    const std::string emitter = is_aptos() ? "split_part(event.type, ':', 1)" : "event.contract_address";
+    const std::string emitter =
+        has_move_events() ? "split_part(event.type, ':', 1)" : "event.contract_address";
     fields.push_back(rule_.find("contract") ? text("contract") : emitter);
     for (const char* key : {"id", "collection", "token_id", "seller", "buyer", "currency"})
       fields.push_back(text(key));
@@ -57,7 +58,7 @@ class Writer {
   }
 
  private:
-  [[nodiscard]] bool is_aptos() const { return event_ == nullptr; }
+  [[nodiscard]] bool has_move_events() const { return event_ == nullptr; }
 
   [[nodiscard]] Term term_of(const Entry& entry) const {
     std::vector<Term> parts;
@@ -70,9 +71,9 @@ class Writer {
     const Entry* const entry = rule_.find(key);
     if (entry == nullptr) return "NULL";
     const Term term = term_of(*entry);
-    if (term.sort == Sort::address || (term.sort == Sort::number && !is_aptos())) return term.sql;
-    if (key == "contract" || (is_aptos() && (key == "seller" || key == "buyer")))
-      return fmt::format("{}({})", is_aptos() ? "aptos_addr" : "addr", term.sql);
+    if (term.sort == Sort::address || (term.sort == Sort::number && !has_move_events())) return term.sql;
+    if (key == "contract" || (has_move_events() && (key == "seller" || key == "buyer")))
+      return fmt::format("{}({})", has_move_events() ? "aptos_addr" : "addr", term.sql);
     return fmt::format("indexable({})", term.sql);
   }
 
@@ -113,10 +114,10 @@ class Writer {
         return value;
       }
       case Sort::address:
-        require(is_hex &&
-                    (is_aptos() ? digits.size() <= move_address_digits : digits.size() == evm_address_digits),
+        require(is_hex && (has_move_events() ? digits.size() <= move_address_digits
+                                             : digits.size() == evm_address_digits),
                 "an address");
-        return is_aptos() ? fmt::format("0x{:0>64}", digits) : lower;
+        return has_move_events() ? fmt::format("0x{:0>64}", digits) : lower;
       default: return value;
     }
   }

@@ -3,7 +3,8 @@
 namespace ethidx::projection {
 
 EventReader::EventReader(const Definition& definition)
-    : definition_(definition), handlers_(read_handlers(definition.files, is_aptos(definition.chain_id))) {}
+    : definition_(definition),
+      handlers_(read_handlers(definition.files, !family_of(definition.chain_id).has_logs)) {}
 
 void EventReader::add_call(Batch& batch, size_t handler, const pg::Row& event, int copied,
                            const Params& more) const {
@@ -19,7 +20,8 @@ void EventReader::add_call(Batch& batch, size_t handler, const pg::Row& event, i
 }
 
 std::unique_ptr<EventReader> make_reader(pg::Connection& db, const Definition& definition) {
-  return is_aptos(definition.chain_id) ? make_aptos_reader(definition) : make_evm_reader(db, definition);
+  return family_of(definition.chain_id).has_logs ? make_evm_reader(db, definition)
+                                                 : make_aptos_reader(definition);
 }
 
 }  // namespace ethidx::projection

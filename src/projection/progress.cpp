@@ -22,7 +22,7 @@ void show_cursor(pg::Connection& db, const std::string& name, ChainId chain_id, 
   db.query(fmt::format(R"(INSERT INTO cursors SELECT p.name, s.id, {}
                           FROM projections p JOIN streams s ON s.id = ANY (stream_ids) WHERE p.name = $1
                           ON CONFLICT (projection, stream_id) DO UPDATE SET seqno = excluded.seqno)",
-                       is_aptos(chain_id) ? aptos_cursor : "applied, 'block'"),
+                       family_of(chain_id).has_logs ? "applied, 'block'" : aptos_cursor),
            name);
   if (changed.empty()) return;
   db.query(R"(SELECT pg_notify('ethidx', json_build_object('schema', current_schema, 'chain_id', $1::bigint,

@@ -73,7 +73,7 @@ void add_announcements(Connection& db, Definition& definition) {
 Definition completed(Connection& db, Definition definition) {
   if (definition.source == erc20_source) {
     definition.files = erc20_sql(db, definition);
-  } else if (!is_aptos(definition.chain_id)) {
+  } else if (family_of(definition.chain_id).has_logs) {
     add_announcements(db, definition);
     add_layout_conditions(db, definition);
   }

@@ -12,9 +12,9 @@ namespace {
 
 using simdjson::dom::element;
 
-constexpr std::array<std::string_view, 11> known_keys{"task",      "chain_id", "from_block",   "to_block",
-                                                      "stream",    "verify",   "verify_up_to", "attempts",
-                                                      "failed_on", "database", "cross_checked"};
+constexpr std::array<std::string_view, 12> known_keys{
+    "task",         "chain_id", "from_block", "to_block", "stream",        "verify",
+    "verify_up_to", "attempts", "failed_on",  "database", "cross_checked", "other_streams"};
 constexpr int64_t most_attempts = 1000;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -48,6 +48,19 @@ class Fields {
     throw Error("`{}` is not checked, bloom or receipts", key);
   }
 
+  [[nodiscard]] std::vector<std::string> texts(std::string_view key) const {
+    simdjson::dom::array list;
+    if (at(key).get(list) != simdjson::SUCCESS) throw Error("`{}` is not a list", key);
+    std::vector<std::string> texts;
+    for (const element item : list) {
+      std::string_view value;
+      if (item.get(value) != simdjson::SUCCESS || value.find('\0') != std::string_view::npos)
+        throw Error("`{}` is not a list of texts", key);
+      texts.emplace_back(value);
+    }
+    return texts;
+  }
+
   [[nodiscard]] std::vector<RpcId> ids(std::string_view key) const {
     simdjson::dom::array list;
     if (at(key).get(list) != simdjson::SUCCESS) throw Error("`{}` is not a list", key);
@@ -77,6 +90,10 @@ Task read_task(const Fields& fields) {
                    fields.has("cross_checked")};
   }
   task.is_foreign = !fields.has("database");
+  // A planner shares a fetch only among streams whose filters suit each other.
+  if (fields.has("other_streams") && task.is_foreign)
+    throw Error("only a planner may give `other_streams`; publish a task for each stream");
+  if (fields.has("other_streams")) task.other_streams = fields.texts("other_streams");
   return task;
 }
 
@@ -93,6 +110,8 @@ std::string task_to_json(const Task& task, std::string_view database) {
     message["verify_up_to"] = to_string(task.levels->most);
     if (task.levels->cross_checked) message["cross_checked"] = true;
   }
+  if (!task.other_streams.empty())
+    message["other_streams"] = boost::json::array(task.other_streams.begin(), task.other_streams.end());
   if (task.attempts > 0) message["attempts"] = task.attempts;
   if (!task.failed_on.empty())
     message["failed_on"] = boost::json::array(task.failed_on.begin(), task.failed_on.end());

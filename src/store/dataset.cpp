@@ -10,6 +10,19 @@ std::vector<std::unique_ptr<const Dataset>>& registered(const ChainFamily& famil
   return by_family.at(std::ranges::find(chain_families, &family) - chain_families.begin());
 }
 
+/// A TRUNCATE that waited for a backup would make every later reader wait too.
+bool try_to_truncate(pg::Connection& db, const std::string& table) {
+  try {
+    db.script(fmt::format("SAVEPOINT truncation; LOCK {0} NOWAIT; TRUNCATE {0}; RELEASE truncation", table));
+    return true;
+  } catch (const pg::DatabaseError& error) {
+    constexpr std::string_view lock_not_available = "55P03";
+    if (error.state() != lock_not_available) throw;
+    db.script("ROLLBACK TO truncation; RELEASE truncation");
+    return false;
+  }
+}
+
 }  // namespace
 
 RangeSet Replacement::once_stored(pg::Connection& db) const {
@@ -20,11 +33,11 @@ RangeSet Replacement::once_stored(pg::Connection& db) const {
   return blocks.within(fresh);
 }
 
-void Dataset::remove(pg::Connection& db, const Chain& chain, BlockRange blocks, bool may_wait) const {
+void Dataset::remove(pg::Connection& db, const Chain& chain, BlockRange blocks, bool may_truncate) const {
   for (const Partition& partition : existing_partitions(db, chain, table.task)) {
-    if (may_wait && blocks.within(partition.blocks) == partition.blocks) {
-      db.script("TRUNCATE " + partition.name);
-    } else if (blocks.overlaps(partition.blocks)) {
+    const bool is_whole = blocks.within(partition.blocks) == partition.blocks;
+    if (blocks.overlaps(partition.blocks) &&
+        !(may_truncate && is_whole && try_to_truncate(db, partition.name))) {
       db.query(fmt::format("DELETE FROM {} WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3",
                            partition.name),
                chain.id, blocks.from, blocks.to);

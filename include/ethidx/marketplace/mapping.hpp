@@ -7,7 +7,7 @@ namespace ethidx::marketplace {
 /// The chain whose events a mapping describes. Every function here throws UsageError for a mistake, with its
 /// place.
 struct Target {
-  bool is_aptos = false;
+  bool has_move_events = false;
   /// The one EVM event with a name, given that and the place to blame.
   std::function<abi::Declaration(const std::string&, const std::string&)> event_called;
 };

@@ -104,9 +104,10 @@ class Dataset {
   virtual bool clear_obstacles(pg::Connection& /*db*/, ChainId /*chain_id*/, BlockRange /*blocks*/) const {
     return false;
   }
-  /// Removes the rows of every stream. With `may_wait` it may truncate partitions, which waits for their
-  /// readers.
-  virtual void remove(pg::Connection& db, const Chain& chain, BlockRange blocks, bool may_wait) const;
+  /// Removes the rows of every stream. With `may_truncate` it truncates the partitions that nobody is
+  /// reading, which
+  /// keeps readers out until the commit.
+  virtual void remove(pg::Connection& db, const Chain& chain, BlockRange blocks, bool may_truncate) const;
 
   /// The stream's stored rows, in the form in which an endpoint gave them, to compare with another answer.
   [[nodiscard]] virtual Fetched stored_answer(pg::Connection& db, const Stream& stream,

@@ -124,7 +124,8 @@ class AptosEvents final : public store::Dataset {
     for (store::Replacement& part : parts) replace_move_events(db, part);
   }
 
-  void remove(pg::Connection& db, const Chain& chain, BlockRange versions, bool /*may_wait*/) const override {
+  void remove(pg::Connection& db, const Chain& chain, BlockRange versions,
+              bool /*may_truncate*/) const override {
     db.query("DELETE FROM aptos_events WHERE " + selected_aptos_events(chain.id, {}, versions));
   }
 

@@ -33,7 +33,7 @@ int64_t remove_blocks(pg::Connection& db, const Chain& chain, BlockRange blocks,
     clear_suspicion(db, suspect);
     covered.add(suspect.blocks);
   }
-  // A reorg cannot afford to wait for readers.
+  // A reorg must not keep readers out.
   for (const auto& dataset : datasets_of(family_of(chain.id)))
     dataset->remove(db, chain, blocks, kind != "reorg");
   rewind_factories(db, chain.id, blocks.from);

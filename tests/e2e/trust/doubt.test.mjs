@@ -56,8 +56,9 @@ describe("doubt", { concurrency: 4 }, () => {
   });
 
   test("rows that arrive in blocks once covered are in changes, though those had none", async (t) => {
-    const chain = knownChain({ logs: (number) => transfers(1, number === 33 || number > 50 ? 0 : 1) });
-    const rig = await setUpPool(t, { chain, manners: withoutReceipts(ofContracts((logs) => logs.filter(({ address }) => address !== A))) });
+    const chain = knownChain({ logs: (number) => (number === 33 ? transfers(2, 2) : transfers(1, number > 50 ? 0 : 1)) });
+    // It hides the log from every search, or it would be caught whenever a slice begins or ends with that block.
+    const rig = await setUpPool(t, { chain, manners: withoutReceipts(inSearches((logs) => logs.filter(({ address }) => address !== A))) });
     await rig.index(1, 50, "--address", A);
     rig.node.manners = withoutReceipts(blatant());
     assertStatus(await rig.attempt(1, 60, "--address", A), 3);

@@ -5,7 +5,7 @@
 
 #include "ethidx/base/embedded.hpp"
 #include "ethidx/pg/migrations.hpp"
-#include "store/fresh_schema.hpp"
+#include "support/fresh_schema.hpp"
 
 using namespace ethidx;
 using namespace ethidx::consumer;
@@ -80,7 +80,7 @@ struct TwoStreams {
   void catch_up(Consumer& consumer) { consume(session, key, consumer, true); }
 
   Key key{"list", "blocks"};
-  pg::Session session{store::fresh_schema()};
+  pg::Session session{pg::fresh_schema()};
 };
 
 /// Runs a BlockList on a thread of its own.
