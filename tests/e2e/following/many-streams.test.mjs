@@ -5,6 +5,7 @@ import { assertStatus } from "../../support/ethidx.mjs";
 import { RpcError } from "../../support/mocks/honest-answers.mjs";
 import { inSearches } from "../../support/mocks/lies.mjs";
 import { APPROVAL, HOLDERS, topicOf, TRANSFER, word } from "../../support/mocks/logs.mjs";
+import { fetchesBlock } from "../../support/mocks/manners.mjs";
 import { madeUpAddress } from "../../support/random.mjs";
 import { setUpFleet } from "../../support/rigs/broker-rig.mjs";
 import { FAST, fastChain, FROM_CONFIG, setUpFollower } from "../../support/rigs/follow-rig.mjs";
@@ -112,15 +113,15 @@ describe("streams that share a fetch", { concurrency: 3 }, () => {
   test("are stored where only one of them cannot be", async (t) => {
     const manners = {
       respond(call, honest) {
-        const isOfFirst = call.method === "eth_getLogs" && call.params[0].address?.includes(CONTRACTS[0]);
-        if (isOfFirst && call.blocks[0] <= 13 && 13 <= call.blocks[1]) throw new RpcError(-32603, "disk read error");
+        const leavesOutFirst = call.params?.[0]?.address?.includes(CONTRACTS[0]) === false;
+        if ((fetchesBlock(call, 13) && !leavesOutFirst) || call.method === "eth_getTransactionReceipt") throw new RpcError(-32603, "disk read error");
         return honest();
       },
     };
     const rig = await setUpFollower(t, { chain: fastChain({ logs }), manners });
     const streams = oneEach({ from: 13, to: 13, verify: "checked" }, CONTRACTS.slice(0, 3));
     const run = rig.startConfig(configOf(streams, rig.node));
-    await run.finished;
+    assertStatus(await run.finished, 3);
     assert.deepEqual(await rig.db.column("select stream from gaps"), ["s0"]);
     await assertAllCovered(rig, 13, 13, 2);
   });

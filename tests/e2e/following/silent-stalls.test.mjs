@@ -46,7 +46,11 @@ describe("a follower", { concurrency: 3 }, () => {
       open();
       await rig.eventually(async () => assert.deepEqual(await rig.covered(ofSlow), [[1, rig.chain.head]]));
       assert.equal((await rig.changes()).length, 3);
-      assert.deepEqual(held.filter(({ params }) => JSON.stringify(params) === JSON.stringify(held[0].params)).length, 1, "it was sent again");
+      // On a slow machine it may be sent again for taking too long, which is counted as a retry.
+      await rig.stop(run);
+      const repeats = held.filter(({ params }) => JSON.stringify(params) === JSON.stringify(held[0].params)).length - 1;
+      const retries = await rig.db.value("select sum(retries)::int from consumer_metrics where worker like 'worker%'");
+      assert.ok(repeats <= retries, `it was sent again ${repeats} times, after ${retries} retries`);
     });
   }
 
