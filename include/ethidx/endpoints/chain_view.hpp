@@ -1,11 +1,8 @@
 #pragma once
 
-
 #include "ethidx/endpoints/endpoint_service.hpp"
 
 namespace ethidx::endpoints {
-
-
 
 /// Single questions about the chain, put to whichever endpoint can answer.
 class ChainView {

@@ -4,7 +4,6 @@
 
 using namespace ethidx;
 
-
 TEST_CASE("checksums are Flyway's") {
   CHECK(pg::flyway_checksum("alter table migrations.test_table\nadd added_column varchar(16);") ==
         -604825677);
