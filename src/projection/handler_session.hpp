@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ethidx/pg/database.hpp"
-#include "event_reader.hpp"
+#include "readers/event_reader.hpp"
 
 namespace ethidx::projection {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "event_reader.hpp"
+#include "readers/event_reader.hpp"
 #include "tables.hpp"
 
 namespace ethidx::projection {

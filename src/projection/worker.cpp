@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "batch_reader.hpp"
 #include "batch_writer.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/consumer/consumer.hpp"
 #include "ethidx/projection/erc20.hpp"
 #include "progress.hpp"
+#include "readers/batch_reader.hpp"
 #include "shared_tokens.hpp"
 #include "table_locks.hpp"
 #include "undo.hpp"

@@ -126,7 +126,8 @@ function addAddress(world) {
 function narrowFilter(world) {
   const [name, stream] = world.random.pick(Object.entries(world.streams));
   const narrower = stream.address?.length > 1 ? { address: stream.address.slice(1) } : stream.address ? { event: [TRANSFER] } : { address: TOKENS.slice(1) };
-  if (narrower.event && stream.event) return undefined;
+  // The name `all` is kept for the stream with no filter.
+  if (name === "all" || (narrower.event && stream.event)) return undefined;
   world.streams[name] = { ...stream, ...narrower };
   world.saveConfig();
   return `the stream ${name} is narrowed to ${JSON.stringify(narrower)}`;

@@ -11,6 +11,7 @@
 #include "ethidx/config/endpoint_lists.hpp"
 #include "ethidx/datasets/registry.hpp"
 #include "ethidx/endpoints/survey.hpp"
+#include "ethidx/query/status_json.hpp"
 #include "storage.hpp"
 #include "terminal/table.hpp"
 
@@ -19,6 +20,7 @@ namespace {
 
 namespace json = boost::json;
 using endpoints::Survey;
+using query::or_null;
 
 struct ServerReport {
   bool usable = true;
@@ -70,11 +72,6 @@ void flag_other_chains(std::vector<Survey>& surveys, const std::optional<Chain>&
     if (!survey.position || survey.position->chain_id == id) continue;
     survey.problem = fmt::format("it is on chain {}, not {}", survey.position->chain_id, id);
   }
-}
-
-template <class Number>
-json::value or_null(const std::optional<Number>& number) {
-  return number ? json::value(*number) : json::value();
 }
 
 json::object to_json(const Survey& survey) {

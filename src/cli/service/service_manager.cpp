@@ -62,7 +62,7 @@ std::string activity_of(const std::vector<Heartbeat::Reading>& heartbeats) {
   return printable(join(activities, "; "), longest_status);
 }
 
-void report(const std::stop_token& stop) {
+void keep_reporting(const std::stop_token& stop) {
   Watchdog watchdog;
   std::string last_status;
   do {
@@ -80,7 +80,7 @@ void report(const std::stop_token& stop) {
 
 ServiceReporter::ServiceReporter(const std::stop_token& stop)
     : when_stopped_(stop, [] { notify("STOPPING=1"); }) {
-  if (std::getenv("NOTIFY_SOCKET") != nullptr) reporting_ = std::jthread(report);
+  if (std::getenv("NOTIFY_SOCKET") != nullptr) reporting_ = std::jthread(keep_reporting);
 }
 
 void announce_ready() {

@@ -84,7 +84,7 @@ bool is_exclusive(const Wording& wording, size_t at) {
   return one_word.starts_at(wording, at - 1) || two_words.starts_at(wording, at - 2);
 }
 
-std::optional<double> seconds_in(std::string_view unit) {
+std::optional<double> seconds_per(std::string_view unit) {
   if (unit == "ns") return 1e-9;
   if (unit == "us") return 1e-6;
   if (unit == "ms" || unit.starts_with("milli")) return 1e-3;
@@ -98,12 +98,12 @@ std::optional<double> seconds_in(std::string_view unit) {
 /// "1h 30m", or a bare number after "retry_after_ms" or "retry after".
 std::optional<double> seconds_at(const Wording& wording, size_t at) {
   std::optional<double> total;
-  for (size_t i = at; wording[i].number && seconds_in(wording[i + 1].text); i += 2) {
-    total = total.value_or(0) + *wording[i].number * *seconds_in(wording[i + 1].text);
+  for (size_t i = at; wording[i].number && seconds_per(wording[i + 1].text); i += 2) {
+    total = total.value_or(0) + *wording[i].number * *seconds_per(wording[i + 1].text);
   }
   if (total) return total;
   const std::string& before = wording[at - 1].text;
-  if (const auto unit = seconds_in(before)) return *wording[at].number * *unit;
+  if (const auto unit = seconds_per(before)) return *wording[at].number * *unit;
   if (before == "after" || before == "in" || before == "backoff") return wording[at].number;
   return std::nullopt;
 }

@@ -210,12 +210,12 @@ Fetched fetch_transactions(const Node& node, const FetchRequest& request) {
   return wants_all ? fetch_all_transactions(node, request) : fetch_by_logs(node, request);
 }
 
-Fetched fetch_headers(const Node& asked, const FetchRequest& request,
+Fetched fetch_headers(const Node& node, const FetchRequest& request,
                       const std::function<Record(const HeaderFields&)>& to_record) {
-  Node node = asked;
-  node.keeps_header_fields = true;
+  Node keeping = node;
+  keeping.keeps_header_fields = true;
   const Headers headers =
-      request.only.empty() ? read_headers(node, request.blocks) : find_headers(node, request.only);
+      request.only.empty() ? read_headers(keeping, request.blocks) : find_headers(keeping, request.only);
   Fetched fetched{.blocks = refs_of(headers, listed_blocks(request))};
   for (const auto& [number, header] : headers) {
     const bool is_standard = node.chain.is_standard_at(number);

@@ -129,8 +129,8 @@ describe("projections", { concurrency: 2 }, () => {
     const stream = (event) => ({ from: 1, to: 40, event });
     const run = rig.startConfig({
       chains: { [FAST.name]: { rpc: [rig.node.url] } },
-      // The third overlaps the first, and its events count once.
-      streams: { transfers: stream(TRANSFER), approvals: stream(APPROVAL), one: { ...stream(TRANSFER), address: TOKENS[0] } },
+      // The second names addresses, so that it shares no request with the first. The third overlaps the first, and its events count once.
+      streams: { transfers: stream(TRANSFER), approvals: { ...stream(APPROVAL), address: TOKENS }, one: { ...stream(TRANSFER), address: TOKENS[0] } },
       projections: {
         trail: { use: "trail", streams: ["transfers", "approvals", "one"] },
         erc20: { use: "erc20", streams: ["transfers"], partial: true },
