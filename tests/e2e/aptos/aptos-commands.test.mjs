@@ -63,7 +63,7 @@ describe("an Aptos node's gateway", { concurrency: 3 }, () => {
     const intercept = ({ kind }) =>
       kind === "index" ? undefined : { status: 302, body: "", headers: { location: other.url } };
     const rig = await setUpAptos(t, smallMarket().chain, { intercept });
-    const { stderr } = assertStatus(await rig.run([...range(0, 0), "--api-key", KEY, "--give-up-after", 1]), 3);
+    const { stderr } = assertStatus(await rig.run([...range(0, 0), "--api-key", KEY, "--give-up-after", 3]), 3);
     assert.match(stderr, /HTTP 302/);
     assert.equal(visits, 0);
   });

@@ -135,7 +135,7 @@ describe("blooms that are not those of their blocks' logs", { concurrency: 3 }, 
     for (const [name, manners] of Object.entries(FAULTS)) {
       test(`on chain ${chainId}, ${name} answered as [] is still not taken for no logs`, async (t) => {
         const rig = await setUpPool(t, { chain: editedChain({ chainId, hashes: false }), manners });
-        const range = ["--from", 1, "--to", 4, "--give-up-after", 1];
+        const range = ["--from", 1, "--to", 4, "--give-up-after", 3];
         assertStatus(await rig.run([...range, ...FILTERED.flags, ...PLAIN]), 3);
         assert.deepEqual(await rig.assertCoverageTrue(FILTERED.filter), []);
       });

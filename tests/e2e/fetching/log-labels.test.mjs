@@ -49,7 +49,7 @@ describe("a log's indexes", { concurrency: 3 }, () => {
     const relabelled = (logs) => logs.map((log) => ({ ...log, transactionHash: madeUpHash("none") }));
     const manners = withoutReceipts(inSearches(relabelled));
     const rig = await setUpPool(t, { chain: editedChain({ chainId: 1 }), manners });
-    const result = await rig.run(["--from", 75, "--to", 75, "--give-up-after", 1, ...FILTERED.flags]);
+    const result = await rig.run(["--from", 75, "--to", 75, "--give-up-after", 3, ...FILTERED.flags]);
     assertStatus(result, 3);
     assert.equal(await rig.db.value("select count(*) from events"), 0);
   });

@@ -34,7 +34,7 @@ async function assertStored(t, chain, { manners, flags = [] } = {}) {
 
 async function assertRefused(t, chain, manners, reason, ...flags) {
   const rig = await setUpPool(t, { chain, manners });
-  const result = await rig.run(["--from", ODD, "--to", ODD, "--give-up-after", 1, ...TASK, ...flags]);
+  const result = await rig.run(["--from", ODD, "--to", ODD, "--give-up-after", 3, ...TASK, ...flags]);
   assert.match(assertStatus(result, 3).stderr, reason);
   assert.equal(await rig.db.value("select count(*) from transactions"), 0);
 }

@@ -52,7 +52,7 @@ describe("other spellings", { concurrency: 3 }, () => {
   test("an address that is too long is not cut to fit", async (t) => {
     const manners = respelling((key, value) => (key === "address" ? "0xab" + value.slice(2) : value));
     const rig = await setUpPool(t, { chain, manners });
-    const result = await rig.run(["--from", 1, "--to", 1, "--give-up-after", 1, "--library", "off"]);
+    const result = await rig.run(["--from", 1, "--to", 1, "--give-up-after", 3, "--library", "off"]);
     assertStatus(result, 3);
     assert.equal(await rig.db.value("select count(*) from events"), 0);
   });

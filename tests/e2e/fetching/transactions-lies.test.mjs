@@ -40,7 +40,7 @@ const LIES = {
 for (const [name, [manners, reason, { flags = [], chainId = 1 } = {}]] of Object.entries(LIES)) {
   test(`${name} is a wrong reply, and is not stored`, async (t) => {
     const rig = await setUpPool(t, { chain: knownChain({ bodies: true, chainId }), manners });
-    const result = await rig.run(["--from", BLOCK, "--to", BLOCK, "--give-up-after", 1, ...TASK, ...flags]);
+    const result = await rig.run(["--from", BLOCK, "--to", BLOCK, "--give-up-after", 3, ...TASK, ...flags]);
     assertStatus(result, 3);
     assert.match((await rig.rpcOf(rig.node)).state_reason, reason);
     assert.equal((await rig.rpcOf(rig.node)).state, "quarantined");
@@ -57,7 +57,7 @@ test("an honest node takes over from a liar", async (t) => {
 test("a block that comes without its transactions is missing, and not empty", async (t) => {
   const manners = inBody((transactions) => transactions.splice(0));
   const rig = await setUpPool(t, { chain: knownChain({ bodies: true, chainId: 31337 }), manners });
-  const result = await rig.run(["--from", BLOCK, "--to", BLOCK, "--give-up-after", 1, ...TASK]);
+  const result = await rig.run(["--from", BLOCK, "--to", BLOCK, "--give-up-after", 3, ...TASK]);
   assertStatus(result, 3);
   assert.match(result.stderr, /does not have the transactions/);
 });

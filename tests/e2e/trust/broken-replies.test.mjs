@@ -164,7 +164,7 @@ describe("keys that a server echoes", SIDE_BY_SIDE, () => {
       flags.push("--log-level", "debug", "--log-file", log);
 
       const texts = {};
-      const range = ["--from", 1, "--to", 20, "--give-up-after", 1, ...BY_ADDRESS];
+      const range = ["--from", 1, "--to", 20, "--give-up-after", 3, ...BY_ADDRESS];
       for (const args of [range, ["status"], ["status", "--json"], ["doctor"], ["doctor", "--json"]]) {
         const result = await run([...args, ...flags]);
         if (args === range) assertStatus(result, 3);
