@@ -74,7 +74,6 @@ $do$;
 -- These have no primary key, so PostgreSQL would refuse to update or delete their rows once they are published.
 ALTER TABLE abi_revision REPLICA IDENTITY FULL;
 ALTER TABLE database_identity REPLICA IDENTITY FULL;
-ALTER TABLE projection_rewinds REPLICA IDENTITY FULL;
 ALTER TABLE projection_undo REPLICA IDENTITY FULL;
 
 -- Keys in host names were stored unmasked, also in the messages that name an endpoint.

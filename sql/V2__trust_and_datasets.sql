@@ -32,13 +32,44 @@ CREATE OR REPLACE VIEW stream_coverage AS
 SELECT pairs.inner_id AS stream_id, c.task, int8range(c.from_block, c.to_block, '[]') AS blocks, c.verification, c.confirmed
 FROM stream_containment pairs JOIN coverage c ON c.stream_id = pairs.outer_id;
 
+-- The union of the ranges that runs have asked of each stream and task.
+CREATE TABLE wanted_ranges (
+  stream_id integer NOT NULL REFERENCES streams ON DELETE CASCADE,
+  task      text NOT NULL,
+  blocks    int8multirange NOT NULL,
+  PRIMARY KEY (stream_id, task)
+);
+
+INSERT INTO wanted_ranges
+SELECT id, task, blocks
+FROM streams, LATERAL (VALUES ('events', wanted), ('transactions', wanted_transactions)) AS w (task, blocks)
+WHERE NOT isempty(blocks);
+
+-- Users' queries read these two columns of streams, so they stay, as copies.
+CREATE FUNCTION copy_wanted_ranges() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $body$
+BEGIN
+  UPDATE streams SET
+    wanted = coalesce((SELECT blocks FROM wanted_ranges WHERE stream_id = id AND task = 'events'), '{}'),
+    wanted_transactions = coalesce((SELECT blocks FROM wanted_ranges WHERE stream_id = id AND task = 'transactions'), '{}')
+  WHERE id = coalesce(NEW.stream_id, OLD.stream_id);
+  RETURN NULL;
+END $body$;
+
+CREATE TRIGGER copy_to_streams AFTER INSERT OR UPDATE OR DELETE ON wanted_ranges
+  FOR EACH ROW EXECUTE FUNCTION copy_wanted_ranges();
+
 -- A stream also wants its suspect blocks, even after an edit has retired it.
 CREATE OR REPLACE VIEW stream_tasks AS
-SELECT s.chain_id, s.id AS stream_id, s.name AS stream, t.task, t.wanted + doubt.suspect AS wanted, doubt.suspect
-FROM streams s, LATERAL (VALUES ('events', s.wanted), ('transactions', s.wanted_transactions)) AS t (task, wanted),
-     LATERAL (SELECT coalesce(range_agg(part), '{}') AS suspect
-              FROM suspect_ranges r, unnest(r.blocks) AS part WHERE r.stream_id = s.id AND r.task = t.task) AS doubt
-WHERE NOT isempty(t.wanted + doubt.suspect);
+SELECT s.chain_id, s.id AS stream_id, s.name AS stream, t.task, t.wanted, t.suspect
+FROM streams s, LATERAL (
+  SELECT task, range_agg(part) AS wanted, coalesce(range_agg(part) FILTER (WHERE is_suspect), '{}') AS suspect
+  FROM (SELECT task, blocks, false FROM wanted_ranges WHERE stream_id = s.id
+        UNION ALL SELECT task, blocks, true FROM suspect_ranges WHERE stream_id = s.id) AS r (task, blocks, is_suspect),
+       unnest(blocks) AS part
+  GROUP BY task) AS t;
+
+-- The block from which each of the last revisions took children back, the newest first.
+ALTER TABLE factories ADD rewound_from bigint[] NOT NULL DEFAULT '{}';
 
 CREATE OR REPLACE VIEW gaps AS
 SELECT s.chain_id, s.stream_id, s.stream, s.task, lower(gap) AS from_block, upper(gap) - 1 AS to_block
@@ -50,16 +81,3 @@ FROM stream_tasks s,
 ALTER TABLE changes ADD stream_id integer REFERENCES streams, ADD task text,
   DROP CONSTRAINT changes_kind_check,
   ADD CONSTRAINT changes_kind_check CHECK (kind IN ('reorg', 'repair', 'redecode', 'settled'));
-
--- A projection goes back only for the events of its own streams, and of their factories.
-CREATE OR REPLACE FUNCTION projection_note_change() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $body$
-BEGIN
-  INSERT INTO projection_rewinds
-  SELECT p.name, NEW.from_block FROM projections p
-  WHERE p.chain_id = NEW.chain_id AND NEW.kind <> 'settled' AND coalesce(NEW.task, 'events') = 'events' AND EXISTS (
-    SELECT FROM unnest(p.stream_ids, p.first_blocks) AS own (id, first_block)
-    JOIN streams s USING (id) LEFT JOIN factories f ON f.id = s.factory_id
-    WHERE NEW.to_block >= own.first_block AND (NEW.task IS NULL OR NEW.stream_id IN (s.id, f.parent_id)));
-  RETURN NULL;
-END
-$body$;
