@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/pg/table_watch.hpp"
 
@@ -20,7 +21,8 @@ class Loop {
 
   void run(const std::atomic<bool>& last_round) {
     const std::stop_token& stop = session_.stop_token();
-    for (bool is_busy = false; !stop.stop_requested();) {
+    const Heartbeat heartbeat(fmt::format("the {} {}", key_.kind, key_.name), Heartbeat::Kind::background);
+    for (bool is_busy = false; !stop.stop_requested(); Heartbeat::beat()) {
       // The last round does not rely on notifications, since one may still be on its way.
       const bool is_last = last_round;
       const bool has_news = watch_.take_change();

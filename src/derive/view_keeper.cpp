@@ -5,6 +5,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/derive/grants.hpp"
 #include "ethidx/derive/naming.hpp"
+#include "ethidx/pg/locks.hpp"
 #include "ethidx/store/catalog/signature_tables.hpp"
 #include "ethidx/store/coordination/locks.hpp"
 #include "view_plan.hpp"
@@ -19,7 +20,6 @@ constexpr auto between_looks = 500ms;
 constexpr auto first_retry = 250ms;
 constexpr int tries_before_warning = 3;
 
-constexpr std::string_view lock_not_available = "55P03";
 constexpr std::string_view columns_differ = "42P16";
 constexpr std::string_view has_dependents = "2BP01";
 
@@ -144,7 +144,7 @@ ViewKeeper::Outcome ViewKeeper::apply_changes(const std::string& stamp) {
       return views;
     });
   } catch (const DatabaseError& error) {
-    const bool busy = error.state() == lock_not_available;
+    const bool busy = error.state() == pg::lock_not_available;
     if (busy && failures_ < tries_before_warning) return Outcome::busy;
     warn_once(fmt::format("cannot make the typed views ({}); indexing goes on. {}", error.what(),
                           busy
@@ -174,7 +174,7 @@ ViewKeeper::Outcome ViewKeeper::apply(const PlannedView& view, const std::string
       });
     } catch (const DatabaseError& error) {
       if (error.state() == columns_differ && !anew) continue;
-      if (error.state() == lock_not_available) {
+      if (error.state() == pg::lock_not_available) {
         if (failures_ >= tries_before_warning) {
           warn_once(name +
                     " is out of date, and another transaction is using it; this run or the next "

@@ -1,7 +1,7 @@
 #include "additions.hpp"
 
 #include "ethidx/derive/grants.hpp"
-#include "table_locks.hpp"
+#include "ethidx/pg/locks.hpp"
 
 namespace ethidx::projection {
 namespace {
@@ -13,26 +13,36 @@ std::optional<std::string> refusal_of(pg::Connection& db, const std::string& sta
     db.script(statement + "; RELEASE addition");
     return std::nullopt;
   } catch (const pg::DatabaseError& error) {
-    if (error.passing() || error.state() == lock_not_available) throw;
+    if (error.passing() || error.state() == pg::lock_not_available) throw;
     db.script("ROLLBACK TO addition; RELEASE addition");
     return error.what();
   }
 }
 
-UsageError view_in_the_way(std::string_view view, std::string_view reason) {
+UsageError in_the_way(std::string_view thing, std::string_view reason) {
   return UsageError(
-      "{} cannot be kept over the new tables: {}; drop it, and create it again after the rebuild", view,
+      "{} cannot be kept over the new tables: {}; drop it, and create it again after the rebuild", thing,
       reason);
+}
+
+void refuse_foreign_keys(pg::Connection& db, const std::string& relation) {
+  const pg::Result keys = db.query(R"(
+      SELECT format('the foreign key %I of %s', conname, conrelid::regclass)
+      FROM pg_constraint WHERE confrelid = $1::regclass AND conrelid <> confrelid)",
+                                   relation);
+  if (!keys.empty()) throw in_the_way(keys.front().view(0), "a rebuild replaces the rows that it refers to");
 }
 
 }  // namespace
 
 void Additions::read(pg::Connection& db, const std::string& relation, const Table& successor) {
+  refuse_foreign_keys(db, relation);
   read_views(db, relation);
   read_grants(db, relation);
   read_indexes(db, relation, successor);
   read_comments(db, relation, successor);
-  read_triggers_and_policies(db, relation);
+  read_row_security(db, relation);
+  read_triggers(db, relation);
 }
 
 // Replacing a view in place keeps its owner, grants and comments, and the views that are built on it.
@@ -45,7 +55,7 @@ void Additions::read_views(pg::Connection& db, const std::string& relation) {
       WHERE classid = 'pg_rewrite'::regclass AND refobjid = $1::regclass AND relkind IN ('v', 'm'))",
                                      relation)) {
     const std::string description = "the view " + row.text(2);
-    if (row.boolean(1)) throw view_in_the_way(description, "it is materialized");
+    if (row.boolean(1)) throw in_the_way(description, "it is materialized");
     views_[row.integer(0)] = {description, row.text(3)};
   }
 }
@@ -101,14 +111,33 @@ void Additions::read_comments(pg::Connection& db, const std::string& relation, c
     others_.push_back({"the comment on " + row.text(0), row.text(1)});
 }
 
-void Additions::read_triggers_and_policies(pg::Connection& db, const std::string& relation) {
+// The grants are kept, so without row security their holders would see every row. The policies are kept all
+// or none, since the loss of a restrictive one would also show more.
+void Additions::read_row_security(pg::Connection& db, const std::string& relation) {
+  for (const pg::Row& row : db.query(R"(
+      SELECT format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY %s;', oid::regclass,
+                    CASE WHEN relforcerowsecurity THEN ', FORCE ROW LEVEL SECURITY' END)
+      FROM pg_class WHERE oid = $1::regclass AND relrowsecurity)",
+                                     relation))
+    row_security_ += row.text(0);
+  for (const pg::Row& row : db.query(R"(
+      SELECT format('any policy on %s, so row security hides all its rows', c.oid::regclass),
+             string_agg(format('CREATE POLICY %I ON %s AS %s FOR %s TO %s %s %s', policyname, c.oid::regclass, permissive, cmd,
+                               (SELECT string_agg(quote_ident(role), ', ') FROM unnest(roles) AS role),
+                               'USING (' || qual || ')', 'WITH CHECK (' || with_check || ')'), '; ')
+      FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      JOIN pg_policies ON (schemaname, tablename) = (nspname, relname)
+      WHERE c.oid = $1::regclass GROUP BY c.oid)",
+                                     relation))
+    others_.push_back({row.text(0), row.text(1)});
+}
+
+void Additions::read_triggers(pg::Connection& db, const std::string& relation) {
   for (const pg::Row& row : db.query(R"(
       SELECT format('the trigger %I on %s', tgname, tgrelid::regclass) FROM pg_trigger
-      WHERE tgrelid = $1::regclass AND NOT tgisinternal AND tgname <> 'ethidx_undo'
-      UNION ALL
-      SELECT format('the policy %I on %s', polname, polrelid::regclass) FROM pg_policy WHERE polrelid = $1::regclass)",
+      WHERE tgrelid = $1::regclass AND NOT tgisinternal AND tgname <> 'ethidx_undo')",
                                      relation))
-    losses_.push_back(row.text(0) + ": only grants, indexes, comments and views are carried over");
+    losses_.push_back(row.text(0) + ": triggers are not carried over");
 }
 
 // LOCK TABLE on a view would also lock all the tables that it reads, such as `events`. Replacing it with its
@@ -119,12 +148,12 @@ void Additions::lock_views(pg::Connection& db) const {
 
 void Additions::redirect_views(pg::Connection& db) const {
   for (const auto& [oid, view] : views_) {
-    if (const auto refusal = refusal_of(db, view.statement))
-      throw view_in_the_way(view.description, *refusal);
+    if (const auto refusal = refusal_of(db, view.statement)) throw in_the_way(view.description, *refusal);
   }
 }
 
 std::vector<std::string> Additions::restore(pg::Connection& db) const {
+  if (!row_security_.empty()) db.script(row_security_);
   std::vector<std::string> losses = losses_;
   for (const auto& [description, statement] : others_) {
     if (const auto refusal = refusal_of(db, statement))

@@ -8,8 +8,8 @@ namespace ethidx::projection {
 constexpr std::string_view index_shape =
     "indisunique || substring(pg_get_indexdef(indexrelid) FROM ' USING .*')";
 
-/// What the user has added to a projection's tables: grants, indexes, comments and views. They are read
-/// before those tables are replaced, and given to the new ones in the same transaction.
+/// What the user has added to a projection's tables: grants, policies, indexes, comments and views. They are
+/// read before those tables are replaced, and given to the new ones in the same transaction.
 class Additions {
  public:
   /// `relation` is the table that readers see, and `successor` is the staging table that describes the new
@@ -36,10 +36,12 @@ class Additions {
   void read_indexes(pg::Connection& db, const std::string& relation, const Table& successor);
   void read_comments(pg::Connection& db, const std::string& relation, const Table& successor);
   void read_grants(pg::Connection& db, const std::string& relation);
-  void read_triggers_and_policies(pg::Connection& db, const std::string& relation);
+  void read_row_security(pg::Connection& db, const std::string& relation);
+  void read_triggers(pg::Connection& db, const std::string& relation);
 
   /// By oid, with the newest first. A reader locks a view before the older views that it is built on.
   std::map<int64_t, Addition, std::greater<>> views_;
+  std::string row_security_;  ///< The statements that switch it on.
   std::vector<Addition> others_;
   std::vector<std::string> losses_;
 };

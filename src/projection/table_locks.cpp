@@ -68,7 +68,7 @@ void without_holding_up_readers(pg::Connection& db, const std::vector<std::strin
   try {
     work();
   } catch (const pg::DatabaseError& error) {
-    if (error.state() != lock_not_available) throw;
+    if (error.state() != pg::lock_not_available) throw;
     db.script("ROLLBACK TO before_locks");
     throw find_holders(db, relations);
   }

@@ -8,9 +8,6 @@
 
 namespace ethidx::projection {
 
-/// The SQLSTATE of a statement that has given up waiting for a lock.
-constexpr std::string_view lock_not_available = "55P03";
-
 /// Held to the end of the transaction by whatever makes or drops tables, which projections may share. Take it
 /// before the lock on a projection's row.
 void lock_tables(pg::Connection& db);

@@ -1,5 +1,6 @@
 #include "ethidx/store/dataset.hpp"
 
+#include "ethidx/pg/locks.hpp"
 #include "ethidx/store/write/chunk.hpp"
 
 namespace ethidx::store {
@@ -16,8 +17,7 @@ bool try_to_truncate(pg::Connection& db, const std::string& table) {
     db.script(fmt::format("SAVEPOINT truncation; LOCK {0} NOWAIT; TRUNCATE {0}; RELEASE truncation", table));
     return true;
   } catch (const pg::DatabaseError& error) {
-    constexpr std::string_view lock_not_available = "55P03";
-    if (error.state() != lock_not_available) throw;
+    if (error.state() != pg::lock_not_available) throw;
     db.script("ROLLBACK TO truncation; RELEASE truncation");
     return false;
   }

@@ -38,7 +38,8 @@ inline constexpr auto option_table = [] {
        .scope = Scope::stream,
        .commands = {run, worker, status, export_rows, doctor, verify, retry, redecode, drop},
        .group = Group::blocks,
-       .help = "Without it, a run takes the one that most endpoints report, else ethereum. aptos must be "
+       .help = "The chain to work on. Without it, a run takes the one that most endpoints report, else "
+               "ethereum. aptos must be "
                "named, and its blocks are ledger versions."},
       {.name = "head",
        .placeholder = "HEAD",
@@ -173,7 +174,7 @@ inline constexpr auto option_table = [] {
        .scope = Scope::stream,
        .commands = {run, export_rows},
        .group = Group::filters,
-       .help = "events (default), transactions, blocks, or several with commas."},
+       .help = "events (default), transactions or blocks. A run takes several, with commas."},
       {.name = "abi",
        .type = Type::path,
        .placeholder = "FILE",
@@ -210,7 +211,8 @@ inline constexpr auto option_table = [] {
        .reload = Reload::with_its_file,
        .commands = {run, drop},
        .group = Group::state,
-       .help = "State that is kept from the stream's events: erc20, marketplace, or a folder of SQL."},
+       .help = "State that is kept from the stream's events: erc20, marketplace, or a folder of SQL. With "
+               "drop, the one to remove."},
       {.name = "mapping",
        .type = Type::path,
        .placeholder = "NAME|FILE",

@@ -4,6 +4,9 @@
 
 namespace ethidx::pg {
 
+/// The SQLSTATE of a statement that has passed its `lock_timeout`.
+constexpr std::string_view lock_not_available = "55P03";
+
 struct LockRequest;
 
 /// SQL for the key of the advisory lock named by the text expression `name`. It differs between schemas.

@@ -8,12 +8,13 @@ namespace ethidx::cli {
 namespace {
 
 StatusReport read_report(pg::Connection& db, std::optional<ChainId> chain) {
-  query::begin_snapshot(db);
-  StatusReport report{
-      query::read_status(db, std::make_shared<const query::Coverage>(query::read_coverage(db)), chain)};
-  for (const query::ChainStatus& one : report.status.chains)
-    report.details[one.chain_id] = query::read_details(db, one.chain_id);
-  query::commit(db);
+  StatusReport report;
+  query::read_snapshot(db, [&] {
+    report.status =
+        query::read_status(db, std::make_shared<const query::Coverage>(query::read_coverage(db)), chain);
+    for (const query::ChainStatus& one : report.status.chains)
+      report.details[one.chain_id] = query::read_details(db, one.chain_id);
+  });
   return report;
 }
 

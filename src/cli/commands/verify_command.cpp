@@ -28,7 +28,8 @@ int report(const datasets::Findings& findings, BlockRange blocks, bool repaired)
   fmt::print("Compared {} with {} proved by receipts.\n", counted(findings.compared.block_count(), "block"),
              counted(findings.compared_logs, "log"));
   if (findings.faulty.empty()) {
-    fmt::print("No row is missing, extra or altered.\n");
+    if (!findings.compared.empty() && findings.not_stored.empty())
+      fmt::print("No row is missing, extra or altered.\n");
   } else {
     fmt::print("{} {} missing, {} extra and {} altered rows, in blocks {}.\n",
                repaired ? "Repaired" : "Found", with_commas(findings.missing), with_commas(findings.extra),

@@ -80,7 +80,7 @@ int report_projection(const std::string& name, const projection::Outcome& outcom
   }
   log::error("the projection {} is at {}{}: {}{}", name, place,
              outcome.rebuilding ? " of its rebuild, so readers still see the old state" : "", outcome.reason,
-             outcome.failed ? "; mend its SQL and run it again" : "");
+             outcome.failed ? "; mend that and run it again" : "");
   return outcome.failed ? exit_failure : exit_incomplete;
 }
 

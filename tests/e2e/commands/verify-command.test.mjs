@@ -118,3 +118,11 @@ test("verify does not pass blocks that it could not compare or that are not stor
   node.manners = withoutReceipts();
   assert.match(assertStatus(await verify(), 3).stderr, /blocks 1-60 could not be compared/);
 });
+
+test("verify does not call blocks sound that are not stored", async (t) => {
+  const { verify, db } = await setUpStored(t);
+  await db.query("delete from events; delete from coverage");
+  const { stdout, stderr } = assertStatus(await verify(), 3);
+  assert.match(stderr, /blocks 1-60 are not stored/);
+  assert.doesNotMatch(stdout, /No row is missing/);
+});

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import pg from "pg";
 import { disk } from "../../simulation/disk.mjs";
+import { assertStatus } from "../../support/ethidx.mjs";
 import { TOKENS, topicOf, TRANSFER } from "../../support/mocks/logs.mjs";
 import { postgres } from "../../support/postgres.mjs";
 import { FAST, fastChain, setUpFollower } from "../../support/rigs/follow-rig.mjs";
@@ -80,4 +81,14 @@ test("a follower names a full disk as the cause of its stall, and resumes", asyn
   keepMining(t, rig.chain);
   await disk.fillUntil(rig.logged(run, /has stalled: PostgreSQL is failing: .*No space left on device/));
   await rig.logged(run, /No space left[^]*has resumed/);
+});
+
+test("status names a lock that keeps it from reading", async (t) => {
+  const rig = await setUpFollower(t);
+  assertStatus(await rig.run(["--from", 1, "--to", 5, "--rpc", rig.node.url]), 0);
+  const other = new pg.Client(rig.db.url);
+  await other.connect();
+  t.after(() => other.end());
+  await other.query("begin; lock table coverage");
+  assert.match(assertStatus(await rig.run(["status"]), 1).stderr, new RegExp(`process ${other.processID} keeps readers out of coverage`));
 });

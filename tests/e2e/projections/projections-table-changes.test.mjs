@@ -37,8 +37,9 @@ async function setUp(t, first) {
 
   /** Reads for two seconds. A read fails if it has to wait for any lock at all. */
   async function assertReadable() {
-    const reader = new pg.Client({ connectionString: db.url, options: "-c lock_timeout=1" });
+    const reader = new pg.Client(db.url);
     await reader.connect();
+    await reader.query("set lock_timeout = 1");
     try {
       for (const end = Date.now() + 2000; Date.now() < end; await reader.query("select pg_sleep(0.05)"))
         assert.equal((await reader.query("select sum(events) from counts")).rows[0].sum, total);
@@ -133,6 +134,46 @@ describe("a change of a projection's tables", () => {
     assert.deepEqual(await db.value("select reloptions from pg_class where oid = 'busy'::regclass"), ["security_barrier=true"]);
     assert.ok(await db.value("select has_table_privilege('public', 'busy', 'select')"));
     assert.ok(await db.value("select has_column_privilege('public', 'counts', 'token', 'select')"));
+  });
+
+  test("row security shows no more rows after a change than before, even if a policy no longer fits", async (t) => {
+    const rig = await setUp(t, { columns: ", old text" });
+    const { db } = rig;
+    const reader = `reader_${process.pid}`;
+    const token = await db.value("select min(token) from counts");
+    await db.query(`
+      create role ${reader}; grant usage on schema ${await db.value("select current_schema")} to ${reader};
+      grant select on counts to ${reader}; alter table counts enable row level security;
+      create policy everyone on counts using (true) with check (events > 0);
+      create policy one on counts as restrictive for select to ${reader} using (token = '${token}' and old is null)`);
+    const visible = async () => {
+      const client = new pg.Client(db.url);
+      await client.connect();
+      await client.query(`set role ${reader}`);
+      const { rows } = await client.query("select token from counts").finally(() => client.end());
+      return rows.map((row) => row.token);
+    };
+    const policies = () => db.query("select * from pg_policies where (schemaname, tablename) = (current_schema, 'counts') order by policyname");
+    const before = await policies();
+    assert.ok((await db.value("select count(*) from counts")) > 1);
+
+    rig.define({ columns: ", old text, note text" });
+    assert.doesNotMatch(assertStatus(await rig.run(rig.args), 0).stderr, /does not keep/);
+    assert.deepEqual(await visible(), [token]);
+    assert.deepEqual(await policies(), before);
+
+    rig.define();
+    assert.match(assertStatus(await rig.run(rig.args), 0).stderr, /does not keep any policy on counts, so row security hides all its rows: column "old"/);
+    assert.deepEqual(await visible(), []);
+  });
+
+  test("a foreign key that refers to the table is named, and holds the new state back", async (t) => {
+    const rig = await setUp(t);
+    await rig.db.query("create table notes (token text references counts)");
+    rig.define({ columns: ", note text" });
+    assert.match(assertStatus(await rig.run(rig.args), 1).stderr, /the foreign key notes_token_fkey of notes cannot be kept .*drop it/);
+    await rig.db.query("drop table notes");
+    assertStatus(await rig.run(rig.args), 0);
   });
 
   test("a view that does not fit is never dropped, and holds the new state back", async (t) => {

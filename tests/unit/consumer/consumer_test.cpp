@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "ethidx/base/embedded.hpp"
+#include "ethidx/base/heartbeat.hpp"
 #include "ethidx/pg/migrations.hpp"
 #include "support/fresh_schema.hpp"
 
@@ -177,4 +178,23 @@ TEST_CASE_METHOD(TwoStreams, "two runners of one consumer apply each block once"
   cover(2, {1, 500});
   CHECK(comes_true([&] { return seen() == "{[1,501)}"; }));
   CHECK(value("SELECT error FROM range_consumers").empty());
+}
+
+TEST_CASE_METHOD(TwoStreams, "a consumer's heartbeat stops while it waits for a lock") {
+  const auto silence = [] {
+    for (const Heartbeat::Reading& reading : Heartbeat::readings(Heartbeat::Kind::background)) {
+      if (reading.part == "the list blocks")
+        return std::chrono::duration_cast<Duration>(Clock::now() - reading.beat_at);
+    }
+    return Duration::zero();
+  };
+  pg::Session other(session.database());
+  const Running running(*this);
+  other.transaction([&](pg::Connection& db) {
+    db.script("LOCK seen");
+    cover(1, {1, 5});
+    cover(2, {1, 5});
+    CHECK(comes_true([&] { return silence() > 1s; }));
+  });
+  CHECK(comes_true([&] { return seen() == "{[1,6)}" && silence() < 500ms; }));
 }
