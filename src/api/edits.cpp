@@ -79,7 +79,8 @@ std::string retry_message(int64_t requeued, int64_t without_run) {
 }  // namespace
 
 net::ServerReply add_endpoint(const Call& call) {
-  json::object body = body_of(call, {"url", "chain_id", "name", "active", "headers", "slots", "rate"});
+  json::object body =
+      body_of(call, {"url", "chain_id", "name", "active", "headers", "slots", "rate", "daily_calls"});
   const EndpointConfig endpoint = endpoint_in(call, body);
   const ChainId chain_id = chain_for(call, body["chain_id"]);
   const auto id = store::add_endpoint(call.db, chain_id, endpoint);

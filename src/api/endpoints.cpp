@@ -25,6 +25,7 @@ boost::json::object endpoint_json(const query::EndpointStatus& endpoint) {
           {"state_reason", or_null(endpoint.reason())},
           {"slots", endpoint.slots},
           {"rate", or_null(endpoint.rate)},
+          {"daily_calls", or_null(endpoint.daily_calls)},
           {"last_block", or_null(endpoint.last_block)},
           {"earliest_block", or_null(endpoint.earliest_block)},
           {"latency_ms", or_null(endpoint.latency_ms)},

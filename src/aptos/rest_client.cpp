@@ -45,11 +45,13 @@ void RestClient::exchange(EndpointAccess& endpoint, const std::vector<std::strin
   const EndpointConfig& config = endpoint.config();
   std::deque<size_t> waiting(paths.size());
   std::iota(waiting.begin(), waiting.end(), 0);
+  constexpr std::array<std::string_view, 1> method{"GET"};
   Refusal limited{RefusalKind::rate, "it has asked for a pause"};
   while (!waiting.empty() || http_.in_flight() > 0) {
     if (endpoint.cancelled()) throw Cancelled();
     Duration wait = 0s;
-    for (; !waiting.empty() && http_.in_flight() < most_in_flight && (wait = endpoint.take_turn(1)) == 0s;
+    for (;
+         !waiting.empty() && http_.in_flight() < most_in_flight && (wait = endpoint.take_turn(method)) == 0s;
          waiting.pop_front()) {
       http_.start(waiting.front(), {.url = url_of(config.url, paths[waiting.front()]),
                                     .headers = config.headers,
@@ -72,7 +74,8 @@ void RestClient::exchange(EndpointAccess& endpoint, const std::vector<std::strin
       waiting.insert(std::ranges::upper_bound(waiting, http->ticket), http->ticket);
       continue;
     }
-    if (!reply.refusal() || !reply.error_code().empty()) endpoint.answered(1, http->elapsed);
+    if (!reply.refusal() || !reply.error_code().empty())
+      endpoint.answered({1, http->elapsed, http->body.size()});
     on_reply(http->ticket, reply);
   }
 }

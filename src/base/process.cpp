@@ -79,8 +79,10 @@ std::string host_name() {
 // By default glibc gives each thread a heap and moves ever larger buffers into it, so every heap grows to its
 // own worst moment and stays there.
 void tune_allocator() {
-  constexpr int least_mapped_bytes = 512 << 10;
+  constexpr int least_mapped_bytes = 8 << 20;
+  constexpr int most_idle_bytes = 16 << 20;
   mallopt(M_MMAP_THRESHOLD, least_mapped_bytes);
+  mallopt(M_TRIM_THRESHOLD, most_idle_bytes);
   mallopt(M_ARENA_MAX, std::max(1, static_cast<int>(std::thread::hardware_concurrency() / 2)));
 }
 

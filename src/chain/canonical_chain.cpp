@@ -32,10 +32,10 @@ ForkFinder CanonicalChain::finder() const {
   return {stored_, [this](BlockNumber height) { return network_.hash_at(height); }};
 }
 
-Tip CanonicalChain::survey(std::optional<BlockNumber> needed) const {
-  const std::vector<Position> positions = network_.positions(needed);
+Tip survey_tip(const Chain& chain, Network& network, std::optional<BlockNumber> needed) {
+  const std::vector<Position> positions = network.positions(needed);
   const BlockNumber head = agreed_head(positions, needed);
-  const BlockNumber by_depth = head - chain_.finality_depth;
+  const BlockNumber by_depth = head - chain.finality_depth;
   std::vector<std::optional<BlockNumber>> tags;
   for (const Position& position : positions) {
     if (position.head >= by_depth) tags.push_back(position.finalized);
@@ -94,27 +94,36 @@ void CanonicalChain::reconcile(bool is_followed) {
   const Tip now = tip();
   if (!final_blocks_hold_) require_final_blocks(now.head);
   ForkFinder forks = finder();
+  const HeldRuns before = state_.lock()->held;
+  HeldRuns held{now.head};
   for (const std::vector<BlockRef>& run : linked_runs(stored_.recent_blocks(all_blocks))) {
-    if (!is_followed || run.back().number < now.head) reconcile_run(forks, run, now);
+    if (is_followed && run.back().number >= now.head) continue;
+    // The head of a follower of finality stands for minutes, in which asking again would only cost calls.
+    const bool is_known = is_followed && before.head == now.head && before.ends.contains(run.back().hash);
+    if (is_known || reconcile_run(forks, run, now)) held.ends.insert(run.back().hash);
   }
+  if (is_followed) state_.lock()->held = std::move(held);
 }
 
-void CanonicalChain::reconcile_run(ForkFinder& finder, std::span<const BlockRef> run, const Tip& tip) {
+bool CanonicalChain::reconcile_run(ForkFinder& finder, std::span<const BlockRef> run, const Tip& tip) {
   // Blocks above the head are not judged: the endpoints may only be lagging.
   const std::span judged(run.begin(), std::ranges::upper_bound(run, tip.head, {}, &BlockRef::number));
   const std::optional<bool> holds = judged.empty() ? std::nullopt : finder.holds(judged.back());
-  if (!holds) return;
+  if (!holds) return false;
   if (*holds) {
     const auto not_final = std::ranges::upper_bound(judged, tip.finalized, {}, &BlockRef::number);
-    if (not_final == judged.begin()) return;
-    stored_.add_anchor(*std::prev(not_final));
-    return stored_.forget_recent_blocks({run.front().number, std::prev(not_final)->number});
+    if (not_final != judged.begin()) {
+      stored_.add_anchor(*std::prev(not_final));
+      stored_.forget_recent_blocks({run.front().number, std::prev(not_final)->number});
+    }
+    return judged.size() == run.size();
   }
   const Fork fork = finder.among_recent(judged);
   if (fork.is_below_finality) throw DeepFork(chain_, finder.below_stray_rows(fork.from));
   const BlockRange orphans{fork.from, run.back().number};
   log::warning("the chain has reorganised: removing blocks {}", to_string(orphans));
   stored_.remove(orphans);
+  return false;
 }
 
 void CanonicalChain::anchor(BlockRange blocks) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ethidx/base/log.hpp"
+#include "ethidx/chain/block_cadence.hpp"
 #include "ethidx/endpoints/prober.hpp"
 #include "ethidx/endpoints/reaction.hpp"
 
@@ -19,10 +20,21 @@ constexpr auto repoll_patience = 2s;
 constexpr Duration between_tag_polls = 1s;
 constexpr Duration between_idle_tag_polls = 10s;
 constexpr int silent_block_times = 5;
+// A tag is minutes behind the head, so this many reads in that time add little to its delay.
+constexpr int tag_reads_within_its_lag = 8;
+constexpr auto shortest_rest_that_skips = 5s;
 
 std::optional<BlockNumber> tagged_height(ChainSource& source, pool::Contact& contact, BlockTag tag) {
   const std::optional<BlockRef> block = source.tagged_block(contact, tag);
   return block ? std::optional(block->number) : std::nullopt;
+}
+
+/// For a follower of a tag. Each head that is reported takes calls to tie it to the last, so one is reported
+/// only with a new tag, or well before finality could pass the last.
+bool is_worth_a_report(const HeadReport& before, const HeadReport& now, BlockNumber head) {
+  if (!now.finalized || now.finalized != before.finalized || now.safe != before.safe) return true;
+  const int64_t rise = head - before.head.number;
+  return rise <= 0 || 2 * rise > before.head.number - *now.finalized;
 }
 
 }  // namespace
@@ -82,7 +94,18 @@ void HeadWatch::post(HeadReport seen) {
   news.notify();
 }
 
-void HeadWatch::await_turn(RpcId id, Instant polled_at, const std::stop_token& stop) const {
+Duration HeadWatch::between_tag_reads(const HeadReport& seen) const {
+  const std::optional<BlockNumber> tagged = tag_ == BlockTag::safe && seen.safe ? seen.safe : seen.finalized;
+  const int64_t depth = following_.chain().finality_depth;
+  const int64_t lag = std::clamp<int64_t>(tagged ? seen.head.number - *tagged : depth, 0, depth);
+  // The head must be seen to move before its standing still counts as a stall. And the first reads come
+  // sooner, while the block time is still a guess.
+  return std::min({lag * state_.lock()->block_time / tag_reads_within_its_lag,
+                   stall_after(following_.chain(), following_.options) * 3 / 4, Clock::now() - began_});
+}
+
+void HeadWatch::await_turn(RpcId id, Instant polled_at, Instant rests_until,
+                           const std::stop_token& stop) const {
   for (Instant due = Instant::max(); Clock::now() < due && !stop.stop_requested();) {
     const uint64_t heard = prompt_.count();
     {
@@ -92,10 +115,13 @@ void HeadWatch::await_turn(RpcId id, Instant polled_at, const std::stop_token& s
       const bool is_prompted = state->announced >= state->head;
       const Duration pace = std::clamp(state->block_time / 2, quickest_poll, slowest_poll);
       due = polled_at + (leads && !is_prompted ? pace : slowness_of_others * pace);
+      due = std::max(due, rests_until);
+      const bool heeds_socket =
+          leads && (tag_ == BlockTag::latest || rests_until <= polled_at + slowest_poll);
       if (state->asked_all_at > polled_at) due = std::min(due, polled_at + quickest_poll);
-      if (leads && state->announced_at > polled_at) due = polled_at;
+      if (heeds_socket && state->announced_at > polled_at) due = polled_at;
       const Duration awaited = polled_at - state->announced_at;
-      if (leads && state->announced > state->head && awaited >= 0s && awaited < repoll_patience)
+      if (heeds_socket && state->announced > state->head && awaited >= 0s && awaited < repoll_patience)
         due = std::min(due, polled_at + std::max(awaited, quickest_repoll));
     }
     prompt_.wait(heard, due - Clock::now(), stop);
@@ -108,6 +134,8 @@ void HeadWatch::poll(RpcId id, const std::stop_token& stop) {
   HeadReport seen{id};
   std::optional<Hash32> tagged_at_head;
   Instant tagged_at;
+  BlockNumber newest = -1;
+  BlockCadence cadence(following_.chain().block_time);
   const auto read_tags = [&](pool::Contact& contact) {
     seen.finalized = tagged_height(*source, contact, BlockTag::finalized);
     if (tag_ == BlockTag::safe) seen.safe = tagged_height(*source, contact, BlockTag::safe);
@@ -122,22 +150,33 @@ void HeadWatch::poll(RpcId id, const std::stop_token& stop) {
       continue;
     }
     const std::optional<Refusal> refusal = endpoints::refusal_of(*contact, stop, [&] {
+      const HeadReport before = seen;
       // Where they do not set the target, the tags are read after the head, which they would only delay.
       const bool tags_go_first = tag_ != BlockTag::latest || !tagged_at_head;
       if (tags_go_first) read_tags(*contact);
       const std::optional<BlockRef> head = source->tagged_block(*contact, BlockTag::latest);
       if (!head || head->number >= max_block) throw Refused(RefusalKind::passing, "it gives no latest block");
-      seen.head = *head;
       seen.seen_at = Clock::now();
+      seen.skips_blocks = tag_ != BlockTag::latest && before.rest >= shortest_rest_that_skips;
+      if (!seen.skips_blocks || is_worth_a_report(before, seen, head->number)) {
+        seen.head = *head;
+      } else if (head->number > newest) {
+        seen.rose_at = seen.seen_at;
+      }
+      newest = head->number;
+      cadence.note(*head, began);
+      seen.rest = tag_ == BlockTag::latest ? std::max<Duration>(0s, cadence.rests_until() - seen.seen_at)
+                                           : between_tag_reads(seen);
       post(seen);
-      const Duration tags_last = tagged_at_head == head->hash ? between_idle_tag_polls : between_tag_polls;
+      const Duration tags_last = std::max(
+          between_tag_reads(seen), tagged_at_head == head->hash ? between_idle_tag_polls : between_tag_polls);
       if (!tags_go_first && Clock::now() - tagged_at >= tags_last) read_tags(*contact);
     });
     failures = refusal ? failures + 1 : 0;
     if (refusal)
       pool.judge(
           id, [&](pool::Health& health) { endpoints::judge_poll(health, *refusal, failures, Clock::now()); });
-    await_turn(id, began, stop);
+    await_turn(id, began, refusal ? began : seen.seen_at + seen.rest, stop);
   }
 }
 

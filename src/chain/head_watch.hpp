@@ -14,10 +14,15 @@ struct HeadReport {
   Instant seen_at;
   Instant moved_at = Instant::min();  ///< When it last had another head than before.
   bool answers = true;
+  Duration rest{};  ///< How long after `seen_at` it is not polled, since no news is due.
+  /// When it last had a newer head that was not worth a report. Only a follower of a tag leaves any out.
+  Instant rose_at = Instant::min();
+  bool skips_blocks = false;  ///< So the hashes of the blocks between its reports are not needed.
 };
 
 /// Polls each endpoint for its head, on a thread of its own so that none waits for another. One leads and is
-/// polled at the chain's pace; the others less often. An announcement over a WebSocket prompts a poll.
+/// polled at the chain's pace; the others less often. None is polled before news is due. An announcement over
+/// a WebSocket prompts a poll.
 class HeadWatch {
  public:
   HeadWatch(const Following& following, BlockTag tag) : following_(following), tag_(tag) {}
@@ -50,11 +55,13 @@ class HeadWatch {
 
   void poll(RpcId id, const std::stop_token& stop);
   void post(HeadReport seen);
-  void await_turn(RpcId id, Instant polled_at, const std::stop_token& stop) const;
+  [[nodiscard]] Duration between_tag_reads(const HeadReport& seen) const;
+  void await_turn(RpcId id, Instant polled_at, Instant rests_until, const std::stop_token& stop) const;
   void listen(const pool::Endpoint& endpoint, const std::stop_token& stop);
 
   const Following& following_;
   BlockTag tag_;
+  Instant began_ = Clock::now();
   Guarded<State> state_;
   Notifier prompt_;
   std::map<RpcId, std::jthread> threads_;

@@ -21,13 +21,17 @@ constexpr Duration guessed_block_time = 1s;
 // Past this, the hashes between are left to the workers that fetch those blocks.
 constexpr int64_t longest_link = 256;
 
+int64_t longest_link_for(const HeadReport& seen) {
+  return seen.skips_blocks ? 2 : longest_link;
+}
+
 /// A head far above those of most other endpoints that keep moving is made up, or on another chain.
 bool is_outlier(const HeadReport& seen, std::span<const HeadReport> all, Instant watched_since) {
   int64_t balance = 0;
   for (const HeadReport& other : all) {
     if (other.head.number >= seen.head.number - longest_link) {
       ++balance;
-    } else if (std::max(other.moved_at, watched_since) > Clock::now() - 1min) {
+    } else if (std::max({other.moved_at, other.rose_at, watched_since}) > Clock::now() - 1min - other.rest) {
       --balance;
     }
   }
@@ -66,7 +70,13 @@ void Tracker::track(Guarded<HeadTimes>& shared_times) {
 
     const Tip after = following_.tip();
     const auto times = shared_times.lock();
-    for (const HeadReport& seen : all) times->answered_at = std::max(times->answered_at, seen.seen_at);
+    for (const HeadReport& seen : all) {
+      // An endpoint is not silent while it is not asked.
+      times->answered_at = std::max(times->answered_at, std::min(Clock::now(), seen.seen_at + seen.rest));
+      const Verdict* const verdict = verdict_on(seen);
+      if (verdict != nullptr && !verdict->fork)
+        times->head_moved_at = std::max(times->head_moved_at, seen.rose_at);
+    }
     times->head_moved_at = std::max(times->head_moved_at, moved_at_);
     if (after.target != before.target) times->target_moved_at = Clock::now();
   }
@@ -117,7 +127,7 @@ void Tracker::judge_head(pool::Contact& contact, const HeadReport& seen, std::sp
   const bool is_higher = !head_ || seen.head.number > head_->number;
   if (!verdict.fork || verdict.head != seen.head.parent_hash) {
     if (is_higher && is_outlier(seen, all, began_)) return;
-    const bool is_leap = !head_ || seen.head.number - head_->number > longest_link;
+    const bool is_leap = !head_ || seen.head.number - head_->number > longest_link_for(seen);
     if (is_leap && !is_on_agreed_branch(contact, seen, all)) return;
     if (is_higher ? extend_to(contact, seen) : canonical_.fits(seen.head)) {
       verdict = {.head = seen.head.hash, .height = seen.head.number};
@@ -152,7 +162,7 @@ bool Tracker::is_on_agreed_branch(pool::Contact& contact, const HeadReport& seen
 /// Returns whether the endpoint's head, which is higher, is on the followed branch. If so it is now the head.
 bool Tracker::extend_to(pool::Contact& contact, const HeadReport& seen) {
   if (!head_ || seen.head.parent_hash == head_->hash) return adopt({seen.head}, seen.endpoint);
-  if (seen.head.number - head_->number <= longest_link) {
+  if (seen.head.number - head_->number <= longest_link_for(seen)) {
     std::vector<BlockRef> blocks = source_->blocks(contact, {head_->number + 1, seen.head.number});
     if (blocks.empty() || blocks.back().hash != seen.head.hash)
       throw Refused(RefusalKind::not_yet_known, "its head has changed");
@@ -279,7 +289,9 @@ void Tracker::publish(std::span<const HeadReport> all) {
     // The tag of one that is yet to be judged counts too, or the first to be judged would set finality alone.
     is_backed |= verdict != nullptr;
     // One that is stuck would hold finality back.
-    if (seen.head.number < head_->number && seen.moved_at < Clock::now() - 10s - 3 * block_time_) continue;
+    if (seen.head.number < head_->number &&
+        std::max(seen.moved_at, seen.rose_at) < Clock::now() - 10s - 3 * block_time_ - seen.rest)
+      continue;
     const auto up_to_head = [&](std::optional<BlockNumber> tag) {
       return tag ? std::optional(std::min(*tag, seen.head.number)) : tag;
     };

@@ -8,6 +8,7 @@
 #include "ethidx/config/completion.hpp"
 #include "ethidx/config/help.hpp"
 #include "ethidx/datasets/registry.hpp"
+#include "ethidx/pool/call_budget.hpp"
 #include "run/fork_remedy.hpp"
 #include "service/service_manager.hpp"
 #include "service/signals.hpp"
@@ -75,6 +76,7 @@ int dispatch(const std::vector<std::string>& words, const std::stop_token& stop)
   const Invocation invocation = read_invocation(line);
   configure_log(invocation.settings);
   for (const std::string& warning : invocation.warnings) log::warning("{}", warning);
+  pool::call_budget().limit_to(invocation.settings.number("max-calls"));
   try {
     return function_of(command.id)(invocation, stop);
   } catch (const chain::DeepFork& fork) {
@@ -86,7 +88,9 @@ int dispatch(const std::vector<std::string>& words, const std::stop_token& stop)
 
 int status_after(const std::exception& failure) {
   log::error("{}", failure.what());
-  if (dynamic_cast<const chain::DeepFork*>(&failure) != nullptr) return exit_incomplete;
+  if (dynamic_cast<const chain::DeepFork*>(&failure) != nullptr ||
+      dynamic_cast<const pool::OutOfCalls*>(&failure) != nullptr)
+    return exit_incomplete;
   return dynamic_cast<const UsageError*>(&failure) != nullptr ? exit_usage : exit_failure;
 }
 

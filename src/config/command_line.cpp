@@ -43,6 +43,7 @@ std::vector<options::option> split_into_options(const std::vector<std::string>& 
 
 CommandLine parse_command_line(const std::vector<std::string>& words) {
   CommandLine line;
+  std::map<OptionName, std::vector<Value>> given;
   for (const options::option& option : split_into_options(words)) {
     const std::string text = option.value.empty() ? "" : option.value.front();
     if (option.position_key >= 0) {
@@ -50,7 +51,7 @@ CommandLine parse_command_line(const std::vector<std::string>& words) {
       continue;
     }
     const Option& flag = *std::ranges::find(option_table, option.string_key, &Option::name);
-    std::vector<Value>& values = line.flags[flag];
+    std::vector<Value>& values = given[flag];
     const bool takes_value = flag.type != Option::Type::toggle;
     if (takes_value && (text.empty() || text.starts_with("--"))) {
       throw UsageError("--{} needs a value; see ethidx --help", flag.name);
@@ -59,6 +60,7 @@ CommandLine parse_command_line(const std::vector<std::string>& words) {
       throw UsageError("--{} is given twice; it takes one value", flag.name);
     values.push_back({text, "--" + option.string_key});
   }
+  for (auto& [flag, values] : given) line.flags.emplace(flag, std::move(values));
   return line;
 }
 

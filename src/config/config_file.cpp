@@ -55,7 +55,7 @@ void expand_strings(toml::table& table, const Value& place) {
 }
 
 EndpointConfig endpoint_in(toml::table table, const Value& place) {
-  const std::vector<std::string> keys{"url", "name", "active", "headers", "slots", "rate"};
+  const std::vector<std::string> keys{"url", "name", "active", "headers", "slots", "rate", "daily_calls"};
   for (const auto& [key, node] : table) {
     if (std::ranges::find(keys, key.str()) == keys.end()) {
       throw place.wrong("an entry has no key '{}'; it may have {}", printable(key.str()), join(keys, ", "));
@@ -145,8 +145,7 @@ class Reader {
     }
   }
 
-  [[nodiscard]] std::vector<Value> list(const toml::key& key, const toml::node& node,
-                                        Option::Arity arity) const {
+  [[nodiscard]] Values list(const toml::key& key, const toml::node& node, Option::Arity arity) const {
     const toml::array* const items = node.as_array();
     if (items == nullptr) return {value(key, node)};
     if (arity == Option::Arity::one) throw place(key, node).wrong("it takes one value, not a list");
@@ -154,7 +153,7 @@ class Reader {
     std::vector<Value> values;
     values.reserve(items->size());
     for (const toml::node& item : *items) values.push_back(value(key, item));
-    return values;
+    return Values(std::move(values));
   }
 
   [[nodiscard]] const Option& option_for(const toml::key& key, Option::Scope scope) const {
@@ -180,7 +179,7 @@ class Reader {
     } else if (const auto* date = node.as_date()) {
       read.text = fmt::format("{:04}-{:02}-{:02}", date->get().year, date->get().month, date->get().day);
     } else if (node.is_table() && key == "rpc") {
-      read.endpoint = endpoint_in(*node.as_table(), read);
+      read.endpoint = std::make_shared<EndpointConfig>(endpoint_in(*node.as_table(), read));
     } else {
       throw read.wrong("give it as a string or a whole number");
     }

@@ -70,7 +70,7 @@ std::string forms_help(const CommandInfo& command) {
 std::string names_of(CommandSet commands) {
   std::vector<std::string> names;
   for (const CommandInfo& command : command_table) {
-    if (commands.contains(command.id)) names.emplace_back(command.name);
+    if (commands.contains(command.id) && !command.name.empty()) names.emplace_back(command.name);
   }
   return join(names, " and ");
 }

@@ -43,7 +43,7 @@ Layer Settings::layer_with(OptionNames names) const {
   return {};
 }
 
-std::vector<Value> Settings::all(OptionName name) const {
+Values Settings::all(OptionName name) const {
   for (const Layer& layer : layers_) {
     if (const auto values = layer.find(name); values != layer.end()) return values->second;
   }
@@ -51,7 +51,7 @@ std::vector<Value> Settings::all(OptionName name) const {
 }
 
 std::optional<Value> Settings::find(OptionName name) const {
-  const std::vector<Value> values = all(name);
+  const Values values = all(name);
   return values.empty() ? std::nullopt : std::optional(values.back());
 }
 

@@ -9,9 +9,12 @@ namespace {
 
 constexpr std::string_view has_shape = "declaration_id = ANY (alike.ids)";
 
+bool is_indexed(const ParameterIndex& parameter, const std::map<int64_t, ParameterIndex>& indexes) {
+  return std::ranges::any_of(indexes, [&](const auto& entry) { return entry.second == parameter; });
+}
+
 std::string column_value(const ParameterIndex& parameter, const std::map<int64_t, ParameterIndex>& indexes) {
-  if (std::ranges::any_of(indexes, [&](const auto& entry) { return entry.second == parameter; }))
-    return store::indexed_value(parameter);
+  if (is_indexed(parameter, indexes)) return store::indexed_value(parameter);
   std::string value = store::parameter_value(parameter.position, parameter.kind);
   if (parameter.kind == ValueKind::word || parameter.kind == ValueKind::text) return value;
   // PostgreSQL may evaluate a cast on rows that the WHERE clause excludes.
@@ -53,15 +56,21 @@ std::string view_query(const abi::Declaration& event, const std::string& shape, 
   const Hash32 topic = abi::topic_of(event);
   const std::vector<std::string> names = parameter_columns(event);
   std::vector<std::string> columns(identifying_columns.begin(), identifying_columns.end());
+  std::string index_hints;
   for (size_t i = 0; i < names.size(); ++i) {
     const ParameterIndex parameter{topic, event.name, event.anonymous, i + 1, kind_of(event.parameters[i])};
     columns.push_back(column_value(parameter, indexes) + " AS " + pg::quote_identifier(names[i]));
+    if (parameter.kind != ValueKind::text || !is_indexed(parameter, indexes)) continue;
+    // This is true of every row. It shows the planner that the parameter's two indexes hold them all.
+    const store::TextLengths lengths = store::text_lengths(parameter);
+    index_hints += fmt::format(" AND ({} OR {})", lengths.is_short, lengths.is_long);
   }
   return fmt::format(R"(SELECT {}
                         FROM events, (SELECT ARRAY(SELECT id FROM declarations WHERE shape = {}) AS ids) alike
-                        WHERE {} AND coalesce({}, false) AND ({}))",
+                        WHERE {} AND coalesce({}, false) AND ({}){})",
                      join(columns, ", "), pg::quote_literal(shape),
-                     store::may_be_event(topic, event.name, event.anonymous), has_shape, condition);
+                     store::may_be_event(topic, event.name, event.anonymous), has_shape, condition,
+                     index_hints);
 }
 
 }  // namespace ethidx::derive

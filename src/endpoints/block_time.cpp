@@ -25,7 +25,7 @@ std::optional<Duration> block_time_below(ChainSource& source, EndpointAccess& en
 
 }  // namespace
 
-std::optional<Duration> measure_block_time(EndpointService& endpoints, const std::stop_token& stop) {
+std::optional<Duration> measure_block_time(Endpoints& endpoints, const std::stop_token& stop) {
   auto contacts = endpoints.pool().contacts(0, std::nullopt, timing_patience, stop);
   contacts.resize(std::min(contacts.size(), most_endpoints_timed));
   const std::vector<pool::Endpoint> known = endpoints.pool().snapshot();

@@ -100,6 +100,10 @@ void ChainView::fail_for_lack_of_endpoints() const {
                           [](const auto& one) { return !one.config.active || one.health.on_other_chain; })) {
     throw UsageError("no endpoint is on {} ({}); check --chain and --rpc", endpoints_.chain().name, reasons);
   }
+  if (std::ranges::all_of(endpoints, [](const pool::Endpoint& one) {
+        return !one.config.active || (one.config.daily_calls && one.health.waits_as_told);
+      }))
+    throw pool::OutOfCalls(fmt::format("no endpoint has calls left ({})", reasons));
   throw Error("no endpoint can be used ({}); check the URLs, or name others with --rpc", reasons);
 }
 

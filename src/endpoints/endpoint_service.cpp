@@ -1,10 +1,8 @@
 #include "ethidx/endpoints/endpoint_service.hpp"
 
-#include "block_time.hpp"
 #include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/endpoints/prober.hpp"
 #include "ethidx/store/catalog/chains.hpp"
 #include "ethidx/store/coordination/claims.hpp"
 #include "ethidx/store/coordination/frozen_writers.hpp"
@@ -21,25 +19,16 @@ constexpr auto between_claims_when_alone = 250ms;
 
 EndpointService::EndpointService(const pg::Database& database, Chain chain, EndpointLists lists,
                                  SourceFactory make_source, StopGroup& group)
-    : chain_(std::move(chain)),
-      lists_(std::move(lists)),
-      make_source_(std::move(make_source)),
-      database_(database) {
+    : Endpoints(std::move(chain), std::move(make_source)), lists_(std::move(lists)), database_(database) {
   pg::Session session(database, group.token());
-  pool_.share_with_others();
+  pool().share_with_others();
   load(session);
   keeper_ = group.spawn([this](const std::stop_token& stop) { keep(stop); });
-  prober_ = start_prober(pool_, chain_, make_source_, group);
-  // This comes before any other part is given the chain, so that all have the same depth of finality.
-  if (const auto measured =
-          family_of(chain_.id).has_forks ? measure_block_time(*this, group.token()) : std::nullopt) {
-    chain_.set_block_time(*measured);
-    session.run([&](pg::Connection& db) { store::record_block_time(db, chain_); });
-  }
+  if (start(group)) session.run([this](pg::Connection& db) { store::record_block_time(db, this->chain()); });
 }
 
 EndpointService::~EndpointService() {
-  prober_ = {};
+  stop_probing();
   keeper_ = {};
   try {
     const Deadline briefly(2s);
@@ -53,7 +42,7 @@ EndpointService::~EndpointService() {
 void EndpointService::keep(const std::stop_token& stop) {
   const Heartbeat heartbeat("the upkeep of endpoints in PostgreSQL");
   pg::Session session(database_, stop);
-  store::ClaimTable table(session, chain_.id);
+  store::ClaimTable table(session, chain().id);
   Instant synced_at = Clock::now();
   Instant touched_at = synced_at;
   for (Duration rest = 0s; sleep_for(rest, stop);) {
@@ -64,20 +53,20 @@ void EndpointService::keep(const std::stop_token& stop) {
       if (synced_at - touched_at >= touch_interval) {
         touched_at = synced_at;
         session.run([&](pg::Connection& db) { store::touch_endpoints(db, pooled_); });
-        if (session.run([&](pg::Connection& db) { return store::evict_frozen_writers(db, chain_.id); }) > 0)
+        if (session.run([&](pg::Connection& db) { return store::evict_frozen_writers(db, chain().id); }) > 0)
           log::warning("ended the session of a frozen writer, which held up others");
       }
     }
     const Instant read_at = Clock::now();
-    const std::vector<StoredClaim> claims = table.exchange(pool_.claims());
+    const std::vector<StoredClaim> claims = table.exchange(pool().claims());
     rest = std::ranges::all_of(claims, &StoredClaim::is_own) ? between_claims_when_alone : between_claims;
-    if (pool_.take_shares(claims, read_at)) rest = 1ms;
+    if (pool().take_shares(claims, read_at)) rest = 1ms;
     Heartbeat::beat();
   }
 }
 
 void EndpointService::save_lies(const std::stop_token& stop) {
-  if (!pool_.has_unreported_lie()) return;
+  if (!pool().has_unreported_lie()) return;
   pg::Session session(database_, stop);
   save_reports(session);
 }
@@ -87,14 +76,14 @@ void EndpointService::load(pg::Session& session) {
   if (!watch_.take_change() && lists == registered_) return;
   if (lists != registered_) {
     ids_ = session.transaction(
-        [&](pg::Connection& db) { return store::register_endpoints(db, chain_.id, lists); });
+        [&](pg::Connection& db) { return store::register_endpoints(db, chain().id, lists); });
     if (!registered_.empty())
       log::info("the pool now has {}", counted(static_cast<int64_t>(ids_.size()), "endpoint"));
     registered_ = lists;
   }
   const std::vector<StoredEndpoint> endpoints =
-      session.run([&](pg::Connection& db) { return store::load_endpoints(db, chain_.id, ids_); });
-  pool_.configure(endpoints);
+      session.run([&](pg::Connection& db) { return store::load_endpoints(db, chain().id, ids_); });
+  pool().configure(endpoints);
   pooled_.clear();
   std::ranges::transform(endpoints, std::back_inserter(pooled_), &StoredEndpoint::id);
 }
@@ -102,7 +91,7 @@ void EndpointService::load(pg::Session& session) {
 void EndpointService::save_reports(pg::Session& session) {
   const std::scoped_lock lock(saving_);
   // They are kept until they are stored, so that a lie is not forgotten in an outage.
-  std::ranges::move(pool_.take_reports(), std::back_inserter(unsaved_));
+  std::ranges::move(pool().take_reports(), std::back_inserter(unsaved_));
   for (; !unsaved_.empty(); unsaved_.pop_front()) {
     const EndpointReport& report = unsaved_.front();
     const auto saved = saved_states_.find(report.id);
@@ -111,7 +100,7 @@ void EndpointService::save_reports(pg::Session& session) {
     if (!is_news) continue;
     session.run([&](pg::Connection& db) { store::save_endpoint_report(db, report); });
     saved_states_[report.id] = report.state;
-    if (report.usage.lies > 0) pool_.note_saved_lies(report.id, report.known_lies + report.usage.lies);
+    if (report.usage.lies > 0) pool().note_saved_lies(report.id, report.known_lies + report.usage.lies);
   }
 }
 

@@ -6,8 +6,9 @@
 namespace ethidx::endpoints {
 namespace {
 
-constexpr int64_t blocks_per_batch = 16;
-constexpr int64_t receipts_per_request = 4;
+constexpr int64_t blocks_per_batch = 64;
+constexpr int64_t blocks_after_a_failure = 8;
+constexpr int64_t receipts_per_request = 8;
 constexpr int most_failed_batches = 8;
 constexpr auto liar_patience = 10s;
 // Some blocks have no logs, and a liar may have been at it for a while.
@@ -34,8 +35,10 @@ bool has_provable_block_before(const Inquiry& inquiry, pool::Contact& contact, c
 /// Some providers keep a block's logs for longer than its receipts, so a search must show it too.
 bool has_lost_logs(const Inquiry& inquiry, pool::Contact& contact, const FetchRequest& failed,
                    BlockNumber block) {
-  const FetchRequest search{
-      .blocks = {block, block}, .filter = failed.filter, .head = failed.head, .finalized = failed.finalized};
+  FetchRequest search{.blocks = {block, block}, .head = failed.head, .finalized = failed.finalized};
+  // Any search shows it, and one with all of a long list would take many calls.
+  if (!failed.filter.addresses.empty()) search.filter.addresses = {*failed.filter.addresses.begin()};
+  search.filter.topics = failed.filter.without_lists_over(1).topics;
   const std::optional<Refusal> refusal =
       refusal_of(contact, inquiry.stop, [&] { inquiry.source.fetch(contact, search); });
   return refusal && refusal->kind == RefusalKind::pruned && refusal->block == block;
@@ -93,7 +96,7 @@ Proofs prove_blocks(const Inquiry& inquiry, FetchRequest request, RangeSet block
       blocks.remove(offered);
       continue;
     }
-    request.only = blocks.within({offered}).first(blocks_per_batch);
+    request.only = blocks.within({offered}).first(failures == 0 ? blocks_per_batch : blocks_after_a_failure);
     request.blocks = request.only.span();
     if (prove_batch(inquiry, *contact, request, proofs)) {
       blocks.remove(request.only);

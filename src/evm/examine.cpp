@@ -9,16 +9,20 @@
 namespace ethidx::evm {
 namespace {
 
-/// The refusal, unless it is about the endpoint as a whole, which ends the examination.
+/// Whether it is about the endpoint as a whole, and not about what was asked.
+bool ends_examination(const Refusal& refusal) {
+  using enum RefusalKind;
+  return refusal.kind == rate || refusal.kind == quota || refusal.kind == unreachable ||
+         refusal.kind == wrong;
+}
+
 template <class Trial>
 std::optional<Refusal> refusal_of(Trial trial) {
-  using enum RefusalKind;
   try {
     trial();
     return std::nullopt;
   } catch (const Refused& refused) {
-    const RefusalKind kind = refused.refusal().kind;
-    if (kind == rate || kind == quota || kind == unreachable || kind == wrong) throw;
+    if (ends_examination(refused.refusal())) throw;
     return refused.refusal();
   }
 }
@@ -48,6 +52,7 @@ class Examiner {
   }
 
   Examination run() {
+    if (passes_all_at_once()) return {};
     // The newest block is the likeliest to be held, and so to show the methods rather than the history.
     for (const BlockNumber height : {blocks_.to, blocks_.from + blocks_.size() / 2, blocks_.from}) {
       std::optional<Header> sample;
@@ -61,6 +66,36 @@ class Examiner {
   }
 
  private:
+  /// Most endpoints serve everything. That takes two round trips to see, where finding what is lacking takes
+  /// many.
+  [[nodiscard]] bool passes_all_at_once() {
+    enum Trial : size_t { search, by_hash, receipts, trials };
+    size_t passed = 0;
+    int searches_without_method = 0;
+    const auto on_result = [&](size_t trial, Json result) {
+      if (result.is_array() && (trial == by_hash || result.get_array().size() > 0)) ++passed;
+    };
+    const auto on_refusal = [&](size_t trial, const Refusal& refusal) {
+      if (ends_examination(refusal)) throw Refused(refusal);
+      if (trial != receipts && refusal.kind == RefusalKind::method) ++searches_without_method;
+      return OnRefusal::go_on;
+    };
+    refusal_of([&] {
+      const Headers ends = find_headers(node_, {blocks_.first(1), {blocks_.to, blocks_.to}});
+      const auto has_logs = [&](BlockNumber height) {
+        return ends.contains(height) && suggests_logs(node_.chain, ends.at(height));
+      };
+      if (!has_logs(blocks_.from) || !has_logs(blocks_.to)) return;
+      // The oldest block shows the history as well as the method.
+      const Hash32& newest = ends.at(blocks_.to).ref.hash;
+      node_.send({logs_call(blocks_.first(1), {}), knows_block_call(newest), receipts_call(newest)}, 1,
+                 {on_result, on_refusal});
+    });
+    // One kind of search alone may be refused in the same words.
+    if (searches_without_method == 2) node_.abilities.logs = false;
+    return passed == trials;
+  }
+
   /// Returns whether nothing is left in doubt.
   bool try_methods(const Header& sample) {
     using enum RefusalKind;

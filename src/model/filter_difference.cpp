@@ -4,8 +4,8 @@ namespace ethidx {
 namespace {
 
 template <class Value>
-bool allows_all_of(const std::set<Value>& outer, const std::set<Value>& inner) {
-  return outer.empty() || (!inner.empty() && std::ranges::includes(outer, inner));
+bool allows_all_of(const SharedSet<Value>& outer, const SharedSet<Value>& inner) {
+  return outer.empty() || outer == inner || (!inner.empty() && std::ranges::includes(outer, inner));
 }
 
 /// Calls `visit` with the two filters' values at each position.
@@ -36,7 +36,7 @@ bool may_overlap(const Filter& one, const Filter& other) {
 void widen(Filter& filter, const Filter& other) {
   for_each_position(filter, other, [](auto& own, auto& others) {
     if (others.empty()) own.clear();
-    if (!own.empty()) own.insert(others.begin(), others.end());
+    if (!allows_all_of(own, others)) own.edit().insert(others.begin(), others.end());
   });
 }
 
@@ -47,7 +47,7 @@ std::optional<Filter> difference(const Filter& filter, const Filter& taken) {
   for_each_position(rest, taken, [&](auto& own, auto& others) {
     if (allows_all_of(others, own)) return;
     ++wider_positions;
-    removed += std::erase_if(own, [&](const auto& value) { return others.contains(value); });
+    removed += std::erase_if(own.edit(), [&](const auto& value) { return others.contains(value); });
   });
   return wider_positions == 1 && removed > 0 ? std::optional(rest) : std::nullopt;
 }

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <future>
+#include <utility>
 
 #include "connect.hpp"
 #include "ethidx/base/log.hpp"
@@ -48,6 +49,13 @@ void cancel_query(PGconn* connection) {
   const std::future<void> sent = send.get_future();
   std::thread(std::move(send)).detach();
   sent.wait_for(300ms);
+}
+
+std::vector<const char*> pointers_to(const std::vector<Argument>& arguments) {
+  std::vector<const char*> values;
+  values.reserve(arguments.size());
+  for (const Argument& argument : arguments) values.push_back(argument ? argument->c_str() : nullptr);
+  return values;
 }
 
 bool becomes_ready(const PGconn* connection, short events) {
@@ -111,21 +119,69 @@ void Connection::require(bool succeeded) const {
   throw DatabaseError("", lines.empty() ? "the connection was lost" : printable(lines.front(), 400));
 }
 
+bool Connection::is_in_transaction() const {
+  return PQtransactionStatus(connection_.get()) == PQTRANS_INTRANS;
+}
+
+Result Connection::send_deferred() {
+  if (deferred_.empty()) return Result(nullptr);
+  PGconn* const connection = connection_.get();
+  require(PQenterPipelineMode(connection) == 1);
+  for (const auto& [sql, arguments] : std::exchange(deferred_, {})) {
+    const auto [entry, is_new] = statement_names_.try_emplace(sql);
+    if (is_new) entry->second = fmt::format("ethidx_{}", ++statements_prepared_);
+    const char* const name = entry->second.c_str();
+    const std::vector<const char*> values = pointers_to(arguments);
+    const auto count = static_cast<int>(values.size());
+    if (is_new) require(PQsendPrepare(connection, name, sql.c_str(), count, nullptr) == 1);
+    require(PQsendQueryPrepared(connection, name, count, values.data(), nullptr, nullptr, 0) == 1);
+  }
+  require(PQpipelineSync(connection) == 1);
+  return await_pipeline();
+}
+
+Result Connection::await_pipeline() {
+  Result last(nullptr);
+  std::optional<DatabaseError> failure;
+  while (true) {
+    await_input();
+    PGresult* const result = PQgetResult(connection_.get());
+    if (result == nullptr) {
+      require(PQstatus(connection_.get()) == CONNECTION_OK);
+      continue;
+    }
+    Result owned(result);
+    if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) break;
+    if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
+      // Only after a plain ERROR does the server go on to the end of the pipeline.
+      if (field_of(result, PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR") throw error_of(result);
+      failure = error_of(result);
+    }
+    last = std::move(owned);
+  }
+  require(PQexitPipelineMode(connection_.get()) == 1);
+  if (!failure) return last;
+  // The statements after the error were skipped, and some of them may have been about to be prepared.
+  forget_prepared();
+  throw DatabaseError(*failure);
+}
+
 Result Connection::execute(const std::string& sql, const std::vector<Argument>& arguments) {
-  std::vector<const char*> values;
-  values.reserve(arguments.size());
-  for (const Argument& argument : arguments) values.push_back(argument ? argument->c_str() : nullptr);
+  send_deferred();
+  const std::vector<const char*> values = pointers_to(arguments);
   require(PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr,
                             values.data(), nullptr, nullptr, 0) == 1);
   return await_result();
 }
 
 void Connection::script(const std::string& sql) {
+  send_deferred();
   require(PQsendQuery(connection_.get(), sql.c_str()) == 1);
   await_result();
 }
 
 void Connection::stream(const std::string& sql, const std::function<void(const Row&)>& take) {
+  send_deferred();
   require(PQsendQuery(connection_.get(), sql.c_str()) == 1 && PQsetSingleRowMode(connection_.get()) == 1);
   while (true) {
     await_input();

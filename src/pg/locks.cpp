@@ -9,7 +9,7 @@ std::string advisory_key(std::string_view name) {
 }
 
 void lock_named(Connection& db, std::string_view name) {
-  db.query(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("$1")), name);
+  db.prepared(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("$1")), name);
 }
 
 bool SessionLock::is_held() const {

@@ -32,7 +32,11 @@ unix_socket_directories = '.'
 unix_socket_permissions = 0700
 max_connections = 300
 shared_buffers = 512MB
-max_wal_size = 4GB
+max_wal_size = 8GB
+# The log's files are kept for reuse, since filling a new one with zeros holds up every writer.
+min_wal_size = 1GB
+wal_buffers = 32MB
+checkpoint_timeout = 15min
 timezone = 'UTC'
 log_checkpoints = off
 )";

@@ -16,6 +16,8 @@ constexpr auto pause_grace = 30s;
 // How long a block whose proof has failed waits for endpoints that have yet to try it.
 constexpr auto second_proof_grace = 30s;
 constexpr size_t most_overtakings = 4;
+// The work in hand is lost when a budget of calls runs out, so ever less is begun as it nears its end.
+constexpr int64_t calls_for_a_lease = 64;
 
 /// Null unless the need starts where the endpoint has pruned its handle's events.
 const Health::Shortfall* pruned_events(const Health& health, const Need& need) {
@@ -110,7 +112,13 @@ bool gives_hope(const Endpoint& endpoint, const Need& need, bool any_is_ready, I
 }
 
 bool has_slot(const Endpoint& endpoint, const Need& need) {
-  const int slots = std::min(endpoint.config.slots, endpoint.share.usable);
+  int slots = std::min(endpoint.config.slots, endpoint.share.usable);
+  if (!need.urgent) {
+    const auto traffic = endpoint.traffic->lock();
+    const int64_t window = std::max(least_sharers, traffic->window.size());
+    const int64_t affordable = std::max<int64_t>(1, traffic->calls_left() / calls_for_a_lease);
+    slots = static_cast<int>(std::min({int64_t{slots}, window, affordable}));
+  }
   return endpoint.leases < slots &&
          (!need.leaves_a_slot || endpoint.leases - endpoint.urgent_leases < std::max(1, slots - 1));
 }
@@ -217,6 +225,8 @@ std::variant<Offer, Hopeless, Wait> choose(std::span<const Endpoint> endpoints, 
                      latency_of(*one.endpoint) / (one.endpoint->id == need.preferred ? 2 : 1));
   });
   Offer offer{best.endpoint->id, best.level, need.blocks, best.endpoint->leases + 1, need.urgent};
+  const Health& health = best.endpoint->health;
+  offer.could_prove = health.examination && health.offers(Verification::receipts, need.blocks.from, true);
   for (const Endpoint& endpoint : endpoints) {
     // A lowered level lasts only as far as its cause.
     if (&endpoint == best.endpoint || best.level != need.levels.most) {

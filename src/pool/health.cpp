@@ -5,7 +5,9 @@
 namespace ethidx::pool {
 namespace {
 
-constexpr auto between_routine_probes = 5min;
+// An endpoint that is in use shows its changes by its refusals, and a probe costs about ten calls.
+constexpr auto between_routine_probes = 1h;
+constexpr auto between_probes_for_a_change = 5min;
 constexpr auto fork_remembered_for = 10s;
 constexpr auto quota_wait = 10min;
 
@@ -36,7 +38,10 @@ void Health::probe_passed(const Position& seen, const std::optional<Examination>
   reason.clear();
   failed_probes = 0;
   waits_as_told = false;
-  next_probe = now + between_routine_probes;
+  // What it lacks is never asked of it, so only a probe can show that it has come to have it.
+  const Examination known = examination.value_or(Examination{});
+  const bool lacks_nothing = known.earliest == 0 && known.abilities == Abilities{};
+  next_probe = now + (lacks_nothing ? between_routine_probes : between_probes_for_a_change);
 }
 
 void Health::saw_head(BlockNumber head, std::optional<BlockNumber> fork) {
@@ -91,7 +96,7 @@ void Health::set_aside(std::string why, Instant now) {
   if (standing == Standing::quarantined) return;
   standing = Standing::set_aside;
   reason = std::move(why);
-  next_probe = now + between_routine_probes;
+  next_probe = now + between_probes_for_a_change;
 }
 
 // A run of failures rules out ever more blocks, so that a chain which cannot be proved is soon left alone.

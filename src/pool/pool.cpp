@@ -50,6 +50,10 @@ Endpoint make_endpoint(const StoredEndpoint& stored, bool honour_quarantine) {
                     .traffic = std::make_shared<Guarded<Traffic>>(Traffic(stored.limits)),
                     .added_at = Clock::now(),
                     .known_lies = stored.lies};
+  const auto traffic = endpoint.traffic->lock();
+  traffic->daily.raise_to(stored.calls_today, std::chrono::system_clock::now());
+  for (const auto& [method, count] : call_budget().take_early_calls(stored.config.url))
+    traffic->count_calls(method, count);
   if (stored.quarantined_for && honour_quarantine) {
     endpoint.health.hold_in_quarantine(*stored.quarantined_for);
   }
@@ -64,6 +68,14 @@ Lease::~Lease() {
   --endpoint.leases;
   if (offer_.urgent) --endpoint.urgent_leases;
   pool_.announce();
+}
+
+void Lease::answered(const Served& served) {
+  Contact::answered(served);
+  const auto traffic = shared_traffic().lock();
+  if (traffic->rate.is_binding(Clock::now())) return traffic->window.held_back();
+  const bool is_one_search = offer_.level == Verification::checked && !traffic->learned().range;
+  traffic->window.answered(served, offer_.sharers, is_one_search);
 }
 
 void Pool::configure(const std::vector<StoredEndpoint>& endpoints) {
@@ -91,9 +103,12 @@ void Pool::configure(const std::vector<StoredEndpoint>& endpoints) {
     if (endpoint.known_lies <= stored.lies && endpoint.health.unreported.lies == 0)
       endpoint.health.must_prove = stored.has_lied_lately;
     endpoint.known_lies = std::max(endpoint.known_lies, stored.lies);
+    const auto traffic = endpoint.traffic->lock();
+    traffic->daily.raise_to(stored.calls_today + traffic->unreported_calls, std::chrono::system_clock::now());
     if (endpoint.config == stored.config) continue;
     endpoint.config = stored.config;
-    endpoint.traffic->lock()->rate.configure(stored.config.calls_per_second);
+    traffic->rate.configure(stored.config.calls_per_second);
+    traffic->daily.configure(stored.config.daily_calls);
     endpoint.health.next_probe = {};
     endpoint.health.waits_as_told = false;
   }
@@ -328,6 +343,15 @@ bool Pool::is_quarantined(RpcId id) const {
 bool Pool::has_unreported_lie() const {
   const std::scoped_lock lock(mutex_);
   return std::ranges::any_of(endpoints_, [](const Endpoint& one) { return one.health.unreported.lies > 0; });
+}
+
+CallCounts Pool::calls_made() const {
+  CallCounts all;
+  for (const Endpoint& endpoint : snapshot()) {
+    const auto traffic = endpoint.traffic->lock();
+    for (const auto& [method, count] : traffic->calls) all[method] += count;
+  }
+  return all;
 }
 
 std::vector<EndpointReport> Pool::take_reports() {

@@ -19,18 +19,18 @@ constexpr auto isolated_after = 3s;
 
 }  // namespace
 
-void RateLimiter::Window::add(int64_t calls, Instant now) {
+void RateLimiter::RecentCalls::add(int64_t calls, Instant now) {
   total(now);
   entries_.emplace_back(now, calls);
   total_ += calls;
 }
 
-int64_t RateLimiter::Window::total(Instant now) {
+int64_t RateLimiter::RecentCalls::total(Instant now) {
   for (; !entries_.empty() && next_expiry() <= now; entries_.pop_front()) total_ -= entries_.front().second;
   return total_;
 }
 
-Instant RateLimiter::Window::next_expiry() const {
+Instant RateLimiter::RecentCalls::next_expiry() const {
   return entries_.front().first + window_length;
 }
 
@@ -51,6 +51,10 @@ void RateLimiter::share(int percent, Instant paused_until, Instant now) {
 std::optional<double> RateLimiter::in_force() const {
   if (!configured_ && !learned_) return std::nullopt;
   return share_ * std::min(configured_.value_or(INFINITY), learned_.value_or(INFINITY));
+}
+
+bool RateLimiter::is_binding(Instant now) const {
+  return now < held_back_at_ + 2s || now < refused_at_ + 10s;
 }
 
 int RateLimiter::percent_wanted(Instant now) {

@@ -15,6 +15,16 @@ void Traffic::note_latency(Duration elapsed) {
   latency = latency ? (3 * *latency + elapsed) / 4 : elapsed;
 }
 
+void Traffic::count_calls(std::string_view method, int64_t count) {
+  calls[std::string(method)] += count;
+  unreported_calls += count;
+  daily.spend(count, std::chrono::system_clock::now());
+}
+
+int64_t Traffic::calls_left() const {
+  return std::min(call_budget().left(), daily.left(std::chrono::system_clock::now()));
+}
+
 Duration Contact::silence() const {
   return std::max<Duration>(0s, Clock::now() - quiet_since_);
 }
@@ -36,22 +46,28 @@ int64_t Contact::largest_reply() const {
   return terms_.traffic->lock()->largest_reply;
 }
 
-Duration Contact::take_turn(int64_t calls) {
+Duration Contact::take_turn(Methods methods) {
   const Instant now = Clock::now();
   const auto traffic = terms_.traffic->lock();
-  const Duration wait = traffic->rate.take_turn(calls, now);
-  if (wait == 0s) traffic->unreported_calls += calls;
+  if (const auto time = std::chrono::system_clock::now(); traffic->daily.left(time) < std::ssize(methods))
+    throw Refused(traffic->daily.refusal(time));
+  const Duration wait = traffic->rate.take_turn(std::ssize(methods), now);
   // Waiting for a turn is not the endpoint's silence.
   quiet_since_ = now;
-  return wait;
+  if (wait > 0s) return wait;
+  call_budget().spend(std::ssize(methods));
+  calls_ += std::ssize(methods);
+  for (const std::string_view method : methods) traffic->count_calls(method, 1);
+  if (terms_.id == 0) call_budget().note_early_calls(terms_.config.url, methods);
+  return 0s;
 }
 
-void Contact::answered(int64_t calls, Duration latency) {
+void Contact::answered(const Served& served) {
   quiet_since_ = Clock::now();
   const auto traffic = terms_.traffic->lock();
-  traffic->rate.served(calls, quiet_since_);
-  traffic->batch.served(calls);
-  traffic->note_latency(latency);
+  traffic->rate.served(served.calls, quiet_since_);
+  traffic->batch.served(served.calls);
+  traffic->note_latency(served.latency);
 }
 
 void Contact::served_logs(int64_t blocks, int64_t logs) {
@@ -68,7 +84,9 @@ void Contact::met_limit(const Refusal& refusal, int64_t asked) {
   switch (refusal.kind) {
     case RefusalKind::range: return traffic->range.refused(asked, refusal.limit);
     case RefusalKind::batch: return traffic->batch.refused(asked, refusal.limit);
-    case RefusalKind::rate: return traffic->rate.refused(refusal.wait, Clock::now());
+    case RefusalKind::rate:
+      traffic->window.refused();
+      return traffic->rate.refused(refusal.wait, Clock::now());
     case RefusalKind::filter_size:
       traffic->filter_size =
           std::clamp<int64_t>(refusal.limit.value_or(asked) < asked ? *refusal.limit : asked / 2, 1, asked);

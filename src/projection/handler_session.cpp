@@ -61,8 +61,10 @@ void HandlerSession::release_if_due() {
     if (may_keep_) return;
   }
   try {
-    session_.run_once(
-        [&](pg::Connection& db) { db.script(fmt::format("{}; {}", discard_session_state, pool_settings_)); });
+    session_.run_once([&](pg::Connection& db) {
+      db.script(fmt::format("{}; {}", discard_session_state, pool_settings_));
+      db.forget_prepared();
+    });
   } catch (const pg::DatabaseError& error) {
     log::debug("a projection's connection is closed, since it could not be reset: {}", error.what());
   }

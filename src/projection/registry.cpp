@@ -113,7 +113,7 @@ void warn_of_twins(Connection& db, const std::string& name) {
       SELECT DISTINCT other.name FROM projections own
       JOIN projections other ON other.files = own.files AND other.chain_id = own.chain_id AND other.name <> own.name
       JOIN streams a ON a.id = ANY (own.stream_ids) JOIN streams b ON b.id = ANY (other.stream_ids)
-      WHERE own.name = $1 AND own.chain_id > 0 AND coalesce(a.addresses && b.addresses, true)
+      WHERE own.name = $1 AND own.chain_id > 0 AND coalesce(lists_overlap(a.addresses, b.addresses), true)
         AND a.factory_id IS NOT DISTINCT FROM b.factory_id)",
                                   name)) {
     log::warning(

@@ -232,8 +232,8 @@ void Tables::create_like(const Table& table) {
 }
 
 void Tables::copy_rows(const Table& table) {
-  db_.script(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}", visible(table.name), table.columns,
-                         table.relation));
+  db_.script(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2} ORDER BY {3}", visible(table.name),
+                         table.columns, table.relation, table.key));
 }
 
 // An old table cannot be dropped while a view reads it, and a view can be redirected only once the new table

@@ -17,7 +17,7 @@ constexpr const char* endpoints_sql = R"(
          calls, blocks, errors, lies, round(blocks / greatest(sum(blocks) OVER (PARTITION BY chain_id), 1), 4),
          coalesce(workers, 0), last_error,
          max_range, max_results, max_batch, max_filter_size, round(max_rate::numeric, 1),
-         to_json(quarantined_at) #>> '{}', to_json(updated_at) #>> '{}'
+         to_json(quarantined_at) #>> '{}', to_json(updated_at) #>> '{}', daily_calls
   FROM rpcs
   LEFT JOIN (SELECT rpc_id AS id, count(*) AS workers FROM consumer_metrics
              WHERE status = 'processing' AND run_id IN (SELECT id FROM live) GROUP BY 1) AS busy USING (id)
@@ -35,6 +35,7 @@ EndpointStatus endpoint_in(const pg::Row& row) {
           .last_reason = row.optional_text(8),
           .slots = row.integer(9),
           .rate = row.optional_real(10),
+          .daily_calls = row.optional_integer(28),
           .last_block = row.optional_integer(11),
           .earliest_block = row.optional_integer(12),
           .latency_ms = row.optional_real(13),

@@ -21,7 +21,8 @@ constexpr auto wait_for_next_answer = 3ms;
 constexpr auto patience_with_others = lookup_time / 2;
 constexpr auto batch_patience = 500ms;
 // A mirror that answers this fast is soon through, whereas decoding the rows later rewrites them.
-constexpr auto quick_answer = 40ms;
+// It allows for a busy processor.
+constexpr auto quick_answer = 200ms;
 constexpr auto most_patience_while_quick = 5s;
 constexpr auto closing_patience = lookup_time + 1s;
 constexpr int closing_failures = 4;
@@ -71,6 +72,7 @@ void SignatureCache::prepare(std::span<const Log> logs, const std::stop_token& s
     const auto is_over = [&] { return failures_ > 0 || !pending_.contains(topic); };
     const Instant usual_end = pending->second;
     for (Instant end = usual_end; !changed_.wait_until(lock, stop, end, is_over) && !stop.stop_requested();) {
+      if (url_ == public_fourbyte_url) break;
       end = std::min(settled_at_ + quick_answer, usual_end + most_patience_while_quick);
       if (end <= Clock::now()) break;
     }

@@ -12,23 +12,6 @@ namespace {
 // Each time that the scheduler is idle, a reorg, a lie or a cross-check may give it more work.
 constexpr int most_rounds = 20;
 
-StreamResult result_of(pg::Connection& db, const Job& job) {
-  const auto uncovered_at = [&](Verification level) {
-    return store::uncovered_blocks(db, job.stream->id, job.task, job.blocks, level);
-  };
-  StreamResult result{job, uncovered_at(job.levels.least)};
-  int64_t counted_higher = 0;
-  for (const Verification level : {Verification::receipts, Verification::bloom, Verification::checked}) {
-    result.blocks_at[level] = job.blocks.block_count() - uncovered_at(level).block_count() - counted_higher;
-    counted_higher += result.blocks_at[level];
-  }
-  RangeSet unconfirmed = job.blocks;
-  unconfirmed.remove(uncovered_at(Verification::checked));
-  unconfirmed.remove(store::confirmed_blocks(db, job.stream->id, job.task));
-  result.unconfirmed = unconfirmed.block_count();
-  return result;
-}
-
 /// Cross-checks what rests on one endpoint's word. Returns whether that raised a doubt.
 bool review_finds_doubt(Run& run, pg::Session& session) {
   const auto newest_doubt = [&](pg::Connection& db) { return store::newest_doubt(db, run.chain().id); };
@@ -49,6 +32,8 @@ JobGroup store_all(Run& run, pg::Session& session) {
   for (int rounds = 0; rounds < most_rounds; ++rounds) {
     if (is_idle() && !review_finds_doubt(run, session)) break;
     for (; !is_idle(); run.group.check()) planner.refresh_if_due(run.group.token());
+    // The checks wait for the endpoints and the builds for PostgreSQL, so they run side by side.
+    upkeep.hurry();
     planner.refresh();
   }
   if (!is_idle())
@@ -62,6 +47,23 @@ JobGroup store_all(Run& run, pg::Session& session) {
 }
 
 }  // namespace
+
+StreamResult result_of(pg::Connection& db, const Job& job) {
+  const auto uncovered_at = [&](Verification level) {
+    return store::uncovered_blocks(db, job.stream->id, job.task, job.blocks, level);
+  };
+  StreamResult result{job, uncovered_at(job.levels.least)};
+  int64_t counted_higher = 0;
+  for (const Verification level : {Verification::receipts, Verification::bloom, Verification::checked}) {
+    result.blocks_at[level] = job.blocks.block_count() - uncovered_at(level).block_count() - counted_higher;
+    counted_higher += result.blocks_at[level];
+  }
+  RangeSet unconfirmed = job.blocks;
+  unconfirmed.remove(uncovered_at(Verification::checked));
+  unconfirmed.remove(store::confirmed_blocks(db, job.stream->id, job.task));
+  result.unconfirmed = unconfirmed.block_count();
+  return result;
+}
 
 std::vector<StreamResult> backfill(Run& run) {
   MetricsFlusher flusher(run);

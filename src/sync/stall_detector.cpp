@@ -8,7 +8,7 @@
 namespace ethidx::sync {
 namespace {
 
-// The leading endpoint is polled at least every few seconds, so a shorter silence says nothing.
+// While a block is due, the leading endpoint is polled every few seconds, so a shorter silence says nothing.
 constexpr Duration longest_silence = 10s;
 // Finality comes in leaps, up to half an hour apart on a rollup.
 constexpr int patience_factor_for_tags = 60;
@@ -31,10 +31,6 @@ std::string_view awaited_at_head(const RunOptions& options) {
 }
 
 }  // namespace
-
-Duration stall_after(const Chain& chain, const chain::FollowOptions& options) {
-  return options.stall_after.value_or(std::max<Duration>(1min, 10 * chain.block_time));
-}
 
 std::optional<std::string> stall_for_silence(endpoints::EndpointService& endpoints,
                                              const chain::FollowOptions& options, Duration silence) {

@@ -4,9 +4,6 @@
 
 namespace ethidx::sync {
 
-/// How long the head, a new block or one of a follower's loops may stand still.
-Duration stall_after(const Chain& chain, const chain::FollowOptions& options);
-
 /// The reason for a stall if no endpoint has answered for `silence`, and that is too long.
 std::optional<std::string> stall_for_silence(endpoints::EndpointService& endpoints,
                                              const chain::FollowOptions& options, Duration silence);

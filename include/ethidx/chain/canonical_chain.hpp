@@ -24,6 +24,9 @@ class Network {
   virtual std::optional<Hash32> hash_at(BlockNumber height) = 0;
 };
 
+/// Asks the endpoints where the chain stands.
+Tip survey_tip(const Chain& chain, Network& network, std::optional<BlockNumber> needed);
+
 /// Knows which blocks are the chain's: its head, its finality, and whether the stored hashes still hold.
 /// Nothing else rolls stored blocks back.
 ///
@@ -41,8 +44,9 @@ class CanonicalChain {
       : chain_(chain), network_(network), stored_(stored) {}
 
   [[nodiscard]] Tip tip() const { return state_.lock()->tip; }
-  /// Asks the endpoints where the chain stands.
-  [[nodiscard]] Tip survey(std::optional<BlockNumber> needed) const;
+  [[nodiscard]] Tip survey(std::optional<BlockNumber> needed) const {
+    return survey_tip(chain_, network_, needed);
+  }
   /// For a tip from `survey`, or one that another process has recorded.
   void take_tip(const Tip& tip) { state_.lock()->tip = tip; }
   [[nodiscard]] std::optional<Hash32> agreed_hash(BlockNumber height) const {
@@ -77,17 +81,25 @@ class CanonicalChain {
   void mark_final(Instant now);
 
  private:
+  /// The runs of recent blocks that were found on the chain at one head, by their last hashes.
+  struct HeldRuns {
+    BlockNumber head = -1;
+    std::set<Hash32> ends;
+  };
+
   struct State {
     Tip tip;
     bool has_advanced = false;
     std::optional<Instant> tag_seen_at;
     BlockNumber marked_to = -1;
     Instant next_marking;
+    HeldRuns held;
   };
 
   [[nodiscard]] ForkFinder finder() const;
   [[nodiscard]] std::vector<BlockRef> final_witnesses(BlockNumber head) const;
-  void reconcile_run(ForkFinder& finder, std::span<const BlockRef> run, const Tip& tip);
+  /// Returns whether all of the run is on the chain.
+  bool reconcile_run(ForkFinder& finder, std::span<const BlockRef> run, const Tip& tip);
 
   const Chain& chain_;
   Network& network_;

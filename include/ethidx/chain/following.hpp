@@ -13,6 +13,9 @@ struct FollowOptions {
   bool operator==(const FollowOptions&) const = default;
 };
 
+/// How long the head, a new block or one of a follower's loops may stand still.
+Duration stall_after(const Chain& chain, const FollowOptions& options);
+
 /// Hears what happens to the canonical chain, on the thread that follows it.
 class HeadListener {
  public:

@@ -8,14 +8,14 @@ namespace ethidx::chain {
 /// Answers the canonical chain's questions by votes of the pool's endpoints.
 class VotingNetwork final : public chain::Network {
  public:
-  VotingNetwork(endpoints::EndpointService& endpoints, const StopGroup& group)
+  VotingNetwork(endpoints::Endpoints& endpoints, const StopGroup& group)
       : endpoints_(endpoints), group_(group) {}
 
   std::vector<Position> positions(std::optional<BlockNumber> needed) override;
   std::optional<Hash32> hash_at(BlockNumber height) override;
 
  private:
-  endpoints::EndpointService& endpoints_;
+  endpoints::Endpoints& endpoints_;
   const StopGroup& group_;
 };
 

@@ -13,6 +13,7 @@ struct FetchSettings {
   NamedEndpoints named;
   sync::DecodingOptions decoding;
   std::optional<int> workers;
+  std::optional<int> writers;
   std::optional<Duration> patience;  ///< A follower has none.
 };
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 
 #include "ethidx/base/errors.hpp"
 #include "ethidx/config/option_name.hpp"
@@ -12,12 +13,12 @@ namespace ethidx::config {
 /// One value of a flag, a variable or a key.
 struct Value {
   std::string text;
-  std::string origin;                      ///< For errors: "--from", "ETH_RPC_URL" or "ethidx.toml:12: from".
-  std::filesystem::path folder;            ///< What a path in it is relative to.
-  std::optional<EndpointConfig> endpoint;  ///< For a pool entry that is written as a table.
+  std::string origin;  ///< For errors: "--from", "ETH_RPC_URL" or "ethidx.toml:12: from".
+  std::string folder;  ///< What a path in it is relative to.
+  std::shared_ptr<const EndpointConfig> endpoint;  ///< For a pool entry that is written as a table.
   bool is_from_file = false;
 
-  [[nodiscard]] std::filesystem::path path() const { return folder / text; }
+  [[nodiscard]] std::filesystem::path path() const { return std::filesystem::path(folder) / text; }
   /// The text of the file that it names.
   [[nodiscard]] std::string read_file(size_t most_bytes) const;
   /// Throws UsageError unless it is a whole number within the bounds.
@@ -29,15 +30,34 @@ struct Value {
   }
 };
 
+/// The values of one name. Copies share them, since a list may have 100,000 and settings are copied freely.
+class Values {
+ public:
+  Values() : Values(std::vector<Value>()) {}
+  Values(std::initializer_list<Value> values) : Values(std::vector(values)) {}
+  explicit Values(std::vector<Value> values)
+      : values_(std::make_shared<const std::vector<Value>>(std::move(values))) {}
+
+  [[nodiscard]] auto begin() const { return values_->begin(); }
+  [[nodiscard]] auto end() const { return values_->end(); }
+  [[nodiscard]] size_t size() const { return values_->size(); }
+  [[nodiscard]] bool empty() const { return values_->empty(); }
+  [[nodiscard]] const Value& front() const { return values_->front(); }
+  [[nodiscard]] const Value& back() const { return values_->back(); }
+
+ private:
+  std::shared_ptr<const std::vector<Value>> values_;
+};
+
 /// The values of one source, by flag name.
-using Layer = std::map<OptionName, std::vector<Value>>;
+using Layer = std::map<OptionName, Values>;
 
 /// Layers of settings, of which the first that has a name decides.
 class Settings {
  public:
   explicit Settings(std::vector<Layer> layers) : layers_(std::move(layers)) {}
 
-  [[nodiscard]] std::vector<Value> all(OptionName name) const;
+  [[nodiscard]] Values all(OptionName name) const;
   [[nodiscard]] std::optional<Value> find(OptionName name) const;
   [[nodiscard]] bool has(OptionName name) const { return find(name).has_value(); }
   /// The value that is given, or else the option's default.

@@ -7,7 +7,7 @@ namespace ethidx::endpoints {
 /// Single questions about the chain, put to whichever endpoint can answer.
 class ChainView {
  public:
-  ChainView(EndpointService& endpoints, const StopGroup& group)
+  ChainView(Endpoints& endpoints, const StopGroup& group)
       : endpoints_(endpoints), source_(endpoints.make_source()), group_(group) {}
 
   /// Of the endpoints that answer, the highest first. It waits a little for enough of them to hold a vote,
@@ -33,7 +33,7 @@ class ChainView {
   bool sit_out_rate_limit();
   [[noreturn]] void fail_for_lack_of_endpoints() const;
 
-  EndpointService& endpoints_;
+  Endpoints& endpoints_;
   std::unique_ptr<ChainSource> source_;
   const StopGroup& group_;
   Duration sat_out_{};

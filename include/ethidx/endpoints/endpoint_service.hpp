@@ -1,7 +1,6 @@
 #pragma once
 
-#include "ethidx/base/threads.hpp"
-#include "ethidx/endpoints/quorum.hpp"
+#include "ethidx/endpoints/endpoints.hpp"
 #include "ethidx/pg/database.hpp"
 #include "ethidx/pg/table_watch.hpp"
 #include "ethidx/store/catalog/endpoints.hpp"
@@ -11,19 +10,14 @@ namespace ethidx::endpoints {
 /// The endpoints that the user names now. With none, those that are active in the database serve.
 using EndpointLists = std::function<std::vector<store::EndpointList>()>;
 
-/// Keeps a chain's pool probed, and in step with the user's lists, the table `rpcs` and other processes.
-class EndpointService {
+/// Keeps a chain's pool in step with the user's lists, the table `rpcs` and other processes.
+class EndpointService : public Endpoints {
  public:
   EndpointService(const pg::Database& database, Chain chain, EndpointLists lists, SourceFactory make_source,
                   StopGroup& group);
   ~EndpointService();
   EndpointService(const EndpointService&) = delete;
   EndpointService& operator=(const EndpointService&) = delete;
-
-  pool::Pool& pool() { return pool_; }
-  [[nodiscard]] const Quorum& quorum() const { return quorum_; }
-  [[nodiscard]] const Chain& chain() const { return chain_; }
-  [[nodiscard]] std::unique_ptr<ChainSource> make_source() const { return make_source_(chain_); }
 
   /// Stores what has happened to the endpoints since the last time.
   void save_reports(pg::Session& session);
@@ -35,13 +29,9 @@ class EndpointService {
   void keep(const std::stop_token& stop);
   void load(pg::Session& session);
 
-  Chain chain_;
   EndpointLists lists_;
-  SourceFactory make_source_;
   pg::Database database_;
-  pg::TableWatch watch_{database_, {"rpcs", "rpc_secrets"}, chain_.id};
-  pool::Pool pool_;
-  Quorum quorum_{pool_, chain_, make_source_};
+  pg::TableWatch watch_{database_, {"rpcs", "rpc_secrets"}, chain().id};
   std::vector<store::EndpointList> registered_;
   std::vector<RpcId> ids_;     ///< Of those lists.
   std::vector<RpcId> pooled_;  ///< With those that only the database names.
@@ -49,7 +39,6 @@ class EndpointService {
   std::deque<EndpointReport> unsaved_;
   std::map<RpcId, EndpointState> saved_states_;
   std::jthread keeper_;
-  std::jthread prober_;
 };
 
 /// Whether it is active, takes calls and is not on another chain.

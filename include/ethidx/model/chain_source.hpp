@@ -65,7 +65,8 @@ struct Fetched {
   std::vector<Log> logs;         ///< In chain order, each with its time.
   std::vector<BlockRef> blocks;  ///< Every block above finality, and at a proved level every block.
   size_t reply_bytes = 0;
-  int64_t logs_read = 0;  ///< Before filtering.
+  int64_t logs_read = 0;         ///< Before filtering.
+  int64_t headers_for_logs = 0;  ///< Read only to give the logs their time or position.
   /// For that task, in place of `logs`: those with a matching log, or with no filter all. In chain order.
   std::vector<Transaction> transactions;
   std::vector<MoveEvent> move_events;    ///< On Aptos, in place of `logs`.

@@ -14,7 +14,9 @@ namespace ethidx {
 
 using RpcId = int64_t;
 
-constexpr int default_slots = 4;
+constexpr int default_slots = 24;
+/// Values at one position of a filter, where the endpoint's limit is not known.
+constexpr int64_t usual_filter_size = 1000;
 
 /// An endpoint as the user gave it. `url` and `headers` are secrets.
 struct EndpointConfig {
@@ -26,6 +28,7 @@ struct EndpointConfig {
   std::optional<double> calls_per_second;
   /// Added through the API. Its URL may be that of any server, so no message may quote its replies.
   bool added = false;
+  std::optional<int64_t> daily_calls;
 
   /// False for a WebSocket, which only announces heads.
   [[nodiscard]] bool takes_calls() const;
@@ -49,6 +52,7 @@ struct StoredEndpoint {
   std::optional<std::string> quarantined_for;
   int64_t lies = 0;
   bool has_lied_lately = false;
+  int64_t calls_today = 0;  ///< Of all processes, as far as they have reported them.
 };
 
 enum class EndpointState { probing, ready, resting, set_aside, quarantined, off };

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <set>
-
+#include "ethidx/base/shared_set.hpp"
 #include "ethidx/model/log.hpp"
 #include "ethidx/model/move.hpp"
 
@@ -9,12 +8,18 @@ namespace ethidx {
 
 /// Selects logs. Values in one set are alternatives, and an empty set allows any.
 struct Filter {
-  std::set<Address> addresses;
-  std::array<std::set<Hash32>, max_topics> topics;
+  SharedSet<Address> addresses;
+  std::array<SharedSet<Hash32>, max_topics> topics;
   MoveFilter move;  ///< On Aptos, in place of the others.
 
   [[nodiscard]] bool matches(const LogBody& log) const;
   [[nodiscard]] bool selects_all() const { return *this == Filter{}; }
+  /// The number of values at the position that has most.
+  [[nodiscard]] int64_t longest_list() const;
+  /// How many searches it takes, if one may list `most` values at each position.
+  [[nodiscard]] int64_t count_parts(int64_t most) const;
+  /// The same filter, but allowing any value at the positions that list more than `most`.
+  [[nodiscard]] Filter without_lists_over(int64_t most) const;
   bool operator==(const Filter&) const = default;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -124,6 +125,25 @@ class Connection {
     return execute(sql, {to_argument(values)...});
   }
 
+  /// As `query`, for a statement that comes often: the server parses it once, and may keep its plan. So it
+  /// must not read a partitioned table, whose best plan depends on the values.
+  template <class... Values>
+  Result prepared(const std::string& sql, const Values&... values) {
+    deferred_.push_back({sql, {to_argument(values)...}});
+    return send_deferred();
+  }
+
+  /// As `prepared`, where the result is of no use. In a transaction it waits to share a round trip with the
+  /// next statement, which then throws its error.
+  template <class... Values>
+  void defer(const std::string& sql, const Values&... values) {
+    deferred_.push_back({sql, {to_argument(values)...}});
+    if (!is_in_transaction()) send_deferred();
+  }
+
+  /// Call it after DEALLOCATE ALL.
+  void forget_prepared() { statement_names_.clear(); }
+
   /// Any number of statements, with no arguments.
   void script(const std::string& sql);
 
@@ -148,6 +168,15 @@ class Connection {
   [[nodiscard]] int socket() const;
 
  private:
+  struct Statement {
+    std::string sql;
+    std::vector<Argument> arguments;
+  };
+
+  [[nodiscard]] bool is_in_transaction() const;
+  /// Sends them in one pipeline, and returns the result of the last.
+  Result send_deferred();
+  Result await_pipeline();
   Result execute(const std::string& sql, const std::vector<Argument>& arguments);
   Result await_result();
   void await_input();
@@ -158,6 +187,9 @@ class Connection {
   std::shared_ptr<pg_conn> connection_;
   std::stop_token stop_;
   int64_t serial_ = 0;
+  std::vector<Statement> deferred_;
+  std::map<std::string, std::string> statement_names_;  ///< By their SQL.
+  int64_t statements_prepared_ = 0;
 };
 
 std::string quote_identifier(std::string_view name);

@@ -63,6 +63,7 @@ struct Offer {
   BlockRange blocks;
   int sharers = 1;  ///< The leases on the endpoint, with this one.
   bool urgent = false;
+  bool could_prove = false;  ///< It serves `receipts` for these blocks too.
 };
 
 /// No endpoint can serve the first blocks of a need.

@@ -19,6 +19,10 @@ class Lease final : public Contact {
   Lease& operator=(const Lease&) = delete;
 
   [[nodiscard]] const Offer& offer() const { return offer_; }
+  /// The replies to leases move the endpoint's window.
+  void answered(const Served& served) override;
+  /// For a request that failed, which may be from too many at once.
+  void shrink_window() { shared_traffic().lock()->window.refused(); }
 
  private:
   Pool& pool_;
@@ -75,6 +79,8 @@ class Pool {
   [[nodiscard]] int64_t trusted_at(RpcId id) const;
   [[nodiscard]] bool is_quarantined(RpcId id) const;
   [[nodiscard]] bool has_unreported_lie() const;
+  /// To all its endpoints, by this process.
+  [[nodiscard]] CallCounts calls_made() const;
   /// Waits for any change.
   void wait(Duration patience, const std::stop_token& stop);
   std::vector<EndpointReport> take_reports();

@@ -26,11 +26,13 @@ class RateLimiter {
   [[nodiscard]] Instant refused_until() const { return paused_until_; }
   [[nodiscard]] Instant paused_until() const { return std::max(paused_until_, others_paused_until_); }
   [[nodiscard]] Instant next_turn() const { return std::max(paused_until(), next_turn_); }
+  /// Whether the rate has lately been what holds calls back.
+  [[nodiscard]] bool is_binding(Instant now) const;
   int percent_wanted(Instant now);
 
  private:
   /// The calls of the last second.
-  class Window {
+  class RecentCalls {
    public:
     void add(int64_t calls, Instant now);
     int64_t total(Instant now);
@@ -43,8 +45,8 @@ class RateLimiter {
 
   std::optional<double> configured_;
   std::optional<double> learned_;
-  Window sent_;
-  Window served_;
+  RecentCalls sent_;
+  RecentCalls served_;
   Instant next_turn_;
   Instant paused_until_;
   Instant others_paused_until_;

@@ -6,8 +6,10 @@
 
 #include "ethidx/base/guarded.hpp"
 #include "ethidx/model/endpoint_access.hpp"
+#include "ethidx/pool/call_budget.hpp"
 #include "ethidx/pool/learned_limit.hpp"
 #include "ethidx/pool/rate_limiter.hpp"
+#include "ethidx/pool/window.hpp"
 
 namespace ethidx::pool {
 
@@ -19,6 +21,9 @@ struct Traffic {
   /// As they are stored: without what is only being tried.
   [[nodiscard]] Limits learned() const;
   void note_latency(Duration elapsed);
+  void count_calls(std::string_view method, int64_t count);
+  /// Under `--max-calls` and its `daily_calls`.
+  [[nodiscard]] int64_t calls_left() const;
 
   LearnedLimit range;
   LearnedLimit batch;
@@ -27,7 +32,10 @@ struct Traffic {
   bool results_are_guessed = false;  ///< The cap was not stated, so the largest reply stands for it.
   int64_t largest_reply = 0;
   RateLimiter rate;
+  DailyAllowance daily;
+  Window window;
   std::optional<Duration> latency;
+  CallCounts calls;  ///< All that this process has made.
   int64_t unreported_calls = 0;
 };
 
@@ -51,23 +59,31 @@ class Contact : public EndpointAccess {
   [[nodiscard]] const std::string& label() const { return terms_.label; }
   [[nodiscard]] Duration latency() const { return terms_.traffic->lock()->latency.value_or(0s); }
   [[nodiscard]] Duration silence() const;
+  [[nodiscard]] int64_t calls_left() const { return terms_.traffic->lock()->calls_left(); }
+  /// It counts as cancelled once it has made more calls than that.
+  void end_after(int64_t calls) { most_calls_ = calls; }
 
   [[nodiscard]] const EndpointConfig& config() const override { return terms_.config; }
   [[nodiscard]] Abilities abilities() const override { return terms_.abilities; }
   [[nodiscard]] bool failing() const override { return terms_.failing; }
-  [[nodiscard]] bool cancelled() const override { return should_cancel_(silence()); }
+  [[nodiscard]] bool cancelled() const override { return calls_ > most_calls_ || should_cancel_(silence()); }
   [[nodiscard]] Limits limits() const override;
   [[nodiscard]] int64_t largest_reply() const override;
 
-  Duration take_turn(int64_t calls) override;
-  void answered(int64_t calls, Duration latency) override;
+  Duration take_turn(Methods methods) override;
+  void answered(const Served& served) override;
   void served_logs(int64_t blocks, int64_t logs) override;
   void met_limit(const Refusal& refusal, int64_t asked) override;
+
+ protected:
+  [[nodiscard]] Guarded<Traffic>& shared_traffic() const { return *terms_.traffic; }
 
  private:
   Terms terms_;
   std::function<bool(Duration)> should_cancel_;
   Instant quiet_since_ = Clock::now();
+  int64_t calls_ = 0;
+  int64_t most_calls_ = INT64_MAX;
 };
 
 }  // namespace ethidx::pool

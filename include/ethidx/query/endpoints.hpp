@@ -31,6 +31,7 @@ struct EndpointStatus {
   std::optional<std::string> last_reason;
   int64_t slots = 0;
   std::optional<double> rate;
+  std::optional<int64_t> daily_calls;
   std::optional<int64_t> last_block;
   std::optional<int64_t> earliest_block;
   std::optional<double> latency_ms;

@@ -29,6 +29,8 @@ struct Table {
       indexes;  ///< Built on each partition once it is loaded. Those that take longest come first.
   /// Whether it is split by chain and block. Such a table has a column `block_hash`.
   bool is_partitioned = true;
+  /// What a row takes on disk beyond its raw columns, as a rule: its header, indexes and decoded columns.
+  int64_t disk_overhead = 200;
   bool has_microseconds = false;  ///< In its times.
   bool has_parameters = false;    ///< It has the decoded columns of `events`.
   /// If not, every stream would have the same rows, so only the stream `all` stores them.

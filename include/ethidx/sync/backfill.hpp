@@ -15,4 +15,7 @@ struct StreamResult {
 /// results also hold other streams whose suspect blocks could not be settled.
 std::vector<StreamResult> backfill(Run& run);
 
+/// What the database holds of the job's blocks.
+StreamResult result_of(pg::Connection& db, const Job& job);
+
 }  // namespace ethidx::sync

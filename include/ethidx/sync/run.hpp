@@ -9,6 +9,7 @@ namespace ethidx::sync {
 
 struct RunOptions {
   std::optional<int> workers;
+  std::optional<int> writers;
   std::optional<Duration> patience;  ///< How long to go on while nothing makes progress. A follower has none.
   std::function<std::unique_ptr<Transport>(size_t capacity)> make_transport;
   std::function<void(const Progress&)> on_progress;  ///< Gets an empty one once a follower has caught up.

@@ -13,6 +13,8 @@ constexpr int64_t slices_per_task = 16;
 struct Slice {
   int64_t blocks = 1;
   int64_t blocks_per_request = 1;
+  /// The searches leave out the filter's long lists, and their logs are filtered here.
+  bool omits_lists = false;
 };
 
 /// Sizes the slices of one stream from how dense its blocks are and how fast each endpoint is, so that a
@@ -28,10 +30,15 @@ class SliceSizer {
     int64_t blocks_left = 0;
     bool above_finality = false;
     int sharers = 1;
+    int64_t calls_left = INT64_MAX;
+    int64_t filter_parts = 1;  ///< How many searches it takes to list all the filter's values.
+    bool may_omit_lists = false;
   };
 
   [[nodiscard]] Slice next_slice(const Conditions& conditions) const;
-  void observe(const Conditions& conditions, int64_t blocks, const Fetched& fetched, Duration elapsed);
+  /// `slice` has the blocks that were fetched, which may be fewer than were given. Returns whether it was far
+  /// too small.
+  bool observe(const Conditions& conditions, const Slice& slice, const Fetched& fetched, Duration elapsed);
   void shrink(const Conditions& conditions);
 
   /// For the planner: several of the largest slices.
@@ -47,9 +54,12 @@ class SliceSizer {
 
   struct State {
     std::map<Verification, Density> densities;
+    std::optional<Density> without_lists;
     std::map<std::pair<RpcId, Verification>, int64_t> timely_blocks;
     int64_t largest_slice = 16;
   };
+
+  static Slice slice_for(const Conditions& conditions, const Density& density, int64_t timely_blocks);
 
   Guarded<State> state_;
 };

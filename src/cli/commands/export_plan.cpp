@@ -48,17 +48,19 @@ Choice choice_in(Connection& db, const Settings& settings) {
   for (const OptionName name : OptionNames{"address", "topic1", "topic2", "topic3", "abi", "library"})
     layer[name] = settings.all(name);
   std::vector<ViewRows> views;
+  std::vector<Value> events;
   for (const Value& event : settings.all("event")) {
     if (auto view = query::rows_of_view(db, trim(event.text))) {
       views.push_back(std::move(*view));
     } else {
-      std::ranges::move(with_stored_names(db, settings, event), std::back_inserter(layer["event"]));
+      std::ranges::move(with_stored_names(db, settings, event), std::back_inserter(events));
     }
   }
+  if (!events.empty()) layer["event"] = config::Values(std::move(events));
   Filter filter = read_stream_request(Settings({layer})).filter;
   if (views.empty()) return {filter, ""};
 
-  const std::string of_views = query::any_event_of(filter.topics[0], views);
+  const std::string of_views = query::any_event_of(filter.topics[0].values(), views);
   for (const ViewRows& view : views) {
     if (view.topic) filter.topics[0].insert(*view.topic);
   }
@@ -92,9 +94,9 @@ std::string narrow_filter(Connection& db, Selection& selection, const Settings& 
     return "";
   }
   const auto [given, of_views] = choice_in(db, settings);
-  narrow(filter.addresses, given.addresses, "address", line);
+  narrow(filter.addresses.edit(), given.addresses.values(), "address", line);
   for (size_t i = 0; i < max_topics; ++i)
-    narrow(filter.topics.at(i), given.topics.at(i), config::topic_options.at(i), line);
+    narrow(filter.topics.at(i).edit(), given.topics.at(i).values(), config::topic_options.at(i), line);
   // In the file, `event` says what a stream takes, which is every log with the topic.
   return line.flags.contains("event") ? of_views : "";
 }

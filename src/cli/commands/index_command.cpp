@@ -4,6 +4,7 @@
 #include "ethidx/config/broker_settings.hpp"
 #include "ethidx/config/config_watch.hpp"
 #include "run/chain_indexer.hpp"
+#include "run/dry_run.hpp"
 #include "service/dashboard_server.hpp"
 #include "service/service_manager.hpp"
 #include "service/signals.hpp"
@@ -116,6 +117,9 @@ int index_chains(const Invocation& invocation, config::ConfigWatch& watch, Chain
 int index_command(const Invocation& invocation, const std::stop_token& stop) {
   config::ConfigWatch watch(invocation);
   ChainPlans plans = read_plans(invocation);
+  if (invocation.settings.is_on("dry-run")) return dry_run(invocation, plans, stop);
+  if (invocation.settings.is_on("json"))
+    throw UsageError("a run prints JSON only with --dry-run; `ethidx status --json` reports on one");
   try {
     return index_chains(invocation, watch, plans, stop);
   } catch (const Cancelled&) {

@@ -1,10 +1,24 @@
 #include "backfill_run.hpp"
 
+#include "commands/commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "terminal/summary.hpp"
 
 namespace ethidx::cli {
+namespace {
+
+int print_summary(const Invocation& invocation, ChainRun& chain_run, pg::Session& session,
+                  const std::vector<sync::StreamResult>& results) {
+  static std::mutex printing;
+  const std::scoped_lock one_summary_at_a_time(printing);
+  const int status = report_backfill(invocation, session, chain_run.chain(), results, chain_run.metrics(),
+                                     chain_run.endpoints().pool().calls_made());
+  std::fflush(stdout);
+  return status;
+}
+
+}  // namespace
 
 void describe_jobs(const std::vector<sync::Job>& jobs) {
   for (const sync::Job& job : jobs) {
@@ -18,17 +32,28 @@ void describe_jobs(const std::vector<sync::Job>& jobs) {
 }
 
 int run_backfill(const Invocation& invocation, ChainRun& chain_run, const chain::Tip& tip) {
+  std::vector<sync::Job> jobs;
   std::vector<sync::StreamResult> results;
-  chain_run.execute(tip, [&](sync::Run& run) {
-    describe_jobs(run.board.jobs());
-    results = sync::backfill(run);
-  });
-  static std::mutex printing;
-  const std::scoped_lock one_summary_at_a_time(printing);
+  try {
+    chain_run.execute(tip, [&](sync::Run& run) {
+      jobs = run.board.jobs();
+      describe_jobs(jobs);
+      results = sync::backfill(run);
+    });
+  } catch (const pool::OutOfCalls& limit) {
+    if (jobs.empty()) throw;
+    // The run's own stop token has been used to end its threads.
+    pg::Session session(chain_run.database(), std::stop_token());
+    for (const sync::Job& job : jobs)
+      results.push_back(session.run([&](pg::Connection& db) { return sync::result_of(db, job); }));
+    if (print_summary(invocation, chain_run, session, results) != exit_done) throw;
+    throw pool::OutOfCalls(
+        fmt::format("{}; every block is stored, but the cross-check is not done, and its sample takes up to "
+                    "150 calls in one run",
+                    limit.what()));
+  }
   pg::Session session(chain_run.database(), chain_run.group().token());
-  const int status = report_backfill(invocation, session, chain_run.chain(), results, chain_run.metrics());
-  std::fflush(stdout);
-  return status;
+  return print_summary(invocation, chain_run, session, results);
 }
 
 }  // namespace ethidx::cli

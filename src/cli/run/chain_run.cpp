@@ -18,15 +18,19 @@ endpoints::EndpointLists lists_for(const FetchSettings& settings, const endpoint
                                    const Chain& chain, ChainRun::Unnamed unnamed) {
   if (!settings.named.lists.empty()) return named;
   std::vector<store::EndpointList> lists;
-  if (unnamed == ChainRun::Unnamed::built_in) {
-    lists.push_back({"built-in", built_in_endpoints(chain.id, settings.source)});
-    if (lists[0].endpoints.empty())
-      throw UsageError("there is no built-in endpoint list for {}; name one with --rpc", chain.name);
-  }
+  if (unnamed == ChainRun::Unnamed::built_in)
+    lists.push_back({"built-in", required_built_in_endpoints(chain, settings.source)});
   return [lists] { return lists; };
 }
 
 }  // namespace
+
+std::vector<EndpointConfig> required_built_in_endpoints(const Chain& chain, const Settings& settings) {
+  std::vector<EndpointConfig> endpoints = built_in_endpoints(chain.id, settings);
+  if (endpoints.empty())
+    throw UsageError("there is no built-in endpoint list for {}; name one with --rpc", chain.name);
+  return endpoints;
+}
 
 Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
                  const std::stop_token& stop) {
@@ -81,7 +85,7 @@ void ChainRun::with_run(const chain::Tip& tip, const std::function<void(sync::Ru
                 board_,
                 group_,
                 canonical(),
-                {workers, settings_.patience, queue::make_local_transport,
+                {workers, settings_.writers, settings_.patience, queue::make_local_transport,
                  [&](const sync::Progress& progress) {
                    progress.totals.duration > 0s ? display.show(progress) : display.clear();
                  },

@@ -8,6 +8,9 @@
 
 namespace ethidx::cli {
 
+/// Throws UsageError for a chain that has none.
+std::vector<EndpointConfig> required_built_in_endpoints(const Chain& chain, const Settings& settings);
+
 /// The chain that is named, else the one that most named endpoints report, else Ethereum.
 Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
                  const std::stop_token& stop);

@@ -35,14 +35,21 @@ void want_deposits(pg::Connection& db, std::vector<sync::Job>& jobs, const Strea
     want(db, jobs, stream, TaskCode::events, earlier, verify);
 }
 
-bool needs_deposits(const ChainPlan& plan, const StreamRequest& request) {
-  return projection::missing_deposits(request.filter) &&
-         std::ranges::any_of(plan.projections, [&](const ProjectionRequest& one) {
-           return one.source == projection::erc20_source && one.streams.contains(request.name);
-         });
+}  // namespace
+
+std::optional<Filter> deposits_filter(const ChainPlan& plan, const StreamRequest& request) {
+  const bool feeds_erc20 = std::ranges::any_of(plan.projections, [&](const ProjectionRequest& one) {
+    return one.source == projection::erc20_source && one.streams.contains(request.name);
+  });
+  return feeds_erc20 ? projection::missing_deposits(request.filter) : std::nullopt;
 }
 
-}  // namespace
+BlockNumber factory_start(const StreamPlan& stream, BlockRange blocks,
+                          const std::function<BlockRange(const RangeRequest&)>& resolve) {
+  if (stream.factory_range) return resolve(*stream.factory_range).from;
+  // Block 0 has no transactions, so the factory created nothing in it.
+  return stream.only_new_children ? blocks.from : std::min<BlockNumber>(blocks.from, 1);
+}
 
 BlockRange JobRegistrar::resolve(const std::string& stream, const RangeRequest& range,
                                  std::optional<chain::Tip>& tip) {
@@ -103,10 +110,9 @@ std::vector<sync::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::option
   std::vector<Resolved> streams;
   for (const StreamPlan& stream : plan.streams) {
     const BlockRange blocks = resolve(stream.request.name, stream.range, tip);
-    // Block 0 has no transactions, so the factory created nothing in it.
-    BlockNumber factory_from = stream.only_new_children ? blocks.from : std::min<BlockNumber>(blocks.from, 1);
-    if (stream.factory_range) factory_from = resolve("", *stream.factory_range, tip).from;
-    streams.push_back({&stream, blocks, factory_from, needs_deposits(plan, stream.request)});
+    const BlockNumber factory_from =
+        factory_start(stream, blocks, [&](const RangeRequest& range) { return resolve("", range, tip); });
+    streams.push_back({&stream, blocks, factory_from, deposits_filter(plan, stream.request).has_value()});
     if (!stream.request.handle) continue;
     Resolved& resolved = streams.back();
     resolved.handle = resolve_handle(run_, session(), stream.request.name, *stream.request.handle);

@@ -6,6 +6,13 @@
 
 namespace ethidx::cli {
 
+/// Of the further stream that an erc20 projection of this one needs, if it needs one.
+std::optional<Filter> deposits_filter(const ChainPlan& plan, const StreamRequest& request);
+
+/// The block from which a stream of `blocks` has its factory read.
+BlockNumber factory_start(const StreamPlan& stream, BlockRange blocks,
+                          const std::function<BlockRange(const RangeRequest&)>& resolve);
+
 /// Turns a plan's streams into jobs: it resolves their ranges, and stores the streams with their ABIs.
 /// A relative range is resolved once, however often the plan is edited. It serves one thread at a time.
 class JobRegistrar {

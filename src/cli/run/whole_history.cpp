@@ -30,7 +30,7 @@ void require_whole_history(pg::Session& session, endpoints::ChainView& view,
       continue;
     const auto older = stream.filter.addresses.empty()
                            ? std::nullopt
-                           : view.contracts_among(stream.filter.addresses, first - 1);
+                           : view.contracts_among(stream.filter.addresses.values(), first - 1);
     if (!older) {
       log::warning("{} starts at block {}, and {}; if one is, its balances are only the changes since then",
                    subject, first,

@@ -65,8 +65,19 @@ void print_totals(const Chain& chain, const std::vector<sync::StreamResult>& res
 
 }  // namespace
 
+std::string describe_calls(const CallCounts& calls) {
+  std::vector<std::pair<std::string, int64_t>> ranked(calls.begin(), calls.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  std::vector<std::string> parts;
+  parts.reserve(ranked.size());
+  for (const auto& [method, count] : ranked)
+    parts.push_back(fmt::format("{} {}", with_commas(count), method));
+  return counted(total_of(calls), "call") + (parts.empty() ? "" : ": " + join(parts, ", "));
+}
+
 int report_backfill(const Invocation& invocation, pg::Session& session, const Chain& chain,
-                    const std::vector<sync::StreamResult>& results, const sync::RunMetrics& metrics) {
+                    const std::vector<sync::StreamResult>& results, const sync::RunMetrics& metrics,
+                    const CallCounts& calls) {
   const sync::Progress progress = metrics.progress();
   const bool whole = std::ranges::all_of(results, [](const auto& result) { return result.missing.empty(); });
   if (progress.totals.blocks + progress.blocks_by_others == 0 && whole) {
@@ -79,6 +90,7 @@ int report_backfill(const Invocation& invocation, pg::Session& session, const Ch
                counted(progress.blocks_by_others, unit_of(chain.id)), chain.name,
                format_duration(progress.totals.duration));
   }
+  fmt::print("Made {}.\n", describe_calls(calls));
   for (const sync::StreamResult& result : results) {
     const std::string& stream = result.job.stream->name;
     fmt::print("Stream {}, {} {}: {}. Verification: {}.\n", stream, blocks_of(result.job),

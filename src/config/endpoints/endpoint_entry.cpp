@@ -17,6 +17,7 @@ namespace json = boost::json;
 
 constexpr size_t most_endpoints = 1000;
 constexpr int64_t most_slots = 1000;
+constexpr int64_t most_daily_calls = 1'000'000'000'000;
 // A name may well repeat a word of the path, such as "ethereum".
 constexpr size_t shortest_key_in_name = 16;
 
@@ -40,6 +41,15 @@ double number_of(const json::value& value) {
   const std::string_view text = trim(value.get_string());
   double number = 0;
   return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? number : 0;
+}
+
+std::optional<int64_t> count_in(const json::object& entry, std::string_view key, int64_t most) {
+  const json::value* const value = member(entry, key);
+  if (value == nullptr) return std::nullopt;
+  const double count = number_of(*value);
+  if (!(count >= 1 && count <= static_cast<double>(most)) || count != std::floor(count))
+    throw UsageError("`{}` must be a whole number from 1 to {}", key, most);
+  return static_cast<int64_t>(count);
 }
 
 bool truth_of(const json::value& value) {
@@ -76,13 +86,13 @@ EndpointConfig entry_of(const json::value& value) {
     endpoint.name = name->get_string();
   if (const auto* active = member(entry, "active")) endpoint.active = truth_of(*active);
   if (const auto* headers = member(entry, "headers")) endpoint.headers = headers_of(*headers);
-  if (const auto* slots = member(entry, "slots")) {
-    const double count = number_of(*slots);
-    if (!(count >= 1 && count <= most_slots) || count != std::floor(count)) {
-      throw UsageError("`slots` must be a whole number from 1 to {}", most_slots);
-    }
-    endpoint.slots = static_cast<int>(count);
+  endpoint.slots = static_cast<int>(count_in(entry, "slots", most_slots).value_or(0));
+  // Other keys are ignored, but a misspelt limit would cost money.
+  for (const auto& [key, unused] : entry) {
+    if (key != "daily_calls" && nearest_word(to_lower(key), {"daily_calls"}))
+      throw UsageError("it has the key `{}`; did you mean `daily_calls`?", printable(key));
   }
+  endpoint.daily_calls = count_in(entry, "daily_calls", most_daily_calls);
   if (const auto* rate = member(entry, "rate")) {
     endpoint.calls_per_second = number_of(*rate);
     if (!(endpoint.calls_per_second >= 0.001 && endpoint.calls_per_second <= 1e9)) {

@@ -31,7 +31,7 @@ store::EndpointList listed_in_file(const Value& setting, std::vector<std::string
   return list;
 }
 
-store::EndpointList listed_directly(const std::vector<Value>& values, const Settings& settings) {
+store::EndpointList listed_directly(const Values& values, const Settings& settings) {
   store::EndpointList list;
   if (values.front().is_from_file) list.file = lasting_name(settings.find("config").value().path());
   for (const Value& value : values) {

@@ -28,7 +28,7 @@ std::optional<queue::BrokerSettings> broker_settings(const Settings& settings) {
     throw url->wrong("{}", error.what());
   }
   for (std::string* const file : {&broker.url.ca_file, &broker.url.certificate_file, &broker.url.key_file}) {
-    if (!file->empty()) *file = url->folder / *file;
+    if (!file->empty()) *file = std::filesystem::path(url->folder) / *file;
   }
   broker.prefix = prefix_in(settings.get("queue-prefix"));
   broker.startup_wait = startup_wait(settings);

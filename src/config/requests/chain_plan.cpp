@@ -49,7 +49,7 @@ bool ChainPlan::follows() const {
 
 bool ChainPlan::runs_like(const ChainPlan& other) const {
   return follows() == other.follows() && following == other.following &&
-         fetching.workers == other.fetching.workers &&
+         fetching.workers == other.fetching.workers && fetching.writers == other.fetching.writers &&
          fetching.named.lists.empty() == other.fetching.named.lists.empty();
 }
 

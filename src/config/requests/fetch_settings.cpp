@@ -33,6 +33,7 @@ FetchSettings::FetchSettings(const Settings& settings)
       named(named_endpoints(settings)),
       decoding(decoding_options(settings)),
       workers(workers_in(settings)),
+      writers(settings.number("writers")),
       patience(std::chrono::seconds(settings.number("give-up-after").value())) {}
 
 }  // namespace ethidx::config

@@ -89,7 +89,7 @@ std::vector<ProjectionRequest> read_flags(const Invocation& part, const std::vec
   };
   std::map<std::pair<std::string, std::string>, Asked> by_source;
   for (size_t i = 0; i < streams.size(); ++i) {
-    const std::vector<Value> uses = part.streams[i].all("projection");
+    const Values uses = part.streams[i].all("projection");
     const auto mapping = part.streams[i].find("mapping");
     if (mapping && std::ranges::count(uses, "marketplace", &Value::text) == 0)
       throw mapping->wrong("only marketplace takes a mapping; add --projection marketplace");

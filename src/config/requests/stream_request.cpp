@@ -59,7 +59,8 @@ void add_event(const Value& value, StreamRequest& request, bool use_library) {
   }
   if (text.starts_with("0x"))
     throw value.wrong("'{}' is not a topic; give 0x and 64 hex digits", printable(text, 80));
-  for (const abi::Declaration& event : read_events(value, request, request.filter.addresses, use_library))
+  for (const abi::Declaration& event :
+       read_events(value, request, request.filter.addresses.values(), use_library))
     request.filter.topics[0].insert(abi::topic_of(event));
 }
 
@@ -153,7 +154,7 @@ StreamRequest read_stream_request(const Settings& settings) {
     }
   }
   for (const Value& file : settings.all("abi"))
-    request.abis.push_back(read_abi(file, request.filter.addresses));
+    request.abis.push_back(read_abi(file, request.filter.addresses.values()));
   for (const Value& event : settings.all("event")) add_event(event, request, uses_library(settings));
   if (settings.has("factory")) request.factory = read_factory(settings, request);
   request.name = read_name(settings, request);

@@ -33,6 +33,7 @@ class Events final : public EvmDataset {
                                 {"_contract", "(contract_address, block_number)"},
                                 index_by_transaction(),
                                 index_by_time()},
+                    .disk_overhead = 270,
                     .has_parameters = true,
                     .shares_fetches = true}) {}
 

@@ -17,14 +17,14 @@ constexpr int64_t neighbours = 4;
 
 std::vector<Log> read_in_halves(const Node& node, const LogSearch& search, BlockRange height) {
   std::vector<Log> logs;
-  for (const Filter& half : split_filter(search.filter, (longest_list(search.filter) + 1) / 2)) {
+  for (const Filter& half : split_filter(search.filter, (search.filter.longest_list() + 1) / 2)) {
     move_into(logs, search_logs(node, {{height}, half, 1, search.headers, search.guard}));
   }
   return logs;
 }
 
 std::vector<Log> read_another_way(const Node& node, const LogSearch& search, BlockRange height) {
-  if (!node.abilities.receipts && longest_list(search.filter) > 1)
+  if (!node.abilities.receipts && search.filter.longest_list() > 1)
     return read_in_halves(node, search, height);
   const bool is_at_hand = search.headers->contains(height.from);
   const Headers read = is_at_hand ? Headers() : read_headers(node, height);
@@ -85,7 +85,7 @@ bool is_list_too_long(const Node& node, const Filter& filter, BlockNumber block)
   };
   Filter fruitless = filter;
   if (fruitless.topics.back().empty()) fruitless.topics.back() = {Hash32{1}};
-  return longest_list(filter) > 1 && is_served(matching_nothing()) && !is_served(fruitless);
+  return filter.longest_list() > 1 && is_served(matching_nothing()) && !is_served(fruitless);
 }
 
 }  // namespace ethidx::evm

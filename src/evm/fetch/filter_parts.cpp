@@ -1,5 +1,7 @@
 #include "filter_parts.hpp"
 
+#include <utility>
+
 namespace ethidx::evm {
 namespace {
 
@@ -7,24 +9,17 @@ template <class ListOf>
 void split_list(std::vector<Filter>& filters, size_t most, ListOf list_of) {
   std::vector<Filter> parts;
   for (Filter& filter : filters) {
-    auto values = std::move(list_of(filter));
-    list_of(filter).clear();
-    do {
-      Filter& part = parts.emplace_back(filter);
-      while (!values.empty() && list_of(part).size() < most)
-        list_of(part).insert(values.extract(values.begin()));
-    } while (!values.empty());
+    const auto values = std::exchange(list_of(filter), {});
+    parts.push_back(filter);
+    for (const auto& value : values) {
+      if (list_of(parts.back()).size() == most) parts.push_back(filter);
+      list_of(parts.back()).insert(value);
+    }
   }
   filters = std::move(parts);
 }
 
 }  // namespace
-
-int64_t longest_list(const Filter& filter) {
-  size_t longest = filter.addresses.size();
-  for (const auto& alternatives : filter.topics) longest = std::max(longest, alternatives.size());
-  return static_cast<int64_t>(longest);
-}
 
 std::vector<Filter> split_filter(const Filter& filter, int64_t most) {
   const auto size = static_cast<size_t>(std::max<int64_t>(most, 1));

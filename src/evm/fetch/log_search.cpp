@@ -8,6 +8,8 @@
 #include "filter_parts.hpp"
 #include "parse/replies.hpp"
 #include "proof/log_checks.hpp"
+#include "proof/proofs.hpp"
+#include "proof/quirks.hpp"
 #include "rpc/calls.hpp"
 
 namespace ethidx::evm {
@@ -15,6 +17,7 @@ namespace {
 
 constexpr size_t most_calls_at_once = 256;
 constexpr int64_t most_hashes_per_request = 50;
+constexpr int64_t fewest_recent_blocks_by_range = 4;
 constexpr int most_unexplained_blocks = 8;
 
 /// Thrown to start again with shorter lists.
@@ -29,26 +32,49 @@ class Searcher {
   std::vector<Log> run() {
     RangeSet recent = search_.blocks;
     recent.remove(BlockRange{0, node_.abilities.logs_by_hash ? node_.finalized : max_block});
-    RangeSet old = search_.blocks;
-    old.remove(recent);
-    pending_ = old.ranges();
+    const bool asks_all_by_range = std::min(recent.block_count(), width()) >= fewest_recent_blocks_by_range;
+    RangeSet by_range = search_.blocks;
+    if (!asks_all_by_range) by_range.remove(recent);
+    pending_ = by_range.ranges();
     while (!pending_.empty()) {
       ask_by_range();
       read_crowded_blocks();
     }
-    ask_by_hash(recent);
+    ask_by_hash(asks_all_by_range ? take_back_unsure(recent) : recent);
     read_crowded_blocks();
     return std::move(logs_);
   }
 
  private:
+  [[nodiscard]] int64_t width() const {
+    return std::min(width_, node_.endpoint.limits().range.value_or(INT64_MAX));
+  }
+
+  /// A search by range may have met another fork. Its answer for a recent block stands if the logs carry the
+  /// header's hash, or if there are none and the bloom agrees. Returns the other blocks, and drops their
+  /// logs.
+  RangeSet take_back_unsure(const RangeSet& recent) {
+    sort_by_key(logs_);
+    const BloomQuery query(filter_);
+    RangeSet unsure = recent;
+    for (const auto& [number, header] : *search_.headers) {
+      const std::span<const Log> logs = logs_within(logs_, {number, number});
+      const bool is_sure =
+          logs.empty() ? header.hash_matches && rules_out(node_.chain, header, query)
+                       : std::ranges::count(logs, header.ref.hash, &Log::block_hash) == std::ssize(logs);
+      if (is_sure) unsure.remove(BlockRange{number, number});
+    }
+    std::erase_if(logs_, [&](const Log& log) { return unsure.contains(log.key.block_number); });
+    return unsure;
+  }
+
   void ask_by_range() {
-    const int64_t width = std::min(width_, node_.endpoint.limits().range.value_or(INT64_MAX));
+    const int64_t widest = width();
     std::vector<BlockRange> pieces;
     std::vector<Call> calls;
     for (BlockRange rest : std::exchange(pending_, {})) {
       for (; !rest.empty() && pieces.size() < most_calls_at_once; rest.from = pieces.back().to + 1) {
-        pieces.push_back(rest.first(width));
+        pieces.push_back(rest.first(widest));
         calls.push_back(logs_call(pieces.back(), filter_));
         if (search_.guard) calls.back().guard = knows_block_call(*search_.guard).params;
       }
@@ -88,8 +114,8 @@ class Searcher {
   /// Returns false if the piece is to be asked for again, more narrowly.
   bool refused(BlockRange piece, const Refusal& refusal) {
     using enum RefusalKind;
-    if (refusal.kind == filter_size && longest_list(filter_) > 1) {
-      node_.endpoint.met_limit(refusal, longest_list(filter_));
+    if (refusal.kind == filter_size && filter_.longest_list() > 1) {
+      node_.endpoint.met_limit(refusal, filter_.longest_list());
       throw FilterTooLong();
     }
     if (refusal.kind == no_block && piece.size() == 1) return true;
@@ -159,7 +185,7 @@ class Searcher {
     for (CrowdedBlock& block : std::exchange(crowded_, {})) {
       if (block.refusal && block.refusal->kind == RefusalKind::passing &&
           is_list_too_long(node_, filter_, block.number)) {
-        node_.endpoint.met_limit({RefusalKind::filter_size}, longest_list(filter_));
+        node_.endpoint.met_limit({RefusalKind::filter_size}, filter_.longest_list());
         throw FilterTooLong();
       }
       if (const auto count = static_cast<int64_t>(block.reply.size()); count == hidden_cap_) {
@@ -194,7 +220,7 @@ class Searcher {
 
 std::vector<Log> search_logs(const Node& node, const LogSearch& search) {
   for (int64_t most = usual_filter_size;;) {
-    most = std::min({most, longest_list(search.filter), node.endpoint.limits().filter_size.value_or(most)});
+    most = std::min({most, search.filter.longest_list(), node.endpoint.limits().filter_size.value_or(most)});
     try {
       std::vector<Log> logs;
       for (const Filter& part : split_filter(search.filter, most)) {

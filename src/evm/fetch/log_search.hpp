@@ -4,8 +4,6 @@
 
 namespace ethidx::evm {
 
-constexpr int64_t usual_filter_size = 1000;
-
 struct LogSearch {
   RangeSet blocks;
   Filter filter;

@@ -6,6 +6,7 @@
 #include "log_search.hpp"
 #include "proof/false_bloom.hpp"
 #include "proof/log_checks.hpp"
+#include "proof/proofs.hpp"
 #include "proof/quirks.hpp"
 #include "receipts.hpp"
 
@@ -38,6 +39,21 @@ const Header* find_witness(const Node& node, BlockRange zone, BlockNumber edge, 
   return nullptr;
 }
 
+/// Where every header is in hand, as near the head, the blocks at either end whose blooms rule out the filter
+/// can lack nothing.
+BlockRange without_ruled_out_ends(const Node& node, BlockRange blocks, const Filter& filter,
+                                  const Headers& headers) {
+  if (std::distance(headers.lower_bound(blocks.from), headers.upper_bound(blocks.to)) < blocks.size())
+    return blocks;
+  const BloomQuery query(filter);
+  const auto is_ruled_out = [&](BlockNumber block) {
+    return headers.at(block).hash_matches && rules_out(node.chain, headers.at(block), query);
+  };
+  while (!blocks.empty() && is_ruled_out(blocks.from)) ++blocks.from;
+  while (!blocks.empty() && is_ruled_out(blocks.to)) --blocks.to;
+  return blocks;
+}
+
 }  // namespace
 
 std::optional<std::vector<Log>> witness_logs(const Node& node, const Header& witness) {
@@ -62,6 +78,7 @@ std::optional<std::vector<Log>> witness_logs(const Node& node, const Header& wit
 
 std::optional<Log> require_history(const Node& node, BlockRange blocks, const Filter& filter,
                                    std::span<const Log> found, Headers& headers) {
+  if (blocks.from > node.finalized) blocks = without_ruled_out_ends(node, blocks, filter, headers);
   const BlockRange before{blocks.from, found.empty() ? blocks.to : found.front().key.block_number - 1};
   const BlockRange after{found.empty() ? blocks.from + 1 : found.back().key.block_number + 1, blocks.to};
   std::optional<Log> met;

@@ -76,7 +76,7 @@ NewBlockReply ask_for_new_block(const Node& node, const FetchRequest& request) {
   const BlockNumber block = request.blocks.from;
   if (request.blocks.size() != 1 || block <= node.finalized) return {};
   if (request.level == Verification::checked &&
-      longest_list(request.filter) <= node.endpoint.limits().filter_size.value_or(usual_filter_size)) {
+      request.filter.longest_list() <= node.endpoint.limits().filter_size.value_or(usual_filter_size)) {
     return header_and_logs(node, block, request.filter);
   }
   // With a filter, the header's bloom often spares the receipts.

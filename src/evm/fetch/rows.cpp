@@ -174,10 +174,12 @@ Fetched fetch_by_logs(const Node& node, const FetchRequest& request) {
     for (const Log& log : logs_within(logs, listed_blocks(request))) header_of(node, headers, log);
     fetched.transactions = transactions_of(node, request, logs, receipts);
   } else {
+    const int64_t headers_at_hand = std::ssize(headers);
     date_logs(node, logs, headers);
     // A transaction's index is its position in the header, which only other chains' logs may differ from.
     place_in_transactions(node, logs, headers,
                           request.joins_transactions && !node.chain.is_standard_at(request.blocks.from));
+    fetched.headers_for_logs = std::ssize(headers) - headers_at_hand;
     fetched.logs = std::move(logs);
   }
   return fetched;

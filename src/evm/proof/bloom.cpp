@@ -34,7 +34,7 @@ bool has_all(const Bloom& bloom, const Bits& bits) {
 }
 
 template <class Value>
-void add_part(std::vector<std::vector<Bits>>& parts, const std::set<Value>& alternatives) {
+void add_part(std::vector<std::vector<Bits>>& parts, const SharedSet<Value>& alternatives) {
   if (alternatives.empty()) return;
   std::vector<Bits>& part = parts.emplace_back();
   part.reserve(alternatives.size());

@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 
 #include "ethidx/base/hex.hpp"
-#include "fetch/filter_parts.hpp"
 
 namespace ethidx::evm {
 namespace {
 
 template <class Value>
-std::string alternatives(const std::set<Value>& values) {
+std::string alternatives(const SharedSet<Value>& values) {
   if (values.empty()) return "null";
   std::string list;
   for (const Value& value : values) list += fmt::format(R"({}"{}")", list.empty() ? "" : ",", to_hex(value));
@@ -28,7 +27,7 @@ Call logs_where(const std::string& place, int64_t blocks, const Filter& filter) 
   return {{.method = "eth_getLogs",
            .blocks = blocks,
            .has_address = !filter.addresses.empty(),
-           .filter_size = longest_list(filter)},
+           .filter_size = filter.longest_list()},
           fmt::format("[{{{}{}}}]", members, used > 0 ? "]" : "")};
 }
 

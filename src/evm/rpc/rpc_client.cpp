@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "borrowed_parser.hpp"
 #include "envelope.hpp"
 #include "ethidx/base/errors.hpp"
 
@@ -16,7 +17,6 @@ constexpr auto poll_interval = 25ms;
 constexpr size_t usual_reply_bytes = 16 << 20;
 // One block may need this much. Only one such request is made at a time, so endless replies stay cheap.
 constexpr size_t outsize_reply_bytes = 128 << 20;
-constexpr size_t most_kept_parser_bytes = 1 << 20;
 // Past this, another endpoint had better do the work.
 constexpr auto longest_rate_wait = 5s;
 // Behind a load balancer, the next node may know the block.
@@ -97,7 +97,10 @@ class RpcClient::Exchange {
       const bool guarded = !calls_[waiting_.front()].guard.empty() && room > 1;
       const int64_t count =
           guarded ? 1 : std::min({room, per_request_, static_cast<int64_t>(waiting_.size())});
-      const Duration wait = endpoint_.take_turn(guarded ? 2 : count);
+      std::vector<std::string_view> methods(guarded ? 1 : 0, "eth_getLogs");
+      std::transform(waiting_.begin(), waiting_.begin() + count, std::back_inserter(methods),
+                     [this](size_t index) { return calls_[index].asked.method; });
+      const Duration wait = endpoint_.take_turn(methods);
       if (wait > longest_rate_wait && rate_refusal_) throw Refused(*rate_refusal_);
       // The pause may be one that another worker or process was asked for.
       if (in_flight_.empty() && endpoint_.is_long_pause(wait, count + 1, longest_rate_wait))
@@ -139,10 +142,11 @@ class RpcClient::Exchange {
         throw Refused(RefusalKind::passing, reply.error + ", for one block");
       return outsize_.push_back(request.indexes[0]);
     }
-    std::vector<Answer> answers = read_answers(reply, request.sent, endpoint_.config(), client_.parser_);
+    const BorrowedParser parser(reply.body.size());
+    std::vector<Answer> answers = read_answers(reply, request.sent, endpoint_.config(), *parser);
     const int64_t served = std::ranges::count(answers, nullptr, refusal_in);
     if (served == 0 && request.size() > 1 && shrink_batches(request, *refusal_in(answers[0]))) return;
-    if (served > 0) note_served(served, reply.elapsed);
+    if (served > 0) note_served({served, reply.elapsed, reply.body.size(), request.sent[0].asked.blocks});
 
     if (const Refusal* guard = refusal_in(answers.back());
         answers.size() > request.indexes.size() && guard != nullptr && refusal_in(answers[0]) == nullptr) {
@@ -175,9 +179,10 @@ class RpcClient::Exchange {
     return true;
   }
 
-  void note_served(int64_t calls, Duration latency) {
-    if (calls < failed_batch_) endpoint_.met_limit({RefusalKind::batch}, std::exchange(failed_batch_, 0));
-    endpoint_.answered(calls, latency);
+  void note_served(const Served& served) {
+    if (served.calls < failed_batch_)
+      endpoint_.met_limit({RefusalKind::batch}, std::exchange(failed_batch_, 0));
+    endpoint_.answered(served);
     served_at_ = Clock::now();
   }
 
@@ -220,8 +225,6 @@ class RpcClient::Exchange {
 void RpcClient::send(EndpointAccess& endpoint, const std::vector<Call>& calls, int64_t per_request,
                      const Handlers& handlers) {
   Exchange(*this, endpoint, calls, handlers).run(per_request);
-  // The parser keeps the room of its largest reply.
-  if (parser_.capacity() > most_kept_parser_bytes) parser_ = simdjson::dom::parser();
 }
 
 }  // namespace ethidx::evm

@@ -43,7 +43,6 @@ class RpcClient {
   class Exchange;
 
   net::HttpClient http_;
-  simdjson::dom::parser parser_;
   size_t reply_bytes_ = 0;
   int64_t next_id_ = 1;
 };

@@ -21,11 +21,13 @@ std::optional<RpcId> find_endpoint(pg::Connection& db, ChainId chain_id, const s
 
 RpcId insert_endpoint(pg::Connection& db, ChainId chain_id, const EndpointConfig& endpoint) {
   return db
-      .query(R"(WITH new AS (INSERT INTO rpcs (chain_id, name, url, active, slots, rate, added, named_on)
-                             VALUES ($1, $2, $3, $4, $5, $6, $7, $10) RETURNING id)
+      .query(
+          R"(WITH new AS (INSERT INTO rpcs (chain_id, name, url, active, slots, rate, added, named_on, daily_calls)
+                             VALUES ($1, $2, $3, $4, $5, $6, $7, $10, $11) RETURNING id)
                 INSERT INTO rpc_secrets (rpc_id, url, headers) SELECT id, $8, $9 FROM new RETURNING rpc_id)",
-             chain_id, endpoint.name, mask_url(endpoint.url), endpoint.active, endpoint.slots,
-             endpoint.calls_per_second, endpoint.added, endpoint.url, endpoint.headers, host_name())
+          chain_id, endpoint.name, mask_url(endpoint.url), endpoint.active, endpoint.slots,
+          endpoint.calls_per_second, endpoint.added, endpoint.url, endpoint.headers, host_name(),
+          endpoint.daily_calls)
       .front()
       .integer(0);
 }
@@ -36,9 +38,11 @@ RpcId register_endpoint(pg::Connection& db, ChainId chain_id, const EndpointConf
   const RpcId id = known ? *known : insert_endpoint(db, chain_id, endpoint);
   db.query(
       R"(UPDATE rpcs SET name = $2, slots = $3, rate = $4, listed_in = nullif($5, ''), listed_active = $6, named_on = $7,
-                active = CASE WHEN listed_active IS DISTINCT FROM $6 THEN $6 ELSE active END, updated_at = now()
+                active = CASE WHEN listed_active IS DISTINCT FROM $6 THEN $6 ELSE active END, daily_calls = $8,
+                updated_at = now()
               WHERE id = $1)",
-      id, endpoint.name, endpoint.slots, endpoint.calls_per_second, file, endpoint.active, host_name());
+      id, endpoint.name, endpoint.slots, endpoint.calls_per_second, file, endpoint.active, host_name(),
+      endpoint.daily_calls);
   db.query("UPDATE rpc_secrets SET headers = $2 WHERE rpc_id = $1", id, endpoint.headers);
   return id;
 }
@@ -88,25 +92,31 @@ std::vector<StoredEndpoint> load_endpoints(pg::Connection& db, ChainId chain_id,
       SELECT id, name, s.url, array_to_string(headers, E'\n'), active, slots, rate, added,
              max_range, max_results, max_batch, max_filter_size, max_rate,
              CASE WHEN state = 'quarantined' AND quarantined_at > now() - interval '1 day' THEN state_reason END, lies,
-             quarantined_at > now() - interval '1 day'
+             quarantined_at > now() - interval '1 day', daily_calls,
+             CASE WHEN calls_day = (now() AT TIME ZONE 'UTC')::date THEN calls_that_day ELSE 0 END
       FROM rpcs JOIN rpc_secrets s ON s.rpc_id = id
       WHERE chain_id = $1 AND (id = ANY ($2) OR added OR active AND cardinality($2) = 0)
         AND (id = ANY ($2) OR coalesce(only_on = $3, true))
       ORDER BY id)",
                                      chain_id, ids, host_name())) {
-    const EndpointConfig config{
-        row.text(1),          row.text(2),   row.lines(3), row.boolean(4), static_cast<int>(row.integer(5)),
-        row.optional_real(6), row.boolean(7)};
+    const EndpointConfig config{row.text(1),
+                                row.text(2),
+                                row.lines(3),
+                                row.boolean(4),
+                                static_cast<int>(row.integer(5)),
+                                row.optional_real(6),
+                                row.boolean(7),
+                                row.optional_integer(16)};
     const Limits limits{row.optional_integer(8), row.optional_integer(9), row.optional_integer(10),
                         row.optional_integer(11), row.optional_real(12)};
-    endpoints.push_back(
-        {row.integer(0), config, limits, row.optional_text(13), row.integer(14), row.boolean(15)});
+    endpoints.push_back({row.integer(0), config, limits, row.optional_text(13), row.integer(14),
+                         row.boolean(15), row.integer(17)});
   }
   return endpoints;
 }
 
 int64_t count_lies(pg::Connection& db, RpcId id) {
-  return db.query("SELECT lies FROM rpcs WHERE id = $1", id).front().integer(0);
+  return db.prepared("SELECT lies FROM rpcs WHERE id = $1", id).front().integer(0);
 }
 
 void touch_endpoints(pg::Connection& db, const std::vector<RpcId>& ids) {
@@ -135,6 +145,8 @@ void save_endpoint_report(pg::Connection& db, const EndpointReport& report) {
           last_error = coalesce(nullif($7, ''), last_error),
           max_range = $8, max_results = $9, max_batch = $10, max_filter_size = $11, max_rate = $12,
           calls = calls + $13, errors = errors + $14, blocks = blocks + $15, lies = lies + $16,
+          calls_that_day = $13 + CASE WHEN calls_day = (now() AT TIME ZONE 'UTC')::date THEN calls_that_day ELSE 0 END,
+          calls_day = (now() AT TIME ZONE 'UTC')::date,
           quarantined_at = CASE WHEN $16 > 0 THEN now() ELSE quarantined_at END,
           doubted_up_to = greatest(doubted_up_to, $17::verification_level), updated_at = now()
         WHERE id = $1

@@ -42,6 +42,12 @@ std::string indexed_value(const ParameterIndex& index) {
       looks_like(index.kind, parameter_text(index.position)), parameter_value(index.position, index.kind));
 }
 
+// A B-tree takes about 2,700 bytes.
+TextLengths text_lengths(const ParameterIndex& index) {
+  const std::string length = fmt::format("coalesce(octet_length({}), 0)", parameter_text(index.position));
+  return {length + " <= 2000", length + " > 2000"};
+}
+
 void request_index(pg::Connection& db, ChainId chain_id, const ParameterIndex& index) {
   db.query(R"(INSERT INTO parameter_indexes (chain_id, topic, event_name, anonymous, position, kind)
               VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING)",

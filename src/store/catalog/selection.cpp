@@ -8,7 +8,7 @@ namespace ethidx::store {
 namespace {
 
 template <class Value>
-std::string one_of(std::string_view column, const std::set<Value>& values) {
+std::string one_of(std::string_view column, const SharedSet<Value>& values) {
   std::vector<std::string> quoted;
   quoted.reserve(values.size());
   for (const Value& value : values) quoted.push_back("'" + to_hex(value) + "'");

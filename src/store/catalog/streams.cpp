@@ -3,14 +3,14 @@
 namespace ethidx::store {
 namespace {
 
-template <class Value, class Order>
-std::optional<std::vector<Value>> list_or_any(const std::set<Value, Order>& values) {
+template <class Set>
+std::optional<std::vector<typename Set::value_type>> list_or_any(const Set& values) {
   if (values.empty()) return std::nullopt;
   return std::vector(values.begin(), values.end());
 }
 
 template <class Value>
-void read_list(const pg::Row& row, int column, std::set<Value>& values) {
+void read_list(const pg::Row& row, int column, SharedSet<Value>& values) {
   for (const std::string& text : row.lines(column)) values.insert(pg::Row::parse_stored_hex<Value>(text));
 }
 
@@ -141,16 +141,25 @@ void forget_starts(pg::Connection& db, ChainId chain_id, BlockNumber from) {
       chain_id, from);
 }
 
+// PostgreSQL would fetch a long array and read through it for each row, so those are looked up in a table.
 std::string matches_stream(std::string_view events, std::string_view streams) {
-  return fmt::format(R"(({1}.addresses IS NULL OR {0}.contract_address = ANY ({1}.addresses))
-                        AND ({1}.topics_0 IS NULL OR {0}.event_signature = ANY ({1}.topics_0))
-                        AND ({1}.topics_1 IS NULL OR {0}.topic_1 = ANY ({1}.topics_1))
-                        AND ({1}.topics_2 IS NULL OR {0}.topic_2 = ANY ({1}.topics_2))
-                        AND ({1}.topics_3 IS NULL OR {0}.topic_3 = ANY ({1}.topics_3))
-                        AND ({1}.factory_id IS NULL OR EXISTS (
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> lists{
+      {{"addresses", "contract_address"},
+       {"topics_0", "event_signature"},
+       {"topics_1", "topic_1"},
+       {"topics_2", "topic_2"},
+       {"topics_3", "topic_3"}}};
+  std::string sql;
+  for (const auto& [list, column] : lists) {
+    sql += fmt::format(
+        R"(({1}.{2} IS NULL OR CASE WHEN pg_column_size({1}.{2}) < 1000 THEN {0}.{3} = ANY ({1}.{2})
+                                                   ELSE stream_lists({1}.id, '{2}', {0}.{3}) END) AND )",
+        events, streams, list, column);
+  }
+  return sql + fmt::format(R"(({1}.factory_id IS NULL OR EXISTS (
                           SELECT FROM factory_children child WHERE child.factory_id = {1}.factory_id
                             AND child.address = {0}.contract_address AND child.block_number <= {0}.block_number)))",
-                     events, streams);
+                           events, streams);
 }
 
 }  // namespace ethidx::store

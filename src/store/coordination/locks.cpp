@@ -14,13 +14,13 @@ void lock_chain_alone(pg::Connection& db, ChainId chain_id) {
 // tie without a deadlock, and the row that it waited for is always deleted by then. Others see our own row
 // until we commit, although it is deleted too.
 void lock_blocks(pg::Connection& db, ChainId chain_id, const RangeSet& blocks) {
-  db.query(fmt::format("SELECT pg_advisory_xact_lock_shared({})", pg::advisory_key("$1")),
+  db.defer(fmt::format("SELECT pg_advisory_xact_lock_shared({})", pg::advisory_key("$1")),
            chain_lock_name(chain_id));
   for (const BlockRange range : blocks.ranges()) {
     const pg::Result held =
-        db.query(R"(INSERT INTO range_locks VALUES (int8range($1, $1, '[]'), int8range($2, $3, '[]'))
+        db.prepared(R"(INSERT INTO range_locks VALUES (int8range($1, $1, '[]'), int8range($2, $3, '[]'))
                                     ON CONFLICT DO NOTHING RETURNING ctid)",
-                 chain_id, range.from, range.to);
+                    chain_id, range.from, range.to);
     if (held.empty())
       throw Error("range_locks holds a row that ethidx did not leave there; empty that table");
     db.query("DELETE FROM range_locks WHERE ctid = $1", held.front().view(0));

@@ -11,7 +11,7 @@
 namespace ethidx::store {
 
 void announce(pg::Connection& db, ChainId chain_id, std::string_view kind, BlockRange blocks) {
-  db.query(R"(SELECT pg_notify('ethidx', json_build_object('schema', current_schema, 'chain_id', $1::bigint,
+  db.defer(R"(SELECT pg_notify('ethidx', json_build_object('schema', current_schema, 'chain_id', $1::bigint,
                 'kind', $2::text, 'from_block', $3::bigint, 'to_block', $4::bigint)::text))",
            chain_id, kind, blocks.from, blocks.to);
 }

@@ -15,7 +15,7 @@ void replace_coverage(pg::Connection& db, const Stream& stream, TaskCode task, B
                       const Provenance& provenance, const pg::Argument& several_sources) {
   const auto insert = [&](BlockRange range, const Provenance& source, const pg::Argument& merged_from) {
     if (range.empty()) return;
-    db.query(
+    db.defer(
         R"(INSERT INTO coverage
              (chain_id, stream_id, task, from_block, to_block, verification, rpc_id, confirmed, merged_from)
            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9))",
@@ -23,10 +23,10 @@ void replace_coverage(pg::Connection& db, const Stream& stream, TaskCode task, B
         source.rpc_id, source.confirmed, merged_from);
   };
   BlockRange joined = blocks;
-  for (const pg::Row& row : db.query(R"(DELETE FROM coverage WHERE stream_id = $1 AND task = $2
+  for (const pg::Row& row : db.prepared(R"(DELETE FROM coverage WHERE stream_id = $1 AND task = $2
                                       AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]')
                                     RETURNING from_block, to_block, verification, rpc_id, confirmed, merged_from)",
-                                     stream.id, to_string(task), blocks.from - 1, blocks.to + 1)) {
+                                        stream.id, to_string(task), blocks.from - 1, blocks.to + 1)) {
     const BlockRange old{row.integer(0), row.integer(1)};
     const Provenance source{parse_verification(row.view(2)).value(), row.optional_integer(3), row.boolean(4)};
     if (source == provenance && row.optional_text(5) == several_sources) {
@@ -58,7 +58,7 @@ RangeSet covered_blocks(pg::Connection& db, StreamId stream_id, TaskCode task, B
                         Verification least) {
   // A stream's rows do not overlap, so its key finds them, and in a third of the time that `stream_coverage`
   // takes.
-  const pg::Result rows = db.query(R"(
+  const pg::Result rows = db.prepared(R"(
       SELECT own.*, outer_id FROM stream_containment, LATERAL (
         (SELECT from_block, to_block, false AS is_suspect FROM coverage
          WHERE stream_id = outer_id AND task = $2 AND to_block >= $3 AND verification >= $5
@@ -69,7 +69,7 @@ RangeSet covered_blocks(pg::Connection& db, StreamId stream_id, TaskCode task, B
         SELECT lower(part), upper(part) - 1, true FROM suspect_ranges, unnest(blocks) AS part
         WHERE stream_id = outer_id AND task = $2) AS own
       WHERE inner_id = $1)",
-                                   stream_id, to_string(task), blocks.from, blocks.to, to_string(least));
+                                      stream_id, to_string(task), blocks.from, blocks.to, to_string(least));
   std::map<StreamId, std::vector<BlockRange>> stored;
   std::map<StreamId, RangeSet> suspect;
   for (const pg::Row& row : rows) {
@@ -102,10 +102,10 @@ std::vector<CoveredRange> coverage_within(pg::Connection& db, ChainId chain_id, 
                                           BlockRange blocks) {
   std::vector<CoveredRange> ranges;
   for (const pg::Row& row :
-       db.query(R"(SELECT stream_id, from_block, to_block, task, verification FROM coverage
+       db.prepared(R"(SELECT stream_id, from_block, to_block, task, verification FROM coverage
                                     WHERE chain_id = $1 AND task = $2
                                       AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]'))",
-                chain_id, to_string(task), blocks.from, blocks.to)) {
+                   chain_id, to_string(task), blocks.from, blocks.to)) {
     ranges.push_back(range_in(row, blocks));
   }
   return ranges;

@@ -12,9 +12,11 @@ constexpr std::string_view coverage_sharing_rows = R"(
     JOIN coverage c ON c.stream_id = other.id
     WHERE own.id = $1 AND c.task = $2 AND int8range(c.from_block, c.to_block, '[]') && $3::int8multirange
       AND c.verification <= $4
-      AND (c.task <> 'events' OR coalesce(own.addresses && other.addresses, true)
-           AND coalesce(own.topics_0 && other.topics_0, true) AND coalesce(own.topics_1 && other.topics_1, true)
-           AND coalesce(own.topics_2 && other.topics_2, true) AND coalesce(own.topics_3 && other.topics_3, true)))";
+      AND (c.task <> 'events' OR coalesce(lists_overlap(own.addresses, other.addresses), true)
+           AND coalesce(lists_overlap(own.topics_0, other.topics_0), true)
+           AND coalesce(lists_overlap(own.topics_1, other.topics_1), true)
+           AND coalesce(lists_overlap(own.topics_2, other.topics_2), true)
+           AND coalesce(lists_overlap(own.topics_3, other.topics_3), true)))";
 
 // A second opinion at `bloom` may have been of the block's hash alone, which does not vouch for the data.
 constexpr std::string_view is_on_one_word = "NOT (c.confirmed AND c.verification <> 'bloom')";
@@ -68,11 +70,11 @@ bool SuspectRange::is_settled_by(const Provenance& answer) const {
 
 std::vector<SuspectRange> suspect_ranges(pg::Connection& db, ChainId chain_id, BlockRange blocks) {
   std::vector<SuspectRange> suspects;
-  for (const pg::Row& row : db.query(R"(
+  for (const pg::Row& row : db.prepared(R"(
       SELECT id, stream_id, task, verification, rpc_id, lower(part), upper(part) - 1
       FROM suspect_ranges, unnest(blocks * int8multirange(int8range($2, $3, '[]'))) AS part
       WHERE chain_id = $1 ORDER BY id, part)",
-                                     chain_id, blocks.from, blocks.to)) {
+                                        chain_id, blocks.from, blocks.to)) {
     if (suspects.empty() || suspects.back().id != row.integer(0)) {
       suspects.push_back({row.integer(0),
                           row.integer(1),

@@ -14,6 +14,9 @@
 namespace ethidx::store {
 namespace {
 
+// Larger than most single blocks, which should not wait for the disk twice.
+constexpr size_t least_flushed_bytes = 1 << 20;
+
 /// Rolls a write back.
 struct Refuted : std::exception {
   explicit Refuted(WriteResult why) : result(std::move(why)) {}
@@ -143,8 +146,20 @@ std::span<const Chunk> first_disjoint(std::span<const Chunk> chunks) {
   return chunks;
 }
 
-std::vector<WriteResult> write(pg::Connection& db, const Chain& chain, std::span<const Chunk> chunks,
-                               const std::vector<Partition>& partitions, const RangeSet& contradicted) {
+/// Commits take turns under the bookkeeping lock, and each waits there for its rows to reach the disk. Any
+/// other commit writes out the log before it, so one on a second connection lets that wait be over
+/// beforehand.
+void flush_if_large(const pg::Session& session, ChainId chain_id, std::span<const Chunk> chunks) {
+  if (byte_count(chunks) < least_flushed_bytes) return;
+  pg::Session(session.database(), session.stop_token()).run_once([&](pg::Connection& db) {
+    // Locking a row is the least that makes a commit wait for the disk.
+    db.prepared("SELECT FROM chains WHERE chain_id = $1 FOR KEY SHARE SKIP LOCKED", chain_id);
+  });
+}
+
+std::vector<WriteResult> write(const pg::Session& session, pg::Connection& db, const Chain& chain,
+                               std::span<const Chunk> chunks, const std::vector<Partition>& partitions,
+                               const RangeSet& contradicted) {
   RangeSet blocks;
   for (const Chunk& chunk : chunks) blocks.add(chunk.blocks);
   lock_blocks(db, chain.id, blocks);
@@ -163,6 +178,7 @@ std::vector<WriteResult> write(pg::Connection& db, const Chain& chain, std::span
       results.push_back({.rows = replacements[i].rows, .in_doubt = plans[i].in_doubt});
     }
 
+    if (results.size() == part.size()) flush_if_large(session, chain.id, part);
     lock_bookkeeping(db, chain.id);
     for (size_t i = 0; i < plans.size(); ++i) {
       if (i == 0 || part[i].unfinalized != part[i - 1].unfinalized) require_same_fork(db, part[i]);
@@ -180,7 +196,7 @@ std::vector<WriteResult> try_to_store(pg::Session& session, const Chain& chain, 
     for (RangeSet contradicted;;) {
       try {
         return session.transaction(
-            [&](pg::Connection& db) { return write(db, chain, chunks, partitions, contradicted); });
+            [&](pg::Connection& db) { return write(session, db, chain, chunks, partitions, contradicted); });
       } catch (const Contradicted& contradiction) {
         // Those blocks are in doubt for that chunk only, so each is tried alone.
         if (chunks.size() > 1) throw Refuted({});
@@ -214,6 +230,12 @@ std::vector<WriteResult> try_to_store(pg::Session& session, const Chain& chain, 
 }
 
 }  // namespace
+
+size_t byte_count(std::span<const Chunk> chunks) {
+  size_t bytes = 0;
+  for (const Chunk& chunk : chunks) bytes += chunk.rows->byte_count();
+  return bytes;
+}
 
 std::vector<Partition> ensure_partitions(pg::Session& session, const Chain& chain,
                                          std::span<const Chunk> chunks) {

@@ -10,15 +10,25 @@ namespace {
 // Not "_param_", which PostgreSQL would also put in the name of a user's own index.
 constexpr std::string_view parameter_suffix = "_asked_";
 
-// A B-tree refuses a long value, and with it the row.
-PlannedIndex parameter_index(int64_t id, const ParameterIndex& index) {
+// A B-tree refuses a long value, and with it the row. A hash index takes any, but is slow where one value
+// comes very often, so it gets only the long ones.
+std::vector<PlannedIndex> parameter_indexes(int64_t id, const ParameterIndex& index) {
+  const std::string name = fmt::format("{}{}", parameter_suffix, id);
   const std::string value = indexed_value(index);
-  return {fmt::format("{}{}", parameter_suffix, id),
-          fmt::format("{} WHERE {}",
-                      index.kind == ValueKind::text ? fmt::format("USING spgist (({}))", value)
-                                                    : fmt::format("(({}), block_number)", value),
-                      may_be_event(index.topic, index.event, index.anonymous)),
-          value};
+  const std::string of_event = may_be_event(index.topic, index.event, index.anonymous);
+  const std::string tree = fmt::format("(({}), block_number) WHERE {}", value, of_event);
+  if (index.kind != ValueKind::text) return {{name, tree, value}};
+  const TextLengths lengths = text_lengths(index);
+  return {
+      {name + "_short", fmt::format("{} AND {}", tree, lengths.is_short), value},
+      {name + "_long", fmt::format("USING hash (({})) WHERE {} AND {}", value, of_event, lengths.is_long)}};
+}
+
+/// `ending` follows the parameter suffix. A user's own index may have that suffix too.
+bool is_own_ending(std::string_view ending) {
+  const size_t cut = std::min(ending.find('_'), ending.size());
+  const std::string_view kind = ending.substr(cut);
+  return parse_integer(ending.substr(0, cut)) && (kind.empty() || kind == "_short" || kind == "_long");
 }
 
 /// Each is named by what follows its partition's name.
@@ -28,7 +38,7 @@ std::vector<PlannedIndex> wanted_indexes(pg::Connection& db, const Chain& chain,
   for (const Table::Index& index : table.indexes) indexes.push_back({index.suffix, index.definition});
   if (!table.has_parameters) return indexes;
   for (const auto& [id, index] : requested_indexes(db, chain.id))
-    indexes.push_back(parameter_index(id, index));
+    std::ranges::move(parameter_indexes(id, index), std::back_inserter(indexes));
   return indexes;
 }
 
@@ -58,7 +68,7 @@ IndexWork work_on(const Partition& partition, const std::vector<PlannedIndex>& w
   }
   const std::string stem = partition.name + std::string(parameter_suffix);
   for (const auto& [name, valid] : existing) {
-    if (name.starts_with(stem) && parse_integer(name.substr(stem.size()))) work.to_drop.push_back(name);
+    if (name.starts_with(stem) && is_own_ending(name.substr(stem.size()))) work.to_drop.push_back(name);
   }
   return work;
 }

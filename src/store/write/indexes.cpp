@@ -45,9 +45,9 @@ Statements creations(const IndexWork& work, std::string_view manner) {
   return statements;
 }
 
-/// With more builds than cores, the longest would end alone.
+/// Three builds take about as long as each other, and one that started late would end alone.
 size_t lanes_for_builds() {
-  return std::clamp(std::thread::hardware_concurrency(), 2U, 4U);
+  return std::clamp(std::thread::hardware_concurrency(), 3U, 4U);
 }
 
 /// Takes the next of the statements until none is left.

@@ -6,37 +6,45 @@ namespace {
 // It bounds a batch too.
 constexpr size_t most_waiting_bytes = 4 << 20;
 constexpr size_t most_batch_chunks = 64;
+constexpr int most_connections = 16;
+constexpr auto backlog_remembered_for = 1s;
 
-size_t byte_count(const std::vector<Chunk>& chunks) {
-  size_t bytes = 0;
-  for (const Chunk& chunk : chunks) bytes += chunk.rows->byte_count();
-  return bytes;
+// COPY keeps one core of the server busy for each connection. One more fills the waits for the disk.
+int first_connections() {
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) + 1, 3, 4);
 }
 
 }  // namespace
 
-// COPY keeps one core of the server busy for each connection. One more fills the waits for the disk.
-unsigned Writer::connections_for_bulk() {
-  return std::clamp(std::thread::hardware_concurrency() + 1, 3U, 4U);
-}
-
-Writer::Writer(const pg::Database& database, unsigned connections, pg::Use use, ChunkHandler handler,
+Writer::Writer(pg::Database database, std::optional<int> connections, pg::Use use, ChunkHandler handler,
                std::function<void(std::exception_ptr)> on_failure)
-    : use_(use), handler_(std::move(handler)), on_failure_(std::move(on_failure)) {
-  while (threads_.size() < connections) {
-    threads_.emplace_back([this, database](const std::stop_token& stop) { work(database, stop); });
-  }
-}
+    : database_(std::move(database)),
+      use_(use),
+      handler_(std::move(handler)),
+      on_failure_(std::move(on_failure)),
+      tuner_(connections.value_or(first_connections()), connections.value_or(most_connections),
+             Clock::now()) {}
 
 bool Writer::submit(std::vector<Chunk> chunks, const std::stop_token& stop) {
   const size_t bytes = byte_count(chunks);
   const auto has_room = [&] { return waiting_.empty() || waiting_bytes_ + bytes <= most_waiting_bytes; };
   std::unique_lock lock(mutex_);
-  if (!changed_.wait(lock, stop, has_room)) return false;
+  while (std::ssize(threads_) < tuner_.connections())
+    threads_.emplace_back([this](const std::stop_token& own) { work(own); });
+  if (!has_room()) backed_up_at_ = Clock::now();
+  ++waiting_submitters_;
+  const bool is_taken = changed_.wait(lock, stop, has_room);
+  --waiting_submitters_;
+  if (!is_taken) return false;
   waiting_bytes_ += bytes;
   waiting_.push_back(std::move(chunks));
   changed_.notify_all();
   return true;
+}
+
+bool Writer::is_backed_up() const {
+  const std::scoped_lock lock(mutex_);
+  return waiting_submitters_ > 0 || Clock::now() < backed_up_at_ + backlog_remembered_for;
 }
 
 bool Writer::idle() const {
@@ -53,7 +61,8 @@ void Writer::wait_until_idle(Duration patience) {
 std::vector<Chunk> Writer::take_batch(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   std::vector<Chunk> batch;
-  if (!changed_.wait(lock, stop, [this] { return !waiting_.empty(); }) || stop.stop_requested()) return batch;
+  const auto may_begin = [this] { return !waiting_.empty() && batches_in_hand_ < tuner_.connections(); };
+  if (!changed_.wait(lock, stop, may_begin) || stop.stop_requested()) return batch;
   RangeSet blocks;
   while (!waiting_.empty() && batch.size() < most_batch_chunks &&
          !blocks.overlaps(waiting_.front().front().blocks)) {
@@ -67,8 +76,8 @@ std::vector<Chunk> Writer::take_batch(const std::stop_token& stop) {
   return batch;
 }
 
-void Writer::work(const pg::Database& database, const std::stop_token& stop) {
-  pg::Session session(database, stop, use_);
+void Writer::work(const std::stop_token& stop) {
+  pg::Session session(database_, stop, use_);
   try {
     while (true) {
       const std::vector<Chunk> batch = take_batch(stop);
@@ -77,6 +86,7 @@ void Writer::work(const pg::Database& database, const std::stop_token& stop) {
       for (size_t i = 0; i < batch.size(); ++i) batch[i].on_done(results[i]);
       const std::scoped_lock lock(mutex_);
       --batches_in_hand_;
+      tuner_.note_batch(byte_count(batch), waiting_submitters_ > 0, Clock::now());
       changed_.notify_all();
     }
   } catch (const Cancelled&) {

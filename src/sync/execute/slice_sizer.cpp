@@ -13,12 +13,16 @@ constexpr double growth_of_one_search = 16;
 constexpr double growth_of_many_calls = 3;
 constexpr int64_t requests_in_flight = 4;
 constexpr double least_slice_calls = 50;
+// So few searches cost less than the logs of all other contracts would.
+constexpr int64_t most_parts_always_listed = 2;
 
 // Of replies, for all the workers together and for each.
-constexpr double bytes_for_all = 48 << 20;
+constexpr double bytes_for_all = 72 << 20;
 constexpr double most_slice_bytes = 3 << 20;
 constexpr double most_rationed_slice_bytes = 4 << 20;
 constexpr double least_slice_bytes = 1 << 20;
+constexpr auto slow_line = 100ms;
+constexpr double more_for_proved_slices = 1.5;
 
 // Bounds the calls of a slice, however fast the endpoint seemed.
 constexpr int64_t most_headers = 2000;
@@ -26,6 +30,7 @@ constexpr int64_t most_requests = 256;
 
 // Density varies, so a request aims well below a cap on results.
 constexpr double share_of_result_cap = 0.6;
+constexpr int64_t first_blocks_under_cap = 4;
 
 int64_t to_blocks(double count) {
   return static_cast<int64_t>(std::clamp(count, 1.0, 1e12));
@@ -43,39 +48,83 @@ Slice SliceSizer::next_slice(const Conditions& conditions) const {
   const auto timely = state->timely_blocks.find({conditions.endpoint, conditions.level});
   const auto known = state->densities.find(conditions.level);
   const Density density = known == state->densities.end() ? Density{} : known->second;
+  const int64_t blocks = timely == state->timely_blocks.end() ? first_slice_blocks : timely->second;
+  if (!conditions.may_omit_lists || conditions.filter_parts <= most_parts_always_listed)
+    return slice_for(conditions, density, blocks);
 
-  int64_t blocks = timely == state->timely_blocks.end() ? first_slice_blocks : timely->second;
-  // Slices from a fast endpoint pile up before the writer. From a rationed one, they cost calls instead.
-  const double most_bytes = conditions.limits.calls_per_second ? most_rationed_slice_bytes : most_slice_bytes;
-  const double bytes = std::clamp(bytes_for_all / conditions.workers, least_slice_bytes, most_bytes);
-  if (density.bytes_per_block > 0) blocks = std::min(blocks, to_blocks(bytes / density.bytes_per_block));
-  if (conditions.level != Verification::checked || conditions.above_finality)
-    blocks = std::min(blocks, most_headers);
-  // Near the end the slices shrink, so that the workers finish together.
-  blocks = std::clamp(conditions.blocks_left / (2 * conditions.workers),
-                      std::min(blocks, std::max(blocks / 4, requests_in_flight)), blocks);
-
-  int64_t width = (blocks + requests_in_flight - 1) / requests_in_flight;
-  if (conditions.level == Verification::receipts) return {blocks, width};
-  // Where calls are rationed, each should be as full as it may.
-  if (conditions.limits.calls_per_second) width = blocks;
-  if (conditions.limits.results && density.logs_per_block > 0) {
-    width = std::min(width, to_blocks(share_of_result_cap * static_cast<double>(*conditions.limits.results) /
-                                      density.logs_per_block));
+  // The widest searches are compared, since the slices will grow to them. A search without the lists comes
+  // first, because it shows how dense the blocks are both with them and without.
+  Conditions unlisted = conditions;
+  unlisted.filter_parts = 1;
+  if (state->without_lists && !conditions.above_finality) {
+    const int64_t most = std::max<int64_t>(1, conditions.blocks_left);
+    const int64_t listed_width = slice_for(conditions, density, most).blocks_per_request;
+    const int64_t unlisted_width = slice_for(unlisted, *state->without_lists, most).blocks_per_request;
+    if (listed_width / conditions.filter_parts > unlisted_width)
+      return slice_for(conditions, density, blocks);
   }
-  if (conditions.limits.range && *conditions.limits.range <= blocks && !conditions.limits.results)
-    width = *conditions.limits.range;
-  width = std::min(width, conditions.limits.range.value_or(width));
-  return {std::min(blocks - blocks % width, width * most_requests), width};
+  Slice slice = slice_for(unlisted, state->without_lists.value_or(Density{}),
+                          state->without_lists ? blocks : first_slice_blocks);
+  slice.omits_lists = true;
+  return slice;
 }
 
-void SliceSizer::observe(const Conditions& conditions, int64_t blocks, const Fetched& fetched,
+Slice SliceSizer::slice_for(const Conditions& conditions, const Density& density, int64_t timely_blocks) {
+  const Limits& limits = conditions.limits;
+  // Slices from a fast endpoint pile up before the writer. From a rationed one, they cost calls instead.
+  const double most_bytes = limits.calls_per_second ? most_rationed_slice_bytes : most_slice_bytes;
+  double bytes = std::clamp(bytes_for_all / conditions.workers, least_slice_bytes, most_bytes);
+  // A proved slice holds nothing while it waits for its headers, which is half of its time on a slow line.
+  if (conditions.level == Verification::receipts && conditions.latency > slow_line &&
+      !limits.calls_per_second)
+    bytes *= more_for_proved_slices;
+  // What a slice has fetched is lost if the calls run out before its end.
+  const int64_t affordable = std::max<int64_t>(1, conditions.calls_left / (4 * int64_t{conditions.sharers}));
+  int64_t blocks = timely_blocks;
+  if (density.bytes_per_block > 0) blocks = std::min(blocks, to_blocks(bytes / density.bytes_per_block));
+  if (conditions.level != Verification::checked || conditions.above_finality)
+    blocks = std::min({blocks, most_headers, affordable});
+  // Near the end the slices shrink, so that the workers finish together.
+  blocks = std::clamp(conditions.blocks_left / conditions.workers,
+                      std::min(blocks, std::max(blocks / 2, requests_in_flight)), blocks);
+  if (conditions.level == Verification::receipts)
+    return {blocks, (blocks + requests_in_flight - 1) / requests_in_flight};
+
+  // Each call is paid for, so a search is as wide as it may be.
+  int64_t width = blocks;
+  if (limits.results && density.logs_per_block > 0) {
+    width = std::min(width, to_blocks(share_of_result_cap * static_cast<double>(*limits.results) /
+                                      density.logs_per_block));
+  } else if (limits.results && density.bytes_per_block == 0) {
+    // Nothing shows yet how many blocks fit under the cap.
+    width = std::min(width, first_blocks_under_cap);
+  }
+  width = std::min(width, limits.range.value_or(width));
+  const int64_t searches =
+      std::max<int64_t>(1, std::min(most_requests, affordable) / conditions.filter_parts);
+  return {std::min(blocks - blocks % width, width * searches), width};
+}
+
+bool SliceSizer::observe(const Conditions& conditions, const Slice& slice, const Fetched& fetched,
                          Duration elapsed) {
   const auto state = state_.lock();
+  const int64_t blocks = slice.blocks;
   const auto size = static_cast<double>(blocks);
-  Density& density = state->densities[conditions.level];
-  density.bytes_per_block = follow(density.bytes_per_block, static_cast<double>(fetched.reply_bytes) / size);
-  density.logs_per_block = follow(density.logs_per_block, static_cast<double>(fetched.logs_read) / size);
+  const auto learn = [&](Density& density, double share) {
+    density.bytes_per_block =
+        follow(density.bytes_per_block, share * static_cast<double>(fetched.reply_bytes) / size);
+    density.logs_per_block =
+        follow(density.logs_per_block, share * static_cast<double>(fetched.logs_read) / size);
+  };
+  double wanted_share = 1;
+  if (slice.omits_lists) {
+    if (!state->without_lists) state->without_lists.emplace();
+    learn(*state->without_lists, 1);
+    // One more of each, since a sample without a match does not show that there are none.
+    wanted_share = std::min(1.0, static_cast<double>(fetched.logs.size() + fetched.transactions.size() + 1) /
+                                     static_cast<double>(fetched.logs_read + 1));
+  }
+  learn(state->densities[conditions.level], wanted_share);
   state->largest_slice = std::max(blocks, state->largest_slice - state->largest_slice / 8);
 
   // Where round trips are slow or rationed, smaller slices would only spend more of them on their checks.
@@ -89,8 +138,13 @@ void SliceSizer::observe(const Conditions& conditions, int64_t blocks, const Fet
       conditions.level == Verification::checked && !conditions.above_finality && !conditions.limits.range;
   const double growth = is_one_search ? growth_of_one_search : growth_of_many_calls;
   const int64_t fitting = to_blocks(size * std::min(growth, to_seconds(allowed) / to_seconds(elapsed)));
+  // A slice that the end of its task has cut short says nothing of the size of the others.
+  const bool was_whole = 2 * blocks > timely;
   timely = elapsed <= allowed ? std::max(timely, fitting)
                               : std::min(timely, std::max(fitting + fitting / 2, requests_in_flight));
+  const bool could_hold_more = 3 * static_cast<double>(fetched.reply_bytes) < least_slice_bytes;
+  return was_whole && could_hold_more && conditions.level == Verification::checked && fitting > 2 * blocks &&
+         blocks < most_requests * slice.blocks_per_request / 2;
 }
 
 void SliceSizer::shrink(const Conditions& conditions) {

@@ -48,6 +48,19 @@ void cut_short(Delivery& delivery, const Stream& stream, BlockNumber last) {
   delivery.keep_first(kept);
 }
 
+/// Then the newest blocks that are wanted are minutes old, and are fetched as those of a backfill are.
+bool follows_slow_finality(const Chain& chain, const chain::Tip& tip) {
+  return tip.target <= tip.finalized && (tip.head - tip.finalized) * chain.block_time >= 1min;
+}
+
+/// For long lists on an endpoint that searches only by address. A block's header and receipts are two calls.
+bool are_receipts_cheaper(const SliceSizer::Conditions& conditions, BlockRange blocks) {
+  const int64_t left = std::max(conditions.blocks_left, blocks.size());
+  const int64_t width =
+      conditions.above_finality ? 1 : std::min(left, conditions.limits.range.value_or(left));
+  return !conditions.may_omit_lists && conditions.filter_parts > 2 * width;
+}
+
 /// Returns whether the refusal named pruned events of a handle, which the pool then keeps from that endpoint.
 bool note_pruned_events(pool::Pool& pool, const pool::Offer& offer, const Stream& stream,
                         const Refusal& refusal) {
@@ -132,21 +145,25 @@ std::optional<Worker::FetchResult> Worker::fetch(Delivery& delivery, const Resol
   SliceSizer& sizer = workers_.sizer_for(plan.jobs);
   const chain::Tip tip = run_.tip();
   // Where finality takes seconds it may pass a new block, which must still be held to the tracker's hash.
-  const BlockNumber finalized = tip.finalized - (is_urgent_ ? run_.chain().finality_depth : 0);
+  const BlockNumber finalized =
+      tip.finalized -
+      (is_urgent_ && !follows_slow_finality(run_.chain(), tip) ? run_.chain().finality_depth : 0);
   const bool above_finality = offer.blocks.from > finalized;
   if (!above_finality) offer.blocks.to = std::min(offer.blocks.to, finalized);
-  const int64_t blocks_left = resolved.blocks_left;
-  const SliceSizer::Conditions conditions{offer.id,      offer.level, lease.limits(), lease.latency(),
-                                          workers_.size, blocks_left, above_finality, offer.sharers};
-  const Slice slice = sizer.next_slice(conditions);
+  SliceSizer::Conditions conditions = plan.conditions(lease);
+  conditions.workers = workers_.size;
+  // Slices shrink towards the end of a backfill, but one step of finality is cheapest in one piece.
+  conditions.blocks_left = is_urgent_ && !above_finality ? max_block : resolved.blocks_left;
+  conditions.above_finality = above_finality;
+  if (offer.could_prove && are_receipts_cheaper(conditions, offer.blocks))
+    conditions.level = offer.level = Verification::receipts;
+  Slice slice = sizer.next_slice(conditions);
   const Stream& stream = *plan.jobs.front()->stream;
   if (!stream.is_handle()) offer.blocks = offer.blocks.first(slice.blocks);
   delivery.keep_first(offer.blocks.size());
 
   pool::Pool& pool = run_.endpoints.pool();
-  FetchRequest request = plan.request(offer.blocks, {tip.head, finalized});
-  request.level = offer.level;
-  request.blocks_per_request = slice.blocks_per_request;
+  FetchRequest request = plan.request(conditions, slice, offer.blocks, {tip.head, finalized});
   try {
     const Instant began = Clock::now();
     const int64_t known_lies = pool.trusted_at(offer.id);
@@ -156,7 +173,9 @@ std::optional<Worker::FetchResult> Worker::fetch(Delivery& delivery, const Resol
     FetchResult result{source_->fetch(lease, request), {level, offer.id}, above_finality};
     offer.blocks.to = result.fetched.cut_after.value_or(offer.blocks.to);
     if (result.fetched.cut_after) cut_short(delivery, stream, offer.blocks.to);
-    sizer.observe(conditions, offer.blocks.size(), result.fetched, Clock::now() - began);
+    slice.blocks = offer.blocks.size();
+    if (sizer.observe(conditions, slice, result.fetched, Clock::now() - began))
+      workers_.slice_too_small_at = Clock::now();
     // At the head, the tracker has weighed the endpoints' hashes, and the writer holds the block to its
     // choice.
     if (offer.level != Verification::checked && !result.fetched.blocks.empty() &&
@@ -176,12 +195,14 @@ std::optional<Worker::FetchResult> Worker::fetch(Delivery& delivery, const Resol
       return std::nullopt;
     }
     if (refused.refusal().kind == RefusalKind::timeout) sizer.shrink(conditions);
+    lease.shrink_window();
     endpoints::judge_fetch(inquiry(stop), lease, request, refused.refusal());
     hand_back(delivery, lease.id(), lease.label(), refused.refusal(), stop);
   } catch (const Cancelled&) {
     if (stop.stop_requested()) throw;
     // The endpoint was switched off, or another is likely to be quicker.
     pool.note_overtaken(lease);
+    lease.shrink_window();
     sizer.shrink(conditions);
     run_.metrics.count_retry(execution_);
     Task again = delivery.task();

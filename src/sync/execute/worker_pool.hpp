@@ -49,9 +49,11 @@ class WorkerPool {
   std::atomic<int> size = 0;
   std::atomic<int> busy = 0;      ///< Workers that have a task in hand.
   std::atomic<int> decoding = 0;  ///< Those of them that may be waiting for the database.
+  std::atomic<Instant> slice_too_small_at;
 
  private:
   Guarded<std::map<std::pair<JobKey, size_t>, SliceSizer>> sizers_;
+  Instant grown_at_;
   std::vector<std::jthread> workers_;
 };
 

@@ -54,6 +54,36 @@ FetchRequest FetchPlan::request(BlockRange part, const chain::Tip& tip) const {
   return made;
 }
 
+SliceSizer::Conditions FetchPlan::conditions(const pool::Lease& lease) const {
+  const pool::Offer& offer = lease.offer();
+  SliceSizer::Conditions made{.endpoint = offer.id,
+                              .level = offer.level,
+                              .limits = lease.limits(),
+                              .latency = lease.latency(),
+                              .blocks_left = max_block,
+                              .sharers = offer.sharers,
+                              .calls_left = lease.calls_left()};
+  if (offer.level != Verification::checked) return made;
+  const int64_t most_listed = made.limits.filter_size.value_or(usual_filter_size);
+  made.filter_parts = filter.count_parts(most_listed);
+  made.may_omit_lists =
+      lease.abilities().logs_without_address || !filter.without_lists_over(most_listed).addresses.empty();
+  return made;
+}
+
+FetchRequest FetchPlan::request(const SliceSizer::Conditions& conditions, const Slice& slice, BlockRange part,
+                                const chain::Tip& tip) const {
+  FetchRequest made = request(part, tip);
+  made.level = conditions.level;
+  made.blocks_per_request = slice.blocks_per_request;
+  if (!slice.omits_lists) return made;
+  made.filter = filter.without_lists_over(conditions.limits.filter_size.value_or(usual_filter_size));
+  made.also_matches = [this, others = std::move(made.also_matches)](const Log& log) {
+    return filter.matches(log.body) && (!others || others(log));
+  };
+  return made;
+}
+
 FetchPlan plan_fetch(const JobGroup& jobs, BlockRange blocks) {
   const Job& first = *jobs.front();
   FetchPlan plan{.jobs = jobs, .blocks = blocks, .filter = first.stream->filter};

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "ethidx/chain/canonical_chain.hpp"
+#include "ethidx/pool/pool.hpp"
 #include "ethidx/sync/job.hpp"
+#include "ethidx/sync/slice_sizer.hpp"
 
 namespace ethidx::sync {
 
@@ -9,6 +11,11 @@ namespace ethidx::sync {
 struct FetchPlan {
   /// It refers to this plan, which must outlive it.
   [[nodiscard]] FetchRequest request(BlockRange part, const chain::Tip& tip) const;
+  /// The same, made in the way that `slice` says.
+  [[nodiscard]] FetchRequest request(const SliceSizer::Conditions& conditions, const Slice& slice,
+                                     BlockRange part, const chain::Tip& tip) const;
+  /// What the endpoint and the filter decide of the size of a slice. The caller adds what the run does.
+  [[nodiscard]] SliceSizer::Conditions conditions(const pool::Lease& lease) const;
 
   JobGroup jobs;
   BlockRange blocks;

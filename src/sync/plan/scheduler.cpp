@@ -7,6 +7,8 @@ namespace {
 
 constexpr auto setbacks_remembered_for = 10min;
 
+constexpr int64_t most_trailing_task_blocks = 64;
+
 RangeSet without(RangeSet blocks, const RangeSet& others) {
   blocks.remove(others);
   return blocks;
@@ -312,7 +314,10 @@ std::optional<BlockRange> Scheduler::first_due(JobState& state, Lane lane, Insta
     return recent ? recent : blocks.first_within(all_blocks);
   }
   // When the lane is behind, readers want the newest blocks and projections the oldest, so they take turns.
-  const int64_t size = state.head_task_blocks();
+  // A target far below the head moves in long steps, and nobody waits on the seconds that a longer task
+  // takes.
+  const int64_t size =
+      std::max(state.head_task_blocks(), std::min(head_ - target_, most_trailing_task_blocks));
   const BlockRange oldest = blocks.ranges().front().first(size);
   const BlockRange newest = blocks.ranges().back().within({blocks.span().to - size + 1, max_block});
   const bool takes_oldest = std::exchange(state.takes_oldest, !state.takes_oldest && oldest != newest);

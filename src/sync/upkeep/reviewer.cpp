@@ -17,8 +17,8 @@ namespace {
 constexpr auto between_long_samples = 5min;
 constexpr auto between_tries_of_second_endpoint = 30s;
 constexpr auto between_looks_at_neglected = 10s;
-// A worker spreads a slice over this many searches, so an endpoint with no limit takes no fewer.
-constexpr int64_t searches_per_slice = 4;
+// A backfill's slices start small, so even an endpoint with no limit has taken this many searches.
+constexpr int64_t fewest_searches = 4;
 constexpr int64_t blocks_worth_a_log_line = 1000;
 
 std::optional<RpcId> only_source(const store::UnconfirmedBlocks& blocks) {
@@ -140,23 +140,25 @@ BlockRange Reviewer::compare_first(const Batch& batch, BlockRange blocks) {
     return blocks;
   }
 
-  int64_t width = blocks.size() / searches_per_slice;
+  int64_t width = blocks.size() / fewest_searches;
   for (const pool::Endpoint& endpoint : run_.endpoints.pool().snapshot()) {
     if (std::ranges::count(batch.sources, endpoint.id) > 0)
       width = std::min(width, endpoint.traffic->lock()->learned().range.value_or(width));
   }
   SliceSizer& sizer = memories_[batch.jobs.front()->key()].sizer;
   SliceSizer::Conditions conditions;
+  Slice slice;
   FetchRequest request;
   Instant asked_at;
   const endpoints::Testimony second = check_.second_opinion(
       blocks, plan.request(blocks, tip).needs_no_open_search(), batch.sources, width,
       [&](const pool::Lease& lease) {
-        conditions = {lease.id(), Verification::checked, lease.limits(), lease.latency(), 1,
-                      max_block,  above_finality};
-        const Slice slice = sizer.next_slice(conditions);
-        request = plan.request(lease.offer().blocks.first(slice.blocks), tip);
-        request.blocks_per_request = slice.blocks_per_request;
+        conditions = plan.conditions(lease);
+        conditions.level = Verification::checked;
+        conditions.blocks_left = blocks.size();
+        conditions.above_finality = above_finality;
+        slice = sizer.next_slice(conditions);
+        request = plan.request(conditions, slice, lease.offer().blocks.first(slice.blocks), tip);
         asked_at = Clock::now();
         return request;
       });
@@ -170,7 +172,8 @@ BlockRange Reviewer::compare_first(const Batch& batch, BlockRange blocks) {
     }
     return second.blocks;
   }
-  sizer.observe(conditions, second.blocks.size(), second.fetched, Clock::now() - asked_at);
+  slice.blocks = second.blocks.size();
+  sizer.observe(conditions, slice, second.fetched, Clock::now() - asked_at);
 
   auto [stored, differing] = confirm_equal_blocks(batch, second, {second.blocks});
   if (differing.empty()) return second.blocks;

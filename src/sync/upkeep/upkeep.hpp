@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ethidx/base/heartbeat.hpp"
+#include "ethidx/base/notifier.hpp"
 #include "ethidx/store/write/indexes.hpp"
 #include "execute/dispatcher.hpp"
 
@@ -21,6 +22,8 @@ class Upkeep {
 
   /// Ends the threads, decodes what is left and builds every index.
   void finish();
+  /// Builds the indexes that are due now, and not at the next turn.
+  void hurry() { hurried_.notify(); }
 
  private:
   void read_factories(const std::stop_token& stop);
@@ -31,6 +34,7 @@ class Upkeep {
   store::IndexKeeper indexes_{run_.database, run_.chain(), run_.group.token()};
   pg::TableWatch index_watch_{run_.database, {"coverage", "parameter_indexes"}, run_.chain().id};
   bool has_indexes_to_build_ = false;
+  Notifier hurried_;
   std::vector<std::jthread> threads_;
 };
 

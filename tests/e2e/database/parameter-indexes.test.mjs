@@ -15,7 +15,7 @@ const TRANSFERS_A_BLOCK = 1500;
 const sender = (n) => madeUpAddress("sender", n);
 
 test("an index on a parameter serves its view, on present and future partitions", async (t) => {
-  const longNote = randomBytes(50_000).toString("hex");
+  const longNote = randomBytes(1_000_000).toString("hex");
   const logs = [
     ...Array.from({ length: TRANSFERS_A_BLOCK }, (_, n) => ({
       address: USDC,
@@ -46,18 +46,20 @@ test("an index on a parameter serves its view, on present and future partitions"
     [`report where value >= ${TRANSFERS_A_BLOCK - 10}`]: 20,
     [`decoded.usdc_transfer where value between 5 and 7`]: 6,
     [`decoded.usdc_noted where note = '${longNote}'`]: 2,
+    [`decoded.usdc_noted where note = 'note 7'`]: 2,
   };
   for (const [query, count] of Object.entries(queries)) {
     const plan = (await db.column(`explain select * from ${query}`)).join("\n").replaceAll(longNote, "...");
     for (const partition of [0, EDGE]) {
-      assert.match(plan, new RegExp(`events_1_${partition}_asked_\\d+ .*\\n +Index Cond: .*CASE`));
+      assert.match(plan, new RegExp(`events_1_${partition}_asked_\\d+(_short|_long)? .*\\n +Index Cond: .*CASE`));
     }
     assert.equal(await db.value(`select count(*) from ${query}`), count);
   }
+  assert.equal(await db.value("select count(*) from decoded.usdc_noted"), 600);
 
   await db.query("delete from parameter_indexes where event_name = 'Transfer'");
   await succeed(["redecode"]);
-  assert.equal(await db.value("select count(*) from pg_indexes where indexname like '%asked%'"), 2);
+  assert.equal(await db.value("select count(*) from pg_indexes where indexname like '%asked%'"), 4);
   assert.equal(await db.value("select count(*) from pg_statistic_ext"), 2);
 });
 

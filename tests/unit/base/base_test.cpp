@@ -4,6 +4,7 @@
 #include "ethidx/base/hex.hpp"
 #include "ethidx/base/keccak.hpp"
 #include "ethidx/base/secrets.hpp"
+#include "ethidx/base/shared_set.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/base/threads.hpp"
 
@@ -88,4 +89,14 @@ TEST_CASE("a thread's failure stops its group and is thrown to the owner") {
       group.spawn([](const std::stop_token& /*stop*/) { throw Error("disk on fire"); });
   waiter.join();
   CHECK_THROWS_WITH(group.check(), "disk on fire");
+}
+
+TEST_CASE("copies of a shared set have the same values until one is changed") {
+  SharedSet<int> first{1, 2};
+  SharedSet<int> second = first;
+  CHECK(&first.values() == &second.values());
+  first.insert(3);
+  second.insert(4);
+  CHECK(first.values() == std::set{1, 2, 3});
+  CHECK(second.values() == std::set{1, 2, 4});
 }

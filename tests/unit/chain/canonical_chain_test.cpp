@@ -190,3 +190,17 @@ TEST_CASE_METHOD(World,
   CHECK_THROWS_AS(chain.roll_back(deep, {network.block(deep.from)}, 95), DeepFork);
   CHECK(stored.covered == RangeSet{{1, 94}});
 }
+
+TEST_CASE_METHOD(World, "a follower compares a run of recent blocks once for each head") {
+  store({10, 90}, 100);
+  CanonicalChain& follower = start(100);
+  follower.reconcile(true);
+  const int asked = network.questions;
+  follower.reconcile(true);
+  CHECK(network.questions == asked);
+
+  network.fork_at = 88;
+  follower.take_tip({101, 80});
+  follower.reconcile(true);
+  CHECK(stored.recent.rbegin()->first == 87);
+}

@@ -27,3 +27,14 @@ TEST_CASE("a wrong entry is skipped with its place and cause, and without its UR
   CHECK_THAT(warnings[0], Catch::StartsWith("entry 1: `rate`"));
   for (const std::string& warning : warnings) CHECK_THAT(warning, !Catch::Contains("SECRET"));
 }
+
+TEST_CASE("an unknown key is ignored, unless it is a misspelt limit on calls") {
+  std::vector<std::string> warnings;
+  const auto entries = parse_endpoint_file(
+      R"([{"url": "http://a.example", "tracking": "none", "daily_calls": 5}, {"url": "http://b.example", "dailyCalls": 5}])",
+      warnings);
+  REQUIRE(entries.size() == 1);
+  CHECK(entries[0].daily_calls == 5);
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0], Catch::Contains("did you mean `daily_calls`?"));
+}

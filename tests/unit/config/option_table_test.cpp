@@ -61,7 +61,7 @@ TEST_CASE("a command refuses another's actions, and ignores its settings") {
   CHECK(command({"status", "--json", "--rpc", "http://127.0.0.1:1"}) == CommandId::status);
   CHECK_THROWS_WITH(command({"status", "--repair"}),
                     "--repair does not apply to status; see ethidx status --help");
-  CHECK_THROWS_WITH(command({"--json"}), "--json does not apply to a run; see ethidx --help");
+  CHECK_THROWS_WITH(command({"--repair"}), "--repair does not apply to a run; see ethidx --help");
   CHECK_THROWS_WITH(command({"status", "--format", "csv"}), Contains("it is for export"));
 }
 

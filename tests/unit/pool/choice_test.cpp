@@ -38,7 +38,7 @@ TEST_CASE_METHOD(Endpoints, "the fastest free endpoint is chosen, and one is sha
   CHECK(offer().id == slow.id);
   slow.leases = 1;
   CHECK(offer().id == fast.id);
-  slow.leases = fast.leases = default_slots;
+  slow.leases = fast.leases = least_sharers;
   CHECK(waits());
 }
 
@@ -97,7 +97,7 @@ TEST_CASE_METHOD(Endpoints, "a silent request is overtaken only by an idle endpo
 }
 
 TEST_CASE_METHOD(Endpoints, "a follower's backfill leaves an endpoint's last slot to the head") {
-  add(10ms).leases = default_slots - 1;
+  add(10ms).leases = least_sharers - 1;
   CHECK_FALSE(waits());
   need.leaves_a_slot = true;
   CHECK(waits());
@@ -145,4 +145,22 @@ TEST_CASE_METHOD(Endpoints, "a second opinion is not taken from an endpoint that
   CHECK(std::get<Hopeless>(choose(list, need, now)).blocks == BlockRange{100, 499});
   need.least_range = 10;
   CHECK(offer().id == 2);
+}
+
+TEST_CASE_METHOD(Endpoints, "an endpoint takes as many workers as its window, within its slots") {
+  Endpoint& endpoint = add(10ms);
+  endpoint.leases = 8;
+  CHECK(waits());
+  endpoint.traffic->lock()->window.answered({.latency = 10ms}, 7, true);
+  CHECK_FALSE(waits());
+  endpoint.config.slots = 8;
+  CHECK(waits());
+}
+
+TEST_CASE_METHOD(Endpoints, "the last of a day's calls go to one worker at a time") {
+  Endpoint& endpoint = add(10ms);
+  endpoint.traffic->lock()->daily.configure(100);
+  CHECK_FALSE(waits());
+  endpoint.leases = 1;
+  CHECK(waits());
 }

@@ -14,7 +14,7 @@ TEST_CASE("waiting for a shared ration does not shrink slices until their checks
   for (int round = 0; round < 20; ++round) {
     slice = pace.next_slice(conditions);
     const int64_t calls = checking_calls + slice.blocks / slice.blocks_per_request;
-    pace.observe(conditions, slice.blocks, {}, calls * conditions.sharers * 50ms);
+    pace.observe(conditions, slice, {}, calls * conditions.sharers * 50ms);
   }
   CHECK(slice.blocks_per_request == 5);
   CHECK(slice.blocks / slice.blocks_per_request > 4 * checking_calls);
@@ -25,9 +25,29 @@ TEST_CASE("dense blocks bound a slice by its bytes, more loosely where calls are
     constexpr int64_t blocks_per_megabyte = 16;
     const SliceSizer::Conditions conditions{.limits = limits, .workers = 4, .blocks_left = 1'000'000};
     SliceSizer pace;
-    pace.observe(conditions, blocks_per_megabyte, {.reply_bytes = 1 << 20}, 10ms);
+    pace.observe(conditions, {blocks_per_megabyte}, {.reply_bytes = 1 << 20}, 10ms);
     return pace.next_slice(conditions).blocks / blocks_per_megabyte;
   };
   CHECK(slice_megabytes({}) == 3);
   CHECK(slice_megabytes({.calls_per_second = 20}) == 4);
+}
+
+TEST_CASE("long lists are left out of the searches where that takes fewer calls") {
+  const auto omits_lists = [](int64_t blocks_left, const Limits& limits, bool may_omit_lists) {
+    const SliceSizer::Conditions conditions{
+        .limits = limits, .blocks_left = blocks_left, .filter_parts = 100, .may_omit_lists = may_omit_lists};
+    SliceSizer sizer;
+    // Ethereum's blocks, with no log of the listed contracts.
+    const Slice first = sizer.next_slice(conditions);
+    if (first.omits_lists)
+      sizer.observe(
+          conditions, first,
+          {.reply_bytes = static_cast<size_t>(first.blocks * 250'000), .logs_read = first.blocks * 400},
+          10ms);
+    return sizer.next_slice(conditions).omits_lists;
+  };
+  CHECK(omits_lists(60, {}, true));
+  CHECK(omits_lists(1'000'000, {.range = 500}, true));
+  CHECK_FALSE(omits_lists(1'000'000, {}, true));
+  CHECK_FALSE(omits_lists(60, {}, false));
 }

@@ -151,6 +151,7 @@ export interface Endpoint {
   state: "probing" | "ready" | "resting" | "set aside" | "quarantined" | "off" | "unused";
   state_reason: string | null;
   slots: number;
+  daily_calls: number | null;
   earliest_block: number | null;
   latency_ms: number | null;
   calls: number;

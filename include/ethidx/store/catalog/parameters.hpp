@@ -19,6 +19,13 @@ std::string may_be_event(const Hash32& topic, std::string_view name, bool anonym
 /// What an index holds. It fails on no row, since that would fail the row's write.
 std::string indexed_value(const ParameterIndex& index);
 
+/// SQL that divides the rows by the length of a text parameter. Each kind has an index of its own.
+struct TextLengths {
+  std::string is_short;
+  std::string is_long;
+};
+TextLengths text_lengths(const ParameterIndex& index);
+
 void request_index(pg::Connection& db, ChainId chain_id, const ParameterIndex& index);
 /// By id, for one chain or for all.
 std::map<int64_t, ParameterIndex> requested_indexes(pg::Connection& db, std::optional<ChainId> chain_id);

@@ -56,4 +56,7 @@ std::vector<Partition> ensure_partitions(pg::Session& session, const Chain& chai
 std::vector<WriteResult> store_chunks(pg::Session& session, const Chain& chain,
                                       std::span<const Chunk> chunks);
 
+/// Of their encoded rows.
+size_t byte_count(std::span<const Chunk> chunks);
+
 }  // namespace ethidx::store

@@ -34,7 +34,7 @@ export function AddDialog({ onClose }: { onClose: () => void }): JSX.Element {
             ))}
           </select>
         </label>
-        <Field label="Workers at once" name="slots" type="number" min={1} max={1000} placeholder="4" />
+        <Field label="Workers at once" name="slots" type="number" min={1} max={1000} placeholder="24" />
         <Field
           label="Calls a second"
           name="rate"
