@@ -22,7 +22,7 @@ const transfers = logs.slice(1).flat().filter(isTransfer);
 
 // Replies are rendered ahead, so that the node takes little of the machine.
 const textsByTopics = new Map(
-  [[topicOf(TRANSFER)], [DEPOSIT, WITHDRAWAL].sort()].map((wanted) => [
+  [[topicOf(TRANSFER)], [DEPOSIT, WITHDRAWAL].sort(), [topicOf(TRANSFER), DEPOSIT, WITHDRAWAL].sort()].map((wanted) => [
     String(wanted),
     logs.map((own) => JSON.stringify(own.filter(({ topics }) => wanted.includes(topics[0]))).slice(1, -1)),
   ]),

@@ -1,5 +1,5 @@
-// The yardstick's race, three times over: against the fastest peer, and from 500 blocks to 5,000.
-//   node bench/race.mjs [--yardstick FOLDER] [--peer NAME]... [peers] [scale]
+// The yardstick's race, three times over: against the fastest peer, with latency and without, and from 500 blocks to 5,000.
+//   node bench/race.mjs [--yardstick FOLDER] [--peer NAME]... [peers] [latency] [scale]
 // It needs what the yardstick does: root, Node 22, and 8 GB of memory.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -20,7 +20,7 @@ const { values: options, positionals } = parseArgs({
   },
 });
 const JOBS = ["ethidx", "ethidx-all"];
-const parts = positionals.length ? positionals : ["peers", "scale"];
+const parts = positionals.length ? positionals : ["peers", "latency", "scale"];
 const yardstick = join(tmpdir(), "ethidx-bench", "yardstick");
 
 // The peers are installed into a copy, which is kept for the next run.
@@ -35,10 +35,11 @@ function install() {
 /**
  * @param {number} blocks
  * @param {string[]} contenders
+ * @param {number} latencyMs
  * @returns {Results}
  */
-function race(blocks, contenders) {
-  const words = ["--blocks", String(blocks), "--ethidx", BINARY, ...contenders];
+function race(blocks, contenders, latencyMs = 0) {
+  const words = ["--blocks", String(blocks), "--latency", String(latencyMs), "--ethidx", BINARY, ...contenders];
   const output = execFileSync(join(yardstick, "race"), words, { encoding: "utf8" });
   const results = JSON.parse(output.trim().split("\n").at(-1));
   for (const [name, { right }] of Object.entries(results)) assert.ok(right, `the rows of ${name} are wrong`);
@@ -69,9 +70,12 @@ function report(measure) {
   console.table(Object.fromEntries(rows));
 }
 
-/** @returns {Record<string, number>} */
-function againstPeers() {
-  const results = race(2000, [...JOBS, ...options.peer]);
+/**
+ * @param {number} latencyMs
+ * @returns {Record<string, number>}
+ */
+function againstPeers(latencyMs) {
+  const results = race(2000, [...JOBS, ...options.peer], latencyMs);
   const fastestPeer = Math.max(...options.peer.map((peer) => results[peer]["rows/s"]));
   const times = results.ethidx["rows/s"] / fastestPeer;
   const figures = {
@@ -79,7 +83,7 @@ function againstPeers() {
     "PostgreSQL alone: times the fastest peer": times / results.ethidx["of ceiling"],
   };
   for (const [name, result] of Object.entries(results)) {
-    for (const column of ["rows/s", "of ceiling", "peak MB"]) {
+    for (const column of ["rows/s", "of ceiling", "peak MB", "RPC calls"]) {
       if (column in result) figures[`${name}: ${column}`] = result[column];
     }
   }
@@ -101,6 +105,7 @@ function withTenTimesTheBlocks() {
 }
 
 install();
-if (parts.includes("peers")) report(againstPeers);
+if (parts.includes("peers")) report(() => againstPeers(0));
+if (parts.includes("latency")) report(() => againstPeers(200));
 if (parts.includes("scale")) report(withTenTimesTheBlocks);
 process.exit(0);
