@@ -2,7 +2,7 @@
 //   node bench/calls.mjs
 import { assertStatus, runEthidx } from "../tests/support/ethidx.mjs";
 import { assertEventsEqual } from "../tests/support/events-table.mjs";
-import { isSearch, limited, refusalSaying, widthOf } from "../tests/support/mocks/limited-node.mjs";
+import { rangeLimited } from "../tests/support/mocks/limited-node.mjs";
 import { startNode } from "../tests/support/mocks/node.mjs";
 import { BY_ADDRESS, rpcFlags, sparseChain } from "../tests/support/rigs/pool-rig.mjs";
 import { postgres } from "../tests/support/postgres.mjs";
@@ -11,7 +11,7 @@ import { median, ROUNDS } from "./statistics.mjs";
 
 const cluster = await postgres();
 const busy = tokenChain({ chainId: 1, head: 5100 });
-const narrow = () => limited(refusalSaying("eth_getLogs is limited to a 100 blocks range"), (call) => isSearch(call) && widthOf(call) > 100);
+const narrow = () => rangeLimited(100);
 
 /** @typedef {{chain: import("../tests/support/mocks/chain.mjs").Chain, last: number, manners?: () => object}} Job */
 /** @type {Record<string, Job>} */

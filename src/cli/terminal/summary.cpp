@@ -12,10 +12,15 @@ namespace {
 
 constexpr size_t commonest_shown = 5;
 
-void print_commonest(store::EventCounts counts) {
-  const auto unknown = counts.extract("");
+std::vector<std::pair<std::string, int64_t>> largest_first(const auto& counts) {
   std::vector<std::pair<std::string, int64_t>> ranked(counts.begin(), counts.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  return ranked;
+}
+
+void print_commonest(store::EventCounts counts) {
+  const auto unknown = counts.extract("");
+  auto ranked = largest_first(counts);
   ranked.resize(std::min(ranked.size(), commonest_shown));
   if (unknown) ranked.emplace_back("(signature unknown)", unknown.mapped());
   if (ranked.empty()) return;
@@ -66,8 +71,7 @@ void print_totals(const Chain& chain, const std::vector<sync::StreamResult>& res
 }  // namespace
 
 std::string describe_calls(const CallCounts& calls) {
-  std::vector<std::pair<std::string, int64_t>> ranked(calls.begin(), calls.end());
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  const auto ranked = largest_first(calls);
   std::vector<std::string> parts;
   parts.reserve(ranked.size());
   for (const auto& [method, count] : ranked)

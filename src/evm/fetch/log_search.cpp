@@ -9,7 +9,6 @@
 #include "parse/replies.hpp"
 #include "proof/log_checks.hpp"
 #include "proof/proofs.hpp"
-#include "proof/quirks.hpp"
 #include "rpc/calls.hpp"
 
 namespace ethidx::evm {
@@ -60,7 +59,7 @@ class Searcher {
     for (const auto& [number, header] : *search_.headers) {
       const std::span<const Log> logs = logs_within(logs_, {number, number});
       const bool is_sure =
-          logs.empty() ? header.hash_matches && rules_out(node_.chain, header, query)
+          logs.empty() ? surely_rules_out(node_.chain, header, query)
                        : std::ranges::count(logs, header.ref.hash, &Log::block_hash) == std::ssize(logs);
       if (is_sure) unsure.remove(BlockRange{number, number});
     }

@@ -47,7 +47,7 @@ BlockRange without_ruled_out_ends(const Node& node, BlockRange blocks, const Fil
     return blocks;
   const BloomQuery query(filter);
   const auto is_ruled_out = [&](BlockNumber block) {
-    return headers.at(block).hash_matches && rules_out(node.chain, headers.at(block), query);
+    return surely_rules_out(node.chain, headers.at(block), query);
   };
   while (!blocks.empty() && is_ruled_out(blocks.from)) ++blocks.from;
   while (!blocks.empty() && is_ruled_out(blocks.to)) --blocks.to;

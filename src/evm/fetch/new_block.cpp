@@ -2,7 +2,6 @@
 
 #include "crowded_block.hpp"
 #include "ethidx/base/hex.hpp"
-#include "filter_parts.hpp"
 #include "log_indexes.hpp"
 #include "parse/replies.hpp"
 #include "proof/log_checks.hpp"
@@ -55,7 +54,7 @@ NewBlockReply header_and_logs(const Node& node, BlockNumber block, const Filter&
   if (reply.headers.empty()) return reply;
   const Header& header = reply.headers.at(block);
   if (logs.empty()) {
-    if (header.hash_matches && rules_out(node.chain, header, BloomQuery(filter))) reply.logs.emplace();
+    if (surely_rules_out(node.chain, header, BloomQuery(filter))) reply.logs.emplace();
     return reply;
   }
   if (std::ranges::any_of(logs, [&](const Log& log) { return log.block_hash != header.ref.hash; }))

@@ -156,4 +156,8 @@ bool rules_out(const Chain& chain, const Header& header, const BloomQuery& query
   return !query.allowed_by(header.bloom);
 }
 
+bool surely_rules_out(const Chain& chain, const Header& header, const BloomQuery& query) {
+  return header.hash_matches && rules_out(chain, header, query);
+}
+
 }  // namespace ethidx::evm

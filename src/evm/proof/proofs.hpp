@@ -35,4 +35,7 @@ bool reproduce_bloom(const Chain& chain, const Header& header, std::span<const L
 /// Whether a proved header shows that no log of the block passes `query`.
 bool rules_out(const Chain& chain, const Header& header, const BloomQuery& query);
 
+/// The same for a header that has not been proved, whose bloom counts only if its hash matches.
+bool surely_rules_out(const Chain& chain, const Header& header, const BloomQuery& query);
+
 }  // namespace ethidx::evm

@@ -29,9 +29,8 @@ Estimate cost_of(const Slice& slice, const RangeSample& sample) {
   const double scale = ratio(slice.blocks, sample.slice.blocks);
   const int64_t searches = count_searches(sample.conditions, slice);
   const int64_t sampled_searches = count_searches(sample.conditions, sample.slice);
-  const bool reads_each_block = sample.conditions.level != Verification::checked ||
-                                sample.conditions.above_finality ||
-                                !sample.cost.calls.contains(search_method);
+  const bool reads_each_block =
+      sample.conditions.reads_each_block() || !sample.cost.calls.contains(search_method);
   Estimate cost{.rows = scale * sample.cost.rows,
                 .disk_bytes = scale * sample.cost.disk_bytes,
                 .reply_bytes = scale * sample.cost.reply_bytes,

@@ -101,7 +101,7 @@ std::optional<RangeSample> RangeSampler::fetch(BlockRange blocks, int64_t blocks
   conditions.calls_left = INT64_MAX;
   Slice& slice = sample.slice;
   slice = sizer_.next_slice(conditions);
-  const bool reads_each_block = conditions.level != Verification::checked || conditions.above_finality;
+  const bool reads_each_block = conditions.reads_each_block();
   if (is_sparse_ && !reads_each_block && conditions.limits.range &&
       slice.blocks >= *conditions.limits.range / 4)
     slice = {most_sampled_searches * *conditions.limits.range, *conditions.limits.range, slice.omits_lists};

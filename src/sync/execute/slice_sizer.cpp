@@ -82,8 +82,7 @@ Slice SliceSizer::slice_for(const Conditions& conditions, const Density& density
   const int64_t affordable = std::max<int64_t>(1, conditions.calls_left / (4 * int64_t{conditions.sharers}));
   int64_t blocks = timely_blocks;
   if (density.bytes_per_block > 0) blocks = std::min(blocks, to_blocks(bytes / density.bytes_per_block));
-  if (conditions.level != Verification::checked || conditions.above_finality)
-    blocks = std::min({blocks, most_headers, affordable});
+  if (conditions.reads_each_block()) blocks = std::min({blocks, most_headers, affordable});
   // Near the end the slices shrink, so that the workers finish together.
   blocks = std::clamp(conditions.blocks_left / conditions.workers,
                       std::min(blocks, std::max(blocks / 2, requests_in_flight)), blocks);
@@ -134,8 +133,7 @@ bool SliceSizer::observe(const Conditions& conditions, const Slice& slice, const
   const double ration_s =
       least_slice_calls * conditions.sharers / conditions.limits.calls_per_second.value_or(INFINITY);
   const Duration allowed = std::max({Duration(slice_time), 6 * conditions.latency, from_seconds(ration_s)});
-  const bool is_one_search =
-      conditions.level == Verification::checked && !conditions.above_finality && !conditions.limits.range;
+  const bool is_one_search = !conditions.reads_each_block() && !conditions.limits.range;
   const double growth = is_one_search ? growth_of_one_search : growth_of_many_calls;
   const int64_t fitting = to_blocks(size * std::min(growth, to_seconds(allowed) / to_seconds(elapsed)));
   // A slice that the end of its task has cut short says nothing of the size of the others.

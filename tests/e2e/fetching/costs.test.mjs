@@ -4,7 +4,7 @@ import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { assertComplaint, assertStatus } from "../../support/ethidx.mjs";
 import { Chain } from "../../support/mocks/chain.mjs";
-import { isRangeSearch, isSearch, limited, refusalSaying, widthOf } from "../../support/mocks/limited-node.mjs";
+import { isRangeSearch, isSearch, limited, rangeLimited, refusalSaying, widthOf } from "../../support/mocks/limited-node.mjs";
 import { TOKENS } from "../../support/mocks/logs.mjs";
 import { madeUpAddress } from "../../support/random.mjs";
 import { FROM_CONFIG, toml } from "../../support/rigs/follow-rig.mjs";
@@ -19,14 +19,11 @@ import {
 } from "../../support/rigs/pool-rig.mjs";
 import { tokenChain } from "../../support/rigs/rig.mjs";
 
-const narrow = (blocks) =>
-  limited(refusalSaying(`eth_getLogs is limited to a ${blocks} blocks range`), (call) => isSearch(call) && widthOf(call) > blocks);
-
 describe("workers on one endpoint", SIDE_BY_SIDE, () => {
   /** The most workers that were searching at once. Each has at most four searches in flight. */
   async function mostWorkers(t, ...flags) {
     const rig = await setUpPool(t, sparseChain(700, 700));
-    const manners = narrow(5);
+    const manners = rangeLimited(5);
     let [inFlight, most] = [0, 0];
     async function respond(call, honest) {
       if (isRangeSearch(call)) most = Math.max(most, ++inFlight);
@@ -183,9 +180,9 @@ describe("--dry-run", { concurrency: 3 }, () => {
     "every log": { chain: DENSE, last: 600, flags: [] },
     "a filter": { chain: DENSE, last: 600, flags: BY_ADDRESS },
     "a filter, up to the head": { chain: DENSE, last: 700, flags: BY_ADDRESS },
-    "two endpoints": { chain: DENSE, last: 600, flags: BY_ADDRESS, endpoints: 2, manners: () => narrow(5) },
+    "two endpoints": { chain: DENSE, last: 600, flags: BY_ADDRESS, endpoints: 2, manners: () => rangeLimited(5) },
     "logs without their time": { chain: dense({ logTimestamps: false }), last: 600, flags: BY_ADDRESS },
-    "a narrow endpoint": { chain: sparseChain(100_000, 1000), last: 100_000, flags: BY_ADDRESS, manners: () => narrow(100) },
+    "a narrow endpoint": { chain: sparseChain(100_000, 1000), last: 100_000, flags: BY_ADDRESS, manners: () => rangeLimited(100) },
   };
   for (const [name, { chain, last, flags, endpoints = 1, manners }] of Object.entries(RUNS)) {
     test(`is within 30% of the run: ${name}`, async (t) => {

@@ -50,6 +50,10 @@ export function limited(refusal, exceeds) {
   return { deliver, requests, refusals };
 }
 
+/** A node that refuses a search of more than that many blocks, and says so. */
+export const rangeLimited = (blocks) =>
+  limited(refusalSaying(`eth_getLogs is limited to a ${blocks} blocks range`), (call) => isSearch(call) && widthOf(call) > blocks);
+
 /** For `limited`: refuses everything for `ms`, once, from the first call that `begins` accepts. */
 export function closedFor(ms, begins = isRangeSearch) {
   let reopensAt;
