@@ -5,6 +5,7 @@
 #include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/chain/deep_fork.hpp"
 #include "ethidx/chain/voting_network.hpp"
 #include "ethidx/endpoints/reaction.hpp"
 
@@ -237,9 +238,11 @@ bool Tracker::outvotes_the_silent(const Fork& fork) const {
 void Tracker::check_for_reset(std::span<const HeadReport> all) {
   if (!head_ || all.empty() || Clock::now() < next_check_for_reset_) return;
   const BlockRef& highest = all.front().head;
-  if (highest.number >= head_->number || std::exchange(checked_for_reset_, highest.hash) == highest.hash)
-    return;
+  if (highest.number >= head_->number) return;
   next_check_for_reset_ = Clock::now() + between_checks_for_reset;
+  // A run beside this one may have met the reset first, and dropped every hash that would show it.
+  if (canonical_.highest_block().value_or(BlockRef{-1}).number < head_->number) throw HeadRemoved();
+  if (std::exchange(checked_for_reset_, highest.hash) == highest.hash) return;
   const bool all_answer = std::cmp_equal(
       std::ranges::count_if(
           assessed_, [](const auto& heard) { return Clock::now() - heard.second < silent_vote_lasts; }),

@@ -12,7 +12,8 @@ class Tracker {
  public:
   Tracker(const Following& following, const std::stop_token& stop);
 
-  /// Keeps the chain's tip up to date, and tells the listener, until it is stopped. Throws DeepFork.
+  /// Keeps the chain's tip up to date, and tells the listener, until it is stopped. Throws DeepFork or
+  /// HeadRemoved.
   void track(Guarded<HeadTimes>& shared_times);
 
  private:

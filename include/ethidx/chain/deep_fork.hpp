@@ -24,4 +24,13 @@ class DeepFork : public Error {
   BlockNumber from;
 };
 
+/// Another process has removed a follower's head from the stored chain, which is now shorter. The follower's
+/// tip, finality and verdicts on endpoints are of blocks that are gone, so it must start again.
+class HeadRemoved : public std::exception {
+ public:
+  [[nodiscard]] const char* what() const noexcept override {
+    return "another run has removed the newest blocks";
+  }
+};
+
 }  // namespace ethidx::chain

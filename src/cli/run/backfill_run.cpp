@@ -47,10 +47,10 @@ int run_backfill(const Invocation& invocation, ChainRun& chain_run, const chain:
     for (const sync::Job& job : jobs)
       results.push_back(session.run([&](pg::Connection& db) { return sync::result_of(db, job); }));
     if (print_summary(invocation, chain_run, session, results) != exit_done) throw;
-    throw pool::OutOfCalls(
-        fmt::format("{}; every block is stored, but the cross-check is not done, and its sample takes up to "
-                    "150 calls in one run",
-                    limit.what()));
+    throw pool::OutOfCalls(fmt::format(
+        "{}; every block is stored, but the closing checks are not done. A cross-check's sample takes up to "
+        "150 calls in one run",
+        limit.what()));
   }
   pg::Session session(chain_run.database(), chain_run.group().token());
   return print_summary(invocation, chain_run, session, results);

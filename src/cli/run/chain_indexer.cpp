@@ -53,6 +53,8 @@ int ChainIndexer::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
       if (const std::optional<int> status = run_once(chain, stop)) return *status;
+    } catch (const chain::HeadRemoved& removal) {
+      log::warning("{}; starting again from what is stored", removal.what());
     } catch (const chain::DeepFork& fork) {
       pg::Session session(database_, stop);
       if (plan()->is_dev) {

@@ -139,6 +139,20 @@ describe("under a follower", FOLLOWERS_AT_ONCE, () => {
     });
   }
 
+  test("it starts again when a run beside it was the first to meet a reset to a shorter chain", async (t) => {
+    const rig = await setUpFollower(t, { chain: fastChain({ logs: busyLogs }) });
+    rig.follow("--dev", "--address", TOKENS[0]);
+    await rig.caughtUp(FILTERED);
+    await rig.sampled();
+    rig.node.manners = OUT_OF_ORDER;
+    rig.chain.reorg(0, 30);
+    const other = await rig.addNode();
+    assertStatus(await rig.run(["--dev", "--from", 1, "--to", 30, "--address", TOKENS[0], "--rpc", other.url]), 0);
+    rig.node.manners = {};
+    await rig.eventually(async () => assert.equal(await rig.db.value("select target_block from chains"), 30));
+    await rig.keepsPace(2, FILTERED);
+  });
+
   test("one of three that is on a longer fork below finality does not stop it", async (t) => {
     const rig = await setUpFollower(t, { chain: fastChain({ logs: busyLogs }), manners: slowly });
     const other = fastChain({ logs: busyLogs });
