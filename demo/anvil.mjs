@@ -24,6 +24,8 @@ export class Anvil {
   #pending = [];
   #provider;
   head = 0;
+  /** Is added to the time of each later block. */
+  secondsSkipped = 0;
 
   /**
    * @param {string} url
@@ -87,7 +89,7 @@ export class Anvil {
   /** @returns {Promise<any[]>} The block's receipts. Throws unless every pending call succeeded in it. */
   async mine() {
     this.head += 1;
-    await this.rpc("evm_mine", GENESIS_TIME + this.head * BLOCK_SECONDS);
+    await this.rpc("evm_mine", GENESIS_TIME + this.head * BLOCK_SECONDS + this.secondsSkipped);
     const hashes = this.#pending.splice(0);
     const receipts = await Promise.all(hashes.map((hash) => this.rpc("eth_getTransactionReceipt", hash)));
     if (receipts.some((receipt) => receipt?.status !== "0x1")) {

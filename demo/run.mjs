@@ -60,7 +60,7 @@ async function indexNewChain() {
     const market = await playMarket(chain);
     await forgetEarlierDemo();
     console.log(`Indexing its ${chain.head} blocks, with no ABI.\n`);
-    await ethidx(["--from", "1", "--to", String(chain.head), "--rpc", chain.url, "--fourbyte", "off"]);
+    await ethidx(["--from", "1", "--to", String(chain.head), "--rpc", chain.url, "--fourbyte", "off", "--explorer", "off"]);
     return market;
   } finally {
     chain.stop();

@@ -55,12 +55,14 @@ CREATE TABLE range_consumers (
   epoch        bigint NOT NULL DEFAULT nextval('consumer_epochs'),
   applied      bigint NOT NULL DEFAULT -1,
   error        text,
+  is_blocked   boolean NOT NULL DEFAULT false,  -- the error is that the endpoints cannot answer it
   PRIMARY KEY (kind, name)
 );
 
 -- `lock_wait` says whose lock keeps the projection from changing its tables. The process that waits renews
 -- `lock_wait_at` every ten seconds, so an old time means that it has ended.
-ALTER TABLE projections ADD kind text NOT NULL DEFAULT 'projection', ADD lock_wait text, ADD lock_wait_at timestamptz;
+ALTER TABLE projections ADD kind text NOT NULL DEFAULT 'projection', ADD lock_wait text, ADD lock_wait_at timestamptz,
+                        ADD is_blocked boolean NOT NULL DEFAULT false;
 ALTER TABLE projections INHERIT range_consumers;
 
 -- The indexes that tables.sql gave the table. Any others are the user's. It is null until the next rebuild.
@@ -164,7 +166,7 @@ CREATE OR REPLACE VIEW projection_status AS
 SELECT p.name, p.chain_id, state, p.ready_at IS NOT NULL AS rebuilding, p.applied AS applied_block,
        reach_block, goal_block, greatest(goal_block - p.applied, 0) AS lag_blocks,
        CASE state WHEN 'failed' THEN p.error
-                  WHEN 'blocked' THEN obstacle
+                  WHEN 'blocked' THEN coalesce(p.error, obstacle)
                   WHEN 'waiting' THEN coalesce(awaited, format('the stream %s lacks %s', stream, named_gap)) END AS reason
 FROM projections p JOIN chains USING (chain_id) JOIN consumer_progress g ON (g.kind, g.name) = (p.kind, p.name),
 LATERAL (SELECT CASE chains.kind WHEN 'aptos' THEN 'versions' ELSE 'blocks' END AS unit,
@@ -189,7 +191,7 @@ LATERAL (SELECT CASE
            WHEN NOT wanted @> lower(gap) AND NOT isempty(wanted) AND lower(gap) < wanted_end
              THEN format('no run has asked for %s of the stream %s; index them', named_gap, stream) END AS obstacle) AS o,
 LATERAL (SELECT CASE WHEN awaited IS NOT NULL THEN 'waiting'
-                     WHEN p.error IS NOT NULL THEN 'failed'
+                     WHEN p.error IS NOT NULL THEN CASE WHEN p.is_blocked THEN 'blocked' ELSE 'failed' END
                      WHEN p.applied < reach_block OR rewind_from IS NOT NULL THEN 'applying'
                      WHEN edited IS NULL AND (goal_block IS NULL OR p.applied >= goal_block) THEN 'current'
                      WHEN obstacle IS NOT NULL THEN 'blocked'

@@ -40,7 +40,7 @@ struct Catalog::State {
   SignatureStore& store;
   std::shared_mutex mutex;
   std::unordered_map<Hash32, Topic, BytesHash> topics;
-  Candidates anonymous;
+  Topic anonymous;  ///< The events that have no topic.
   std::atomic<int64_t> abi_revision = -1;
 };
 
@@ -74,19 +74,30 @@ void Catalog::add_signature(const StoredSignature& stored) {
   }
 }
 
-void Catalog::set_abis(const std::vector<Abi>& abis, int64_t revision) {
+void Catalog::set_abis(const std::vector<Abi>& abis, int64_t revision,
+                       const std::vector<VerifiedAbi>& verified) {
   const std::unique_lock lock(state_->mutex);
-  for (auto& [hash, topic] : state_->topics) topic.from_abis.clear();
-  state_->anonymous.clear();
+  for (auto& [hash, topic] : state_->topics) {
+    topic.from_abis.clear();
+    topic.verified.clear();
+  }
+  state_->anonymous.from_abis.clear();
+  state_->anonymous.verified.clear();
+  const auto topic_for = [&](const Declaration& event) -> Topic& {
+    return event.anonymous ? state_->anonymous : state_->topics[topic_of(event)];
+  };
   for (const Abi& abi : abis) {
     const auto scope = std::make_shared<const Scope>(Scope{abi.addresses, abi.blocks});
     const auto add = [&](const Declaration& event, bool is_former) {
       if (event.anonymous && abi.addresses.empty()) return;
-      Candidates& list = event.anonymous ? state_->anonymous : state_->topics[topic_of(event)].from_abis;
-      list.emplace_back(event, "abi", abi.name, scope, is_former);
+      topic_for(event).from_abis.emplace_back(event, "abi", abi.name, scope, is_former);
     };
     for (const Declaration& event : abi.events) add(event, false);
     for (const Declaration& event : abi.former_events) add(event, true);
+  }
+  for (const VerifiedAbi& abi : verified) {
+    for (const Declaration& event : abi.events)
+      topic_for(event).verified[abi.address].emplace_back(event, "explorer", abi.name).span = abi.span;
   }
   state_->abi_revision = revision;
 }
@@ -107,8 +118,9 @@ bool Catalog::declares(const LogBody& log) const {
   const auto fits = [&](const Candidate& one) {
     return one.applies_to(log) && abi::decode(one.declaration, log, Fit::tolerant, params);
   };
-  return topic != nullptr &&
-         (std::ranges::any_of(topic->from_abis, fits) || std::ranges::any_of(topic->from_library, fits));
+  return topic != nullptr && (std::ranges::any_of(topic->from_abis, fits) ||
+                              std::ranges::any_of(topic->verified_for(log), fits) ||
+                              std::ranges::any_of(topic->from_library, fits));
 }
 
 void Catalog::store_declarations_of(std::span<const Log> logs) const {
@@ -121,15 +133,14 @@ void Catalog::store_declarations_of(std::span<const Log> logs) const {
   Params params;
   for (const auto& [kind, log] : kinds) {
     chosen.push_back(
-        choose(state_->topic_of(log->body), state_->anonymous, log->body, log->key.block_number, params)
-            .candidate);
+        choose(state_->topic_of(log->body), state_->anonymous, log->body, log->place(), params).candidate);
   }
   state_->give_ids(std::move(chosen));
 }
 
-void Catalog::decode(const LogBody& log, BlockNumber block, DecodedLog& out) const {
+void Catalog::decode(const LogBody& log, LogPlace place, DecodedLog& out) const {
   const std::shared_lock lock(state_->mutex);
-  const Choice choice = choose(state_->topic_of(log), state_->anonymous, log, block, out.params);
+  const Choice choice = choose(state_->topic_of(log), state_->anonymous, log, place, out.params);
   out.decoding = choice.decoding;
   if (choice.candidate == nullptr) {
     const Declaration* const signature = state_->signature_for(log);

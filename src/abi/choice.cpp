@@ -21,8 +21,7 @@ bool read_alike(const Declaration& one, const Declaration& other) {
 
 class Chooser {
  public:
-  Chooser(const LogBody& log, BlockNumber block, Params& params)
-      : log_(log), block_(block), params_(params) {}
+  Chooser(const LogBody& log, LogPlace place, Params& params) : log_(log), place_(place), params_(params) {}
 
   /// The fitting candidate of the highest rank. If another of that rank reads the log differently it is only
   /// a guess: the one that the values suit better, or else the first.
@@ -30,9 +29,9 @@ class Chooser {
     Choice best;
     int best_rank = -1;
     for (const Candidate& candidate : candidates) {
-      if (!candidate.applies_to(log_)) continue;
+      if (!candidate.applies_to(log_) || !candidate.span.contains(place_)) continue;
       const Declaration& event = candidate.declaration;
-      const int rank = rank_of(candidate, block_);
+      const int rank = rank_of(candidate, place_.block);
       if (rank < best_rank || (rank == best_rank && read_alike(event, best.candidate->declaration))) continue;
       if (!decode(event, log_, fit, best.candidate == nullptr ? params_ : other_)) continue;
       if (rank > best_rank) {
@@ -53,10 +52,16 @@ class Chooser {
     for (const Fit fit : {Fit::canonical, Fit::tolerant}) {
       if (const Choice own = best_fit(topic.from_abis, Decoding::abi, fit); own.candidate != nullptr)
         return own;
+      if (const Choice verified = verified_fit(topic, fit); verified.candidate != nullptr) return verified;
       if (const Choice known = best_fit(topic.from_library, Decoding::known, fit); known.candidate != nullptr)
         return weighed(topic, *known.candidate);
     }
     return imported_fit(topic);
+  }
+
+  Choice anonymous_fit(const Topic& anonymous, Fit fit) {
+    const Choice own = best_fit(anonymous.from_abis, Decoding::abi, fit);
+    return own.candidate != nullptr ? own : verified_fit(anonymous, fit);
   }
 
   Choice inferred_fit(const Topic& topic, const Declaration& signature) {
@@ -67,6 +72,17 @@ class Chooser {
   }
 
  private:
+  /// Where the library reads the log alike, its declaration is taken. So the rows that it has decoded need
+  /// not be written again when an explorer answers.
+  Choice verified_fit(const Topic& topic, Fit fit) {
+    const Choice verified = best_fit(topic.verified_for(log_), Decoding::verified, fit);
+    if (verified.decoding != Decoding::verified) return verified;
+    const auto known = std::ranges::find_if(topic.from_library, [&](const Candidate& one) {
+      return read_alike(one.declaration, verified.candidate->declaration);
+    });
+    return known == topic.from_library.end() ? verified : Choice{&*known, Decoding::known};
+  }
+
   /// Imported declarations that disagree, or that the values do not suit, are left to the ranking of layouts.
   Choice imported_fit(const Topic& topic) {
     const Choice choice = best_fit(topic.imported, Decoding::known, Fit::canonical);
@@ -108,7 +124,7 @@ class Chooser {
   }
 
   const LogBody& log_;
-  BlockNumber block_;
+  LogPlace place_;
   Params& params_;
   Params other_;
 };
@@ -118,18 +134,25 @@ class Chooser {
 const Declaration* Topic::signature_for(const LogBody& log) const {
   if (signature) return &*signature;
   const auto own = std::ranges::find_if(from_abis, [&](const Candidate& one) { return one.applies_to(log); });
-  return own == from_abis.end() ? nullptr : &own->declaration;
+  if (own != from_abis.end()) return &own->declaration;
+  return verified_for(log).empty() ? nullptr : &verified_for(log).front().declaration;
 }
 
-Choice choose(const Topic* topic, const Candidates& anonymous, const LogBody& log, BlockNumber block,
+const Candidates& Topic::verified_for(const LogBody& log) const {
+  static const Candidates none;
+  const auto found = verified.empty() ? verified.end() : verified.find(log.address);
+  return found == verified.end() ? none : found->second;
+}
+
+Choice choose(const Topic* topic, const Topic& anonymous, const LogBody& log, LogPlace place,
               Params& params) {
-  Chooser chooser(log, block, params);
+  Chooser chooser(log, place, params);
   const Declaration* const signature = topic == nullptr ? nullptr : topic->signature_for(log);
   Choice choice = signature == nullptr ? Choice{} : chooser.declared_fit(*topic);
-  if (choice.candidate == nullptr) choice = chooser.best_fit(anonymous, Decoding::abi, Fit::canonical);
+  if (choice.candidate == nullptr) choice = chooser.anonymous_fit(anonymous, Fit::canonical);
   if (choice.candidate == nullptr && signature != nullptr) choice = chooser.inferred_fit(*topic, *signature);
   // With no topic to vouch for it, a loose fit comes after every exact one.
-  if (choice.candidate == nullptr) choice = chooser.best_fit(anonymous, Decoding::abi, Fit::tolerant);
+  if (choice.candidate == nullptr) choice = chooser.anonymous_fit(anonymous, Fit::tolerant);
   return choice;
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <list>
 #include <map>
+#include <unordered_map>
 
 #include "ethidx/abi/catalog.hpp"
 #include "ethidx/abi/infer.hpp"
@@ -35,6 +36,7 @@ struct Candidate {
   std::string source;
   std::shared_ptr<const Scope> scope;  ///< Only an ABI's has one.
   bool is_former = false;
+  LogSpan span;  ///< Narrower for an implementation of a proxy.
   mutable std::atomic<int32_t> id = 0;
 };
 
@@ -44,8 +46,10 @@ using Candidates = std::list<Candidate>;
 struct Topic {
   /// Nothing if no source names the topic for the log's contract.
   [[nodiscard]] const Declaration* signature_for(const LogBody& log) const;
+  [[nodiscard]] const Candidates& verified_for(const LogBody& log) const;
 
   Candidates from_abis;
+  std::unordered_map<Address, Candidates, BytesHash> verified;  ///< From explorers, by contract.
   Candidates from_library;
   std::vector<Lookalike> lookalikes;
   Candidates imported;
@@ -59,7 +63,6 @@ struct Choice {
 };
 
 /// Also leaves the parameters in `params`. `topic` is null if nothing is known of the log's.
-Choice choose(const Topic* topic, const Candidates& anonymous, const LogBody& log, BlockNumber block,
-              Params& params);
+Choice choose(const Topic* topic, const Topic& anonymous, const LogBody& log, LogPlace place, Params& params);
 
 }  // namespace ethidx::abi

@@ -238,10 +238,15 @@ bool Tracker::outvotes_the_silent(const Fork& fork) const {
 void Tracker::check_for_reset(std::span<const HeadReport> all) {
   if (!head_ || all.empty() || Clock::now() < next_check_for_reset_) return;
   const BlockRef& highest = all.front().head;
-  if (highest.number >= head_->number) return;
+  const bool was_shorter = std::exchange(is_shorter_, highest.number < head_->number);
+  if (!is_shorter_) return;
   next_check_for_reset_ = Clock::now() + between_checks_for_reset;
   // A run beside this one may have met the reset first, and dropped every hash that would show it.
   if (canonical_.highest_block().value_or(BlockRef{-1}).number < head_->number) throw HeadRemoved();
+  // A local node does not lag. It has been rolled back, or restarted with the same first block.
+  const bool is_reset = was_shorter && following_.options.is_local && all.size() == assessed_.size();
+  if (is_reset && !failure_of_endpoints([&] { canonical_.require_final_blocks(highest.number); }))
+    throw DeepFork(following_.chain(), highest.number + 1);
   if (std::exchange(checked_for_reset_, highest.hash) == highest.hash) return;
   const bool all_answer = std::cmp_equal(
       std::ranges::count_if(

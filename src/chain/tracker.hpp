@@ -52,6 +52,7 @@ class Tracker {
   Duration block_time_;
   std::map<RpcId, Verdict> verdicts_;
   std::map<RpcId, Instant> assessed_;  ///< The time of each endpoint's last report that was looked into.
+  bool is_shorter_ = false;            ///< At the last check, no endpoint had the head.
   Hash32 checked_for_reset_{};
   Instant next_check_for_reset_;
   HeadWatch watch_;

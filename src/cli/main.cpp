@@ -20,6 +20,7 @@ CommandFunction* function_of(config::CommandId command) {
   using enum config::CommandId;
   switch (command) {
     case run: return index_command;
+    case init: return init_command;
     case serve: return serve_command;
     case worker: return worker_command;
     case status: return status_command;

@@ -36,6 +36,12 @@ bool Settings::is_on(OptionName name) const {
   return value && value->text != "off";
 }
 
+bool Settings::is_switched_on(DefaultedOption name) const {
+  const Value value = get(name);
+  if (value.text != "on" && value.text != "off") throw value.wrong("give on or off");
+  return value.text == "on";
+}
+
 Layer Settings::layer_with(OptionNames names) const {
   for (const Layer& layer : layers_) {
     if (std::ranges::any_of(names, [&](OptionName name) { return layer.contains(name); })) return layer;

@@ -4,6 +4,7 @@
 
 #include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/log.hpp"
+#include "ethidx/model/chain_state.hpp"
 #include "ethidx/pg/table_watch.hpp"
 
 namespace ethidx::consumer {
@@ -59,6 +60,8 @@ class Loop {
       return advance();
     } catch (const pg::DatabaseError& error) {
       record_failure(fmt::format("PostgreSQL refused a step: {}", error.what()));
+    } catch (const Unanswered& error) {
+      record_failure(error.what(), true);
     } catch (const Error& error) {
       record_failure(error.what());
     }
@@ -81,15 +84,15 @@ class Loop {
     return true;
   }
 
-  void record_failure(const std::string& reason) {
+  void record_failure(const std::string& reason, bool is_blocked = false) {
     const bool is_current = session_.transaction([&](pg::Connection& db) {
       if (!lock_cursor(db, cursor_)) return false;
-      db.query("UPDATE range_consumers SET error = $3 WHERE kind = $1 AND name = $2", key_.kind, key_.name,
-               reason);
+      db.query("UPDATE range_consumers SET error = $3, is_blocked = $4 WHERE kind = $1 AND name = $2",
+               key_.kind, key_.name, reason, is_blocked);
       return true;
     });
     if (!is_current) return;
-    if (std::exchange(logged_failure_, reason) != reason)
+    if (!is_blocked && std::exchange(logged_failure_, reason) != reason)
       log::error("the {} {} has stopped: {}", key_.kind, key_.name, reason);
     retry_at_ = Clock::now() + backoff(first_retry, failures_++, longest_retry);
   }

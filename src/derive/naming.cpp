@@ -20,23 +20,6 @@ bool is_digit(char letter) {
   return letter >= '0' && letter <= '9';
 }
 
-/// `UniswapV3Pool` is `uniswap_v3_pool`, and `NFTMinted` is `nft_minted`.
-std::string snake_case(std::string_view name, std::string_view if_empty) {
-  std::string words;
-  for (size_t i = 0; i < name.size(); ++i) {
-    const char letter = name[i];
-    if (!is_upper(letter) && !is_lower(letter) && !is_digit(letter)) continue;
-    const char before = i == 0 ? ' ' : name[i - 1];
-    const bool follows_word = is_lower(before) || is_digit(before);
-    const bool starts_word = is_upper(before)
-                                 ? is_upper(letter) && i + 1 < name.size() && is_lower(name[i + 1])
-                                 : is_upper(letter) || !follows_word;
-    if (starts_word && !words.empty()) words += '_';
-    words += is_upper(letter) ? static_cast<char>(letter - 'A' + 'a') : letter;
-  }
-  return words.empty() ? std::string(if_empty) : words;
-}
-
 std::vector<std::string> parameter_names(const abi::Declaration& event, std::set<std::string> taken,
                                          size_t most_bytes) {
   std::vector<std::string> names(event.parameters.size());
@@ -53,6 +36,22 @@ std::vector<std::string> parameter_names(const abi::Declaration& event, std::set
 }
 
 }  // namespace
+
+std::string snake_case(std::string_view name, std::string_view if_empty) {
+  std::string words;
+  for (size_t i = 0; i < name.size(); ++i) {
+    const char letter = name[i];
+    if (!is_upper(letter) && !is_lower(letter) && !is_digit(letter)) continue;
+    const char before = i == 0 ? ' ' : name[i - 1];
+    const bool follows_word = is_lower(before) || is_digit(before);
+    const bool starts_word = is_upper(before)
+                                 ? is_upper(letter) && i + 1 < name.size() && is_lower(name[i + 1])
+                                 : is_upper(letter) || !follows_word;
+    if (starts_word && !words.empty()) words += '_';
+    words += is_upper(letter) ? static_cast<char>(letter - 'A' + 'a') : letter;
+  }
+  return words.empty() ? std::string(if_empty) : words;
+}
 
 std::string views_schema(std::string_view schema) {
   return schema == "public" ? "decoded" : fmt::format("{}_decoded", schema);

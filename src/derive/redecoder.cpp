@@ -2,6 +2,7 @@
 
 #include "ethidx/pg/copy_buffer.hpp"
 #include "ethidx/store/catalog/abis.hpp"
+#include "ethidx/store/catalog/verified_abis.hpp"
 #include "ethidx/store/coordination/locks.hpp"
 #include "ethidx/store/coverage/changes.hpp"
 #include "ethidx/store/write/decoded_columns.hpp"
@@ -22,11 +23,11 @@ constexpr int64_t windows_per_partition = 50;
 
 constexpr std::string_view selected_rows =
     "FROM events WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3 "
-    "AND ($4::text[] IS NULL OR event_signature = ANY ($4))";
+    "AND ($4::text[] IS NULL OR event_signature = ANY ($4) OR contract_address = ANY ($4))";
 
 constexpr std::string_view read_columns =
     "block_number, transaction_index, log_index, decoding, event_name, coalesce(declaration_id, 0), "
-    "declaration_id IN (SELECT id FROM declarations WHERE origin = 'abi')";
+    "declaration_id IN (SELECT id FROM declarations WHERE origin IN ('abi', 'explorer'))";
 enum Column {
   block,
   transaction_index,
@@ -40,7 +41,7 @@ enum Column {
   first_topic
 };
 
-/// The topics that the entries want within `window`, or nothing if they want all.
+/// The topics and contracts that the entries want within `window`, or nothing if they want all.
 std::optional<std::vector<std::string>> topics_within(const std::vector<BacklogEntry>& entries,
                                                       BlockRange window) {
   std::vector<std::string> topics;
@@ -93,7 +94,14 @@ std::vector<abi::Abi> stored_abis(Connection& db, ChainId chain_id) {
 
 void refresh_abis(Connection& db, ChainId chain_id, abi::Catalog& catalog) {
   const int64_t revision = store::abi_revision(db);
-  if (revision != catalog.abi_revision()) catalog.set_abis(stored_abis(db, chain_id), revision);
+  if (revision == catalog.abi_revision()) return;
+  std::vector<abi::VerifiedAbi> verified;
+  for (const store::StoredVerifiedAbi& stored : store::load_verified_abis(db, chain_id)) {
+    abi::VerifiedAbi& abi =
+        verified.emplace_back(abi::VerifiedAbi{stored.name, {}, stored.address, stored.span});
+    for (const std::string& text : stored.declarations) abi.events.push_back(abi::parse_declaration(text));
+  }
+  catalog.set_abis(stored_abis(db, chain_id), revision, verified);
 }
 
 Redecoder::Redecoder(pg::Session& session, Chain chain, abi::Catalog& catalog, SignatureStore& signatures,
@@ -156,7 +164,7 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
   DecodedLog decoded;
   for (const Row& row : rows) {
     const LogBody log = store::body_in(row, contract);
-    catalog_.decode(log, row.integer(block), decoded);
+    catalog_.decode(log, {row.integer(block), row.integer(log_index)}, decoded);
     if (!replaces(decoded, row, log, catalog_)) continue;
     updates.begin_row(3 + store::decoded_column_count);
     for (const Column key : {block, transaction_index, log_index}) updates.bigint(row.integer(key));

@@ -97,6 +97,7 @@ ViewKeeper::ViewKeeper(pg::Session& session, std::stop_token stop)
 
 void ViewKeeper::add_library(const std::string& protocol, const abi::Declaration& declaration) {
   library_.emplace(abi::topic_of(declaration), LibraryEvent{protocol, &declaration});
+  library_names_.insert(plain_view_name(protocol, declaration.name));
 }
 
 void ViewKeeper::refresh() {
@@ -137,7 +138,7 @@ ViewKeeper::Outcome ViewKeeper::apply_changes(const std::string& stamp) {
     changes = session_.transaction([this](Connection& db) {
       take_turn(db);
       store_library_twins(db);
-      std::vector<PlannedView> views = plan_views(db);
+      std::vector<PlannedView> views = plan_views(db, library_names_);
       std::erase_if(
           views, [comments = comments_in(db, schema_)](auto& view) { return is_up_to_date(view, comments); });
       if (!views.empty()) require_schema(db, schema_);

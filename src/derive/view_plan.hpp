@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "ethidx/pg/connection.hpp"
 
 namespace ethidx::derive {
@@ -12,6 +14,7 @@ struct PlannedView {
 };
 
 /// Every view that should exist or should go. It names the new ones, so one process may plan at a time.
-std::vector<PlannedView> plan_views(pg::Connection& db);
+/// `library_names` are kept for the library's views, which are made only once they have rows.
+std::vector<PlannedView> plan_views(pg::Connection& db, const std::set<std::string>& library_names);
 
 }  // namespace ethidx::derive

@@ -48,6 +48,18 @@ std::map<std::string, std::string> abi_conditions(pg::Connection& db) {
   return conditions;
 }
 
+std::map<int64_t, std::string> verified_conditions(pg::Connection& db) {
+  std::map<int64_t, std::string> conditions;
+  for (const pg::Row& row : db.query(R"(
+      SELECT id, string_agg(format('chain_id = %s AND contract_address IN (%s)', chain_id, addresses), ' OR '
+                            ORDER BY chain_id)
+      FROM (SELECT id, chain_id, string_agg(DISTINCT quote_literal(address), ', ' ORDER BY quote_literal(address))
+            FROM verified_declarations GROUP BY 1, 2) AS by_chain (id, chain_id, addresses)
+      GROUP BY 1)"))
+    conditions[row.integer(0)] = row.text(1);
+  return conditions;
+}
+
 // The declarations are looked up by each query, so that a new one's rows show with no change to the view.
 // Without the coalesce, the planner would multiply that test's selectivity by the signature's, and expect too
 // few rows.

@@ -145,20 +145,6 @@ std::optional<std::vector<BlockRef>> ChainView::blocks(BlockRange heights) {
               failure);
 }
 
-std::optional<std::set<Address>> ChainView::contracts_among(const std::set<Address>& addresses,
-                                                            BlockNumber block) {
-  for (const auto& contact : endpoints_.pool().contacts(block, std::nullopt, view_patience, group_.token())) {
-    try {
-      return source_->contracts_among(*contact, addresses, block);
-    } catch (const Refused&) {
-      // Only an archive node can tell.
-    } catch (const Cancelled&) {
-      group_.check();
-    }
-  }
-  return std::nullopt;
-}
-
 BlockNumber ChainView::first_block_since(int64_t unix_seconds, BlockNumber head) {
   BlockNumber early = -1;  // The highest height known to be before the time, or not to be held.
   BlockNumber late = head + 1;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "ethidx/base/hex.hpp"
 #include "ethidx/evm/rows.hpp"
 #include "examine.hpp"
 #include "fetch/headers.hpp"
@@ -10,6 +9,7 @@
 #include "parse/replies.hpp"
 #include "rpc/calls.hpp"
 #include "rpc/new_heads.hpp"
+#include "state/state.hpp"
 
 namespace ethidx::evm {
 namespace {
@@ -69,20 +69,17 @@ class Source final : public ChainSource {
     return block;
   }
 
-  std::set<Address> contracts_among(EndpointAccess& endpoint, const std::set<Address>& addresses,
-                                    BlockNumber block) override {
-    const std::vector asked(addresses.begin(), addresses.end());
-    std::vector<Call> calls;
-    calls.reserve(asked.size());
-    for (const Address& address : asked)
-      calls.push_back({{"eth_getCode"}, fmt::format(R"(["{}","{:#x}"])", to_hex(address), block)});
-    std::set<Address> contracts;
-    const auto on_result = [&](size_t index, Json code) {
-      if (!code.is_string()) throw Refused(RefusalKind::pruned, "it has no state for that block");
-      if (code.get_string().value().size() > 2) contracts.insert(asked[index]);
-    };
-    node(endpoint).send(calls, 1, {on_result});
-    return contracts;
+  std::vector<BlockRef> blocks_among(EndpointAccess& endpoint, const RangeSet& heights) override {
+    return refs_of(find_headers(node(endpoint), heights), all_blocks);
+  }
+
+  std::vector<StateReply> read_state(EndpointAccess& endpoint, std::span<const StateQuery> queries) override {
+    return evm::read_state(node(endpoint), queries);
+  }
+
+  std::optional<Creation> creation(EndpointAccess& endpoint, const Hash32& transaction,
+                                   const Address& contract) override {
+    return read_creation(node(endpoint), transaction, contract);
   }
 
   void watch_heads(const EndpointConfig& endpoint, Duration most_silence,

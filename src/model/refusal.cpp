@@ -23,6 +23,9 @@ std::string_view to_string(RefusalKind kind) {
     case RefusalKind::unprovable:
     case RefusalKind::unverifiable: return "cannot be verified";
     case RefusalKind::wrong: return "wrong reply";
+    case RefusalKind::reverted: return "reverted";
+    case RefusalKind::out_of_gas: return "out of gas";
+    case RefusalKind::block_by_hash: return "takes no block hash";
   }
   return "";
 }

@@ -26,13 +26,28 @@ std::string field_of(const PGresult* result, int code) {
   return field == nullptr ? "" : field;
 }
 
-DatabaseError error_of(const PGresult* result) {
+std::optional<DatabaseError::Place> place_of(const PGresult* result, std::string_view sent) {
+  const auto internal = parse_integer(field_of(result, PG_DIAG_INTERNAL_POSITION));
+  const auto position = internal ? internal : parse_integer(field_of(result, PG_DIAG_STATEMENT_POSITION));
+  if (!position || (!internal && sent.empty())) return std::nullopt;
+  DatabaseError::Place place{internal ? field_of(result, PG_DIAG_INTERNAL_QUERY) : std::string(sent), 0,
+                             internal.has_value()};
+  // PostgreSQL counts characters, from 1.
+  for (int64_t passed = 1; passed < *position && place.offset < place.sql.size(); ++passed)
+    place.offset +=
+        static_cast<size_t>(PQmblenBounded(&place.sql[place.offset], pg_char_to_encoding("UTF8")));
+  return place;
+}
+
+DatabaseError error_of(const PGresult* result, std::string_view sent = {}) {
   const std::string state = field_of(result, PG_DIAG_SQLSTATE);
   std::string message =
       state.empty() ? PQresultErrorMessage(result) : field_of(result, PG_DIAG_MESSAGE_PRIMARY);
   if (const std::string detail = field_of(result, PG_DIAG_MESSAGE_DETAIL); !detail.empty())
     message += ": " + detail;
-  return {state, printable(message, 400)};
+  DatabaseError error(state, printable(message, 400));
+  error.place = place_of(result, sent);
+  return error;
 }
 
 void log_notice(void* /*context*/, const char* message) {
@@ -177,7 +192,7 @@ Result Connection::execute(const std::string& sql, const std::vector<Argument>& 
 void Connection::script(const std::string& sql) {
   send_deferred();
   require(PQsendQuery(connection_.get(), sql.c_str()) == 1);
-  await_result();
+  await_result(sql);
 }
 
 void Connection::stream(const std::string& sql, const std::function<void(const Row&)>& take) {
@@ -209,7 +224,7 @@ void Connection::copy(const std::string& target, std::span<const std::string_vie
   await_result();
 }
 
-Result Connection::await_result() {
+Result Connection::await_result(std::string_view sent) {
   Result last(nullptr);
   while (true) {
     await_input();
@@ -218,7 +233,7 @@ Result Connection::await_result() {
     last = Result(result);
     // The server outlives an ERROR, and the connection serves again once the end of the reply is read.
     if (field_of(result, PG_DIAG_SEVERITY_NONLOCALIZED) == "ERROR") await_result();
-    if (PQresultStatus(result) == PGRES_FATAL_ERROR) throw error_of(result);
+    if (PQresultStatus(result) == PGRES_FATAL_ERROR) throw error_of(result, sent);
     if (PQresultStatus(result) == PGRES_COPY_IN) return last;
   }
 }

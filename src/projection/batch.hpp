@@ -10,9 +10,10 @@ namespace ethidx::projection {
 struct Call {
   BlockNumber block = 0;
   size_t handler = 0;
-  pg::Row event;
-  size_t begin = 0;  ///< Of its row in the batch's `input`.
+  std::optional<pg::Row> event;  ///< Nothing for a file with a schedule.
+  size_t begin = 0;              ///< Of its row in the batch's `input`.
   size_t end = 0;
+  BlockNumber after_block = 0;  ///< For a file with a schedule: the last block of its period.
 };
 
 /// Stored events that have a handler's topic and no handler's layout.
@@ -30,6 +31,7 @@ struct Batch {
   pg::CopyBuffer input;      ///< For each call: its place, its handler, and the event's values as text.
   SkippedLogs other_events;  ///< Those with another layout.
   SkippedLogs malformed;
+  bool closes_periods = false;  ///< It has the runs for the periods of time that end with its last block.
 };
 
 }  // namespace ethidx::projection

@@ -2,12 +2,22 @@
 
 #include "handlers.hpp"
 #include "progress.hpp"
+#include "readers/batch_reader.hpp"
 #include "undo.hpp"
 
 namespace ethidx::projection {
 
 bool BatchWriter::write(consumer::Cursor& cursor, const Batch& batch, int64_t& events) {
-  return write_part(cursor, batch, batch.calls, batch.blocks.to, events);
+  std::span<const Call> rest = batch.calls;
+  // A batch with calls to contracts is longer than suits one transaction.
+  while (reader_.asks_the_chain() && std::ssize(rest) > most_events_one_by_one) {
+    const BlockNumber last = rest[most_events_one_by_one - 1].block;
+    if (last == rest.back().block) break;
+    const std::span part(rest.begin(), std::ranges::upper_bound(rest, last, {}, &Call::block));
+    if (!write_part(cursor, batch, part, last, events)) return false;
+    rest = rest.subspan(part.size());
+  }
+  return write_part(cursor, batch, rest, batch.blocks.to, events);
 }
 
 bool BatchWriter::write_part(consumer::Cursor& cursor, const Batch& batch, std::span<const Call> calls,
@@ -27,8 +37,10 @@ bool BatchWriter::write_part(consumer::Cursor& cursor, const Batch& batch, std::
   if (!error) {
     cursor.applied = last;
     // Several handlers may take one event.
-    for (size_t i = 0; i < calls.size(); ++i)
-      events += i == 0 || calls[i].event.view(0).data() != calls[i - 1].event.view(0).data() ? 1 : 0;
+    for (const char* counted = nullptr; const Call& call : calls) {
+      if (call.event && std::exchange(counted, call.event->view(0).data()) != call.event->view(0).data())
+        ++events;
+    }
     return true;
   }
   const BlockNumber first = calls.front().block;
@@ -53,7 +65,7 @@ std::optional<std::string> BatchWriter::make_calls(pg::Connection& db, const con
   }
   const BlockNumber forgotten = forget_undo(db, name, cursor.finalized);
   record_progress(db, name, last, std::max(forgotten, may_be_undone ? -1 : step.to),
-                  {cursor.applied + 1, last});
+                  {cursor.applied + 1, last}, batch.closes_periods && last == batch.blocks.to);
   return std::nullopt;
 }
 
@@ -76,8 +88,11 @@ Error BatchWriter::find_rejected(const consumer::Cursor& cursor, const Batch& ba
       accepted = half.size();
     }
   }
-  return Error("{} rejects {}: {}", reader_.handlers()[calls.back().handler].file,
-               reader_.describe(calls.back().event), error);
+  const Call& rejected = calls.back();
+  return Error("{} rejects {}: {}", reader_.handlers()[rejected.handler].file,
+               rejected.event ? reader_.describe(*rejected.event)
+                              : fmt::format("the period that ends with block {}", rejected.after_block),
+               error);
 }
 
 Tables BatchWriter::tables(pg::Connection& db) const {

@@ -4,11 +4,13 @@
 
 #include "ethidx/base/files.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/derive/naming.hpp"
 
 namespace ethidx::projection {
 namespace {
 
 constexpr size_t most_files = 200;
+constexpr size_t most_calls = 50;
 constexpr size_t most_file_bytes = 1 << 20;
 constexpr size_t move_address_digits = 64;
 constexpr std::string_view batch_ending = ".batch.sql";
@@ -27,14 +29,20 @@ std::string with_plain_line_ends(std::string_view text) {
   return std::string(trim(plain));
 }
 
-/// What follows the first `-- key:`.
-std::optional<std::string> directive(std::string_view sql, std::string_view key) {
+/// What follows each `-- key:`.
+std::vector<std::string> directives(std::string_view sql, std::string_view key) {
+  std::vector<std::string> found;
   for (std::string_view line : lines_of(sql)) {
     if (!line.starts_with("--")) continue;
     line = trim(line.substr(2));
-    if (line.starts_with(fmt::format("{}:", key))) return std::string(trim(line.substr(key.size() + 1)));
+    if (line.starts_with(fmt::format("{}:", key))) found.emplace_back(trim(line.substr(key.size() + 1)));
   }
-  return std::nullopt;
+  return found;
+}
+
+std::optional<std::string> directive(std::string_view sql, std::string_view key) {
+  const std::vector<std::string> found = directives(sql, key);
+  return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
 std::string event_of(const std::string& file, const std::string& sql) {
@@ -88,18 +96,54 @@ MoveSelector read_selector(std::string_view text, bool by_handle) {
       printable(text, 100));
 }
 
+void read_event(Handler& handler) {
+  handler.event = abi::parse_declaration(event_of(handler.file, handler.sql));
+  handler.condition = directive(handler.sql, condition_key);
+  if (handler.event.anonymous) throw UsageError("an anonymous event has no topic by which to find its logs");
+  handler.inputs = identifying_inputs();
+  for (size_t i = 0; const std::string& name : derive::parameter_columns(handler.event))
+    handler.inputs.push_back(input_for(name, derive::kind_of(handler.event.parameters[i++])));
+}
+
+void read_schedule(Handler& handler) {
+  const std::vector<std::string> periods = directives(handler.sql, "every");
+  if (periods.size() > 1 || directive(handler.sql, "event"))
+    throw UsageError("a file runs for one event, or by one `-- every:`; give each a file of its own");
+  handler.schedule = parse_schedule(periods.front());
+  handler.inputs = {{"block_number", "bigint", ValueKind::number},
+                    {"block_timestamp", "timestamptz"},
+                    input_for("block_hash", ValueKind::word),
+                    {"period_start", "timestamptz"}};
+}
+
 Handler read_handler(const std::string& file, const std::string& sql, bool on_aptos) {
   Handler handler{file, sql, file.ends_with(batch_ending)};
-  const std::optional<std::string> handle = directive(sql, "handle");
+  const bool has_schedule = directive(sql, "every").has_value();
+  const std::vector<std::string> calls = directives(sql, "call");
   if (on_aptos) {
+    if (has_schedule || !calls.empty()) throw UsageError("`-- every:` and `-- call:` are for EVM chains");
+    const std::optional<std::string> handle = directive(sql, "handle");
     handler.move = read_selector(handle.value_or(event_of(file, sql)), handle.has_value());
-  } else {
-    handler.event = abi::parse_declaration(event_of(file, sql));
-    handler.condition = directive(sql, condition_key);
-    if (handler.event.anonymous)
-      throw UsageError("an anonymous event has no topic by which to find its logs");
+    return handler;
+  }
+  has_schedule ? read_schedule(handler) : read_event(handler);
+  if (calls.size() > most_calls) throw UsageError("it has more than {} calls", most_calls);
+  for (const std::string& text : calls) {
+    try {
+      handler.inputs.push_back(
+          handler.calls.emplace_back(parse_contract_call(text, handler.inputs)).result());
+    } catch (const Error& error) {
+      throw UsageError("`-- call: {}`: {}", printable(text, 60), error.what());
+    }
   }
   return handler;
+}
+
+/// Its name in a projection, or nothing if it is no part of one.
+std::optional<std::string> sql_file_name(const std::filesystem::path& path) {
+  const std::string name = printable(path.filename().string(), 255);
+  if (!to_lower(name).ends_with(".sql") || name.starts_with('.')) return std::nullopt;
+  return name.substr(0, name.size() - 4) + ".sql";
 }
 
 }  // namespace
@@ -120,12 +164,12 @@ Files read_folder(const std::filesystem::path& folder) {
   Files files;
   std::error_code failure;
   for (const auto& entry : std::filesystem::directory_iterator(folder, failure)) {
-    const std::string name = printable(entry.path().filename().string(), 255);
-    if (!to_lower(name).ends_with(".sql") || name.starts_with('.')) continue;
+    const std::optional<std::string> name = sql_file_name(entry.path());
+    if (!name) continue;
     if (files.size() == most_files)
       throw UsageError("{} has more than {} SQL files", folder.string(), most_files);
     const std::string sql = read_text_file(entry.path(), most_file_bytes);
-    files[name.substr(0, name.size() - 4) + ".sql"] = with_plain_line_ends(sql);
+    files[*name] = with_plain_line_ends(sql);
   }
   if (failure) throw UsageError("cannot read the folder {}: {}", folder.string(), failure.message());
   if (!files.contains(std::string(tables_file)))
@@ -135,11 +179,33 @@ Files read_folder(const std::filesystem::path& folder) {
   return files;
 }
 
+std::optional<FileStart> start_of_file(const std::filesystem::path& folder, const std::string& file) {
+  std::error_code of_missing_folder;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, of_missing_folder)) {
+    if (sql_file_name(entry.path()) != file) continue;
+    const std::string sql = read_text_file(entry.path(), most_file_bytes);
+    const std::vector<std::string_view> lines = lines_of(sql);
+    const auto first = std::ranges::find_if_not(lines, &std::string_view::empty);
+    if (first != lines.end())
+      return FileStart{static_cast<size_t>(first - lines.begin()), std::string(*first)};
+  }
+  return std::nullopt;
+}
+
+const std::vector<Input>& identifying_inputs() {
+  static const std::vector<Input> inputs{
+      {"block_number", "bigint", ValueKind::number}, {"transaction_index", "bigint", ValueKind::number},
+      {"log_index", "bigint", ValueKind::number},    {"block_timestamp", "timestamptz"},
+      input_for("block_hash", ValueKind::word),      input_for("transaction_hash", ValueKind::word),
+      input_for("contract_address", ValueKind::word)};
+  return inputs;
+}
+
 void spell_out_events(Files& files,
                       const std::function<abi::Declaration(const std::string&, const std::string&)>& find) {
   for (auto& [file, sql] : files) {
     const std::string event = event_of(file, sql);
-    if (is_handler(file) && event.find('(') == std::string::npos)
+    if (is_handler(file) && !directive(sql, "every") && event.find('(') == std::string::npos)
       sql = fmt::format("-- event: {}\n{}", abi::to_string(find(file, event)), sql);
   }
 }

@@ -116,7 +116,9 @@ void check_handlers(Connection& db, const EventReader& reader, const Tables& tab
     create_input(db, reader);
     for (size_t i = 0; i < reader.handlers().size(); ++i) {
       const std::string& file = reader.handlers()[i].file;
-      blaming(file, [&] {
+      std::vector<std::string> columns;
+      std::ranges::transform(columns_of(reader, i), std::back_inserter(columns), &Column::name);
+      blaming(file, reader.handlers()[i].sql, columns, [&] {
         create_handler(db, reader, i);
         tables.require_no_other_writes(file);
         plan_handler(db, reader, i);
@@ -130,10 +132,23 @@ std::optional<std::string> try_calls(Connection& db, const EventReader& reader, 
                                      const Batch& batch, std::span<const Call> calls) {
   if (calls.empty()) return std::nullopt;
   db.script("SAVEPOINT calls; SET LOCAL work_mem = '64MB'; SET CONSTRAINTS ALL IMMEDIATE");
-  db.copy("ethidx_input",
-          std::array{batch.input.view().substr(calls.front().begin, calls.back().end - calls.front().begin)});
+  // Files for batches run after the others. But a file with a schedule must see all events up to its block,
+  // and none after it.
+  const bool is_split =
+      reader.has_schedules() && std::ranges::any_of(reader.handlers(), &Handler::takes_batches);
   try {
-    tables.as_projection([&] { db.script(statements_for(reader, calls)); });
+    for (auto first = calls.begin(); first != calls.end();) {
+      const auto starts_another = [&](const Call& one) {
+        return one.event.has_value() != first->event.has_value();
+      };
+      const std::span<const Call> part(
+          first, is_split ? std::find_if(first, calls.end(), starts_another) : calls.end());
+      if (first != calls.begin()) db.script("DELETE FROM ethidx_input");
+      db.copy("ethidx_input", std::array{batch.input.view().substr(part.front().begin,
+                                                                   part.back().end - part.front().begin)});
+      tables.as_projection([&] { db.script(statements_for(reader, part)); });
+      first += std::ssize(part);
+    }
     return std::nullopt;
   } catch (const DatabaseError& error) {
     if (error.passing()) throw;

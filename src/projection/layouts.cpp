@@ -53,6 +53,7 @@ std::optional<std::string> layout_condition(const Layout& layout, std::vector<Ab
 
 void add_layout_conditions(pg::Connection& db, Definition& definition) {
   for (const Handler& handler : read_handlers(definition.files, false)) {
+    if (handler.schedule) continue;
     const Layout layout = layout_of(handler.event);
     const std::vector<AbiEvent> all = abi_events(db, definition, abi::topic_of(handler.event));
     // An ABI for the whole chain, or two for the same blocks, may mean other contracts than the file does.

@@ -1,8 +1,8 @@
 #include "progress.hpp"
 
-#include "ethidx/projection/erc20.hpp"
-#include "shared_tokens.hpp"
+#include "ethidx/projection/tokens.hpp"
 #include "tables.hpp"
+#include "tokens/shared_tokens.hpp"
 #include "undo.hpp"
 
 namespace ethidx::projection {
@@ -34,8 +34,10 @@ void show_cursor(pg::Connection& db, const std::string& name, ChainId chain_id, 
 
 void restart_in_staging(pg::Connection& db, const std::string& name) {
   forget_undo(db, name, max_block);
-  db.query("UPDATE projections SET ready_at = coalesce(ready_at, applied), undo_floor = -1 WHERE name = $1",
-           name);
+  db.query(
+      "UPDATE projections SET ready_at = coalesce(ready_at, applied), undo_floor = -1, periods_closed = "
+      "false WHERE name = $1",
+      name);
   consumer::restart_cursor(db, key_of(name));
 }
 
@@ -48,16 +50,17 @@ void publish(pg::Connection& db, const std::string& schema, const Definition& de
   db.query("DELETE FROM cursors WHERE projection = $1", definition.name);
   const BlockNumber first = now.front().integer(0);
   show_cursor(db, definition.name, definition.chain_id, {first, std::max(first, now.front().integer(1))});
-  if (definition.source == erc20_source) show_each_token_once(db, definition.chain_id);
+  if (const TokenStandard* const standard = token_standard(definition.source))
+    show_each_token_once(db, *standard, definition.chain_id);
 }
 
 void record_progress(pg::Connection& db, const std::string& name, BlockNumber applied, BlockNumber undo_floor,
-                     BlockRange changed) {
+                     BlockRange changed, bool closes_periods) {
   consumer::move_cursor(db, key_of(name), applied);
-  const pg::Result now =
-      db.query(R"(UPDATE projections SET undo_floor = greatest(undo_floor, $2) WHERE name = $1
+  const pg::Result now = db.query(
+      R"(UPDATE projections SET undo_floor = greatest(undo_floor, $2), periods_closed = $3 WHERE name = $1
                                      RETURNING chain_id, ready_at IS NULL)",
-               name, undo_floor);
+      name, undo_floor, closes_periods);
   if (now.front().boolean(1)) show_cursor(db, name, now.front().integer(0), changed);
 }
 

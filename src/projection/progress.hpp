@@ -21,6 +21,6 @@ void publish(pg::Connection& db, const std::string& schema, const Definition& de
 /// Sets the last block applied, and raises the last block that cannot be undone to `undo_floor`. Outside a
 /// rebuild it also updates `cursors`, and announces the blocks `changed`.
 void record_progress(pg::Connection& db, const std::string& name, BlockNumber applied, BlockNumber undo_floor,
-                     BlockRange changed);
+                     BlockRange changed, bool closes_periods = false);
 
 }  // namespace ethidx::projection

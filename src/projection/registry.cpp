@@ -2,13 +2,14 @@
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/projection/erc20.hpp"
+#include "ethidx/projection/tokens.hpp"
 #include "ethidx/store/coordination/locks.hpp"
 #include "handlers.hpp"
 #include "layouts.hpp"
+#include "mistakes.hpp"
 #include "progress.hpp"
-#include "shared_tokens.hpp"
 #include "table_locks.hpp"
+#include "tokens/shared_tokens.hpp"
 #include "undo.hpp"
 
 namespace ethidx::projection {
@@ -71,8 +72,8 @@ void add_announcements(Connection& db, Definition& definition) {
 
 /// With the parts that only the database can tell.
 Definition completed(Connection& db, Definition definition) {
-  if (definition.source == erc20_source) {
-    definition.files = erc20_sql(db, definition);
+  if (const TokenStandard* const standard = token_standard(definition.source)) {
+    definition.files = token_sql(db, *standard, definition);
   } else if (family_of(definition.chain_id).has_logs) {
     add_announcements(db, definition);
     add_layout_conditions(db, definition);
@@ -89,6 +90,8 @@ void check_and_restart(Connection& db, const std::string& schema, const Definiti
     const std::unique_ptr<EventReader> reader = make_reader(db, definition);
     check_handlers(db, *reader, tables);
     report_idle_files(db, *reader);
+  } catch (const Mistake& mistake) {
+    throw UsageError("the projection {}: {}", definition.name, mistake.located_in(definition.source));
   } catch (const UsageError& error) {
     throw UsageError("the projection {}: {}", definition.name, error.what());
   }
@@ -158,7 +161,7 @@ std::string register_projection(pg::Session& session, const Definition& definiti
       log::info("the {} of the projection {} changed, so it is rebuilt; readers see the old state meanwhile",
                 stored->files == named.files ? "streams" : "SQL", name);
     }
-    if (named.source != erc20_source) warn_of_twins(db, name);
+    if (token_standard(named.source) == nullptr) warn_of_twins(db, name);
   });
   return name;
 }
@@ -169,10 +172,13 @@ void begin_rebuild(pg::Session& session, const Definition& definition) {
   });
 }
 
-std::vector<std::string> update_erc20_projections(pg::Session& session, ChainId chain_id) {
+std::vector<std::string> update_token_projections(pg::Session& session, ChainId chain_id) {
+  std::vector<std::string_view> sources;
+  std::ranges::transform(token_standards, std::back_inserter(sources), &TokenStandard::source);
   const pg::Result projections = session.run([&](Connection& db) {
-    return db.query("SELECT name, ready_at IS NOT NULL FROM projections WHERE chain_id = $1 AND source = $2",
-                    chain_id, erc20_source);
+    return db.query(
+        "SELECT name, ready_at IS NOT NULL FROM projections WHERE chain_id = $1 AND source = ANY ($2)",
+        chain_id, sources);
   });
   std::vector<std::string> rebuilding;
   for (const Row& row : projections) {
@@ -198,8 +204,8 @@ void remove_projection(pg::Session& session, const std::string& name) {
     Tables(db, session.database().schema, name).remove();
     forget_undo(db, name, max_block);
     consumer::remove_cursor(db, key_of(name));
-    if (!found.empty() && found.front().view(0) == erc20_source)
-      show_each_token_once(db, found.front().integer(1));
+    if (const TokenStandard* const standard = found.empty() ? nullptr : token_standard(found.front().view(0)))
+      show_each_token_once(db, *standard, found.front().integer(1));
   });
 }
 

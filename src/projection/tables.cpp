@@ -17,7 +17,7 @@ using pg::Row;
 void run_file(pg::Connection& db, const Files& files, std::string_view name) {
   const auto file = files.find(std::string(name));
   if (file == files.end()) return;
-  blaming(name, [&] {
+  blaming(name, file->second, {}, [&] {
     db.script("DO " + quote_literal(fmt::format("BEGIN EXECUTE {}; END", quote_literal(file->second))));
   });
 }

@@ -6,11 +6,11 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/consumer/consumer.hpp"
-#include "ethidx/projection/erc20.hpp"
+#include "ethidx/projection/tokens.hpp"
 #include "progress.hpp"
 #include "readers/batch_reader.hpp"
-#include "shared_tokens.hpp"
 #include "table_locks.hpp"
+#include "tokens/shared_tokens.hpp"
 #include "undo.hpp"
 
 namespace ethidx::projection {
@@ -26,8 +26,8 @@ constexpr auto between_status_checks = 2s;
 /// A projection as a consumer of committed ranges.
 class Worker final : public consumer::Consumer {
  public:
-  Worker(pg::Session& session, const std::string& name)
-      : session_(session), name_(name), changer_(session, name) {}
+  Worker(pg::Session& session, const std::string& name, StateReader* state)
+      : session_(session), name_(name), state_(state), changer_(session, name) {}
 
   // Blocks that were given up change no cursor, but the log should say that they are in the way.
   [[nodiscard]] std::vector<std::string> watched_tables() const override {
@@ -49,15 +49,18 @@ class Worker final : public consumer::Consumer {
   }
 
   void apply(Cursor& cursor, BlockRange blocks) override {
-    const Batch batch = batches_->take(cursor.epoch, blocks, cursor.finalized);
-    if (!writer_->write(cursor, batch, events_)) return;
+    const std::optional<Batch> batch = batches_->take(cursor.epoch, blocks, cursor.finalized, [&] {
+      const auto now = session_.run([&](Connection& db) { return consumer::read_cursor(db, cursor.key); });
+      return !now || now->rewind_from || now->epoch != cursor.epoch;
+    });
+    if (!batch || !writer_->write(cursor, *batch, events_)) return batches_->discard();
     if (cursor.applied < cursor.reach && Clock::now() >= next_line_) {
       next_line_ = Clock::now() + between_log_lines;
       log::info("the projection {} is at {} {} of {}, after {}", name_, unit_of(cursor.chain_id),
                 cursor.applied, cursor.reach, counted(events_, "event"));
     }
     if (!std::exchange(logged_obstacle_, "").empty()) log::info("the projection {} goes on", name_);
-    log_skipped_logs(batch);
+    log_skipped_logs(*batch);
   }
 
   void rewind(const Cursor& cursor, BlockNumber from) override {
@@ -117,7 +120,7 @@ class Worker final : public consumer::Consumer {
       batches_.reset();
       writer_.reset();
       reader_ = std::move(reader);
-      batches_ = std::make_unique<BatchReader>(session_.database(), *reader_, session_.stop_token());
+      batches_ = std::make_unique<BatchReader>(session_.database(), *reader_, state_, session_.stop_token());
       writer_ = std::make_unique<BatchWriter>(session_, *reader_);
     }
     ready_at_ = found.front().optional_integer(0);
@@ -144,14 +147,16 @@ class Worker final : public consumer::Consumer {
       log::info("the projection {} is rebuilt, and readers see the new state", name_);
   }
 
-  /// For erc20: takes over the tokens of a projection that has not yet applied the block `overdue`.
+  /// For holdings of tokens: takes over the tokens of a projection that has not yet applied the block
+  /// `overdue`.
   void share_tokens(BlockNumber overdue) {
-    if (!reader_ || reader_->definition().source != erc20_source) return;
+    const TokenStandard* const standard = reader_ ? token_standard(reader_->definition().source) : nullptr;
+    if (standard == nullptr) return;
     const ChainId chain_id = reader_->definition().chain_id;
     session_.transaction([&](Connection& db) {
-      if (!has_tokens_to_move(db, chain_id, overdue)) return;
+      if (!has_tokens_to_move(db, *standard, chain_id, overdue)) return;
       lock_tables(db);
-      show_each_token_once(db, chain_id, overdue);
+      show_each_token_once(db, *standard, chain_id, overdue);
     });
   }
 
@@ -193,6 +198,7 @@ class Worker final : public consumer::Consumer {
 
   pg::Session& session_;
   std::string name_;
+  StateReader* state_;
   TableChanger changer_;
 
   int64_t loaded_epoch_ = 0;
@@ -216,10 +222,10 @@ class Worker final : public consumer::Consumer {
 
 }  // namespace
 
-Outcome keep_up(const pg::Database& database, const std::string& name, const std::atomic<bool>& last_round,
-                const std::stop_token& stop) {
+Outcome keep_up(const pg::Database& database, const std::string& name, StateReader* state,
+                const std::atomic<bool>& last_round, const std::stop_token& stop) {
   pg::Session session(database, stop);
-  Worker worker(session, name);
+  Worker worker(session, name, state);
   consumer::consume(session, key_of(name), worker, last_round);
   return worker.finish();
 }

@@ -33,7 +33,7 @@ const journal = (...flags) => inside("journalctl", "--output=cat", "--identifier
 const sql = (query) => inside("ethidxctl", "sql", query);
 
 function configure(variables) {
-  const all = { ETHEREUM_START_BLOCK: 1, ETH_RPC_URL: node.url, FOURBYTE_API_URL: "off", ...variables };
+  const all = { ETHEREUM_START_BLOCK: 1, ETH_RPC_URL: node.url, FOURBYTE_API_URL: "off", ETHIDX_EXPLORER: "off", ...variables };
   const lines = Object.entries(all).map(([name, value]) => `${name}=${value}\n`);
   writeFileSync(join(ROOT, "etc/ethidx/ethidx.env"), lines.join(""));
 }

@@ -26,6 +26,6 @@ test("a user who is not root indexes a range into a private cluster, and queries
   const node = await startNode(chain);
   await as("root", "useradd", "--create-home", "reader");
   assert.notEqual(Number(await as("reader", "id", "-u")), 0);
-  await as("reader", "ethidx", "--from", 1, "--to", 100, "--rpc", node.url, "--fourbyte", "off");
+  await as("reader", "ethidx", "--from", 1, "--to", 100, "--rpc", node.url, "--fourbyte", "off", "--explorer", "off");
   await assertLogsIn((query) => as("reader", "ethidx", "sql", query), chain, 1, 100);
 });

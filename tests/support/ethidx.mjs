@@ -24,6 +24,7 @@ function isolatingFlags(args, env, listens) {
   return [
     named("--rpc", "--rpcs", "ETH_RPC_URL", "ETHIDX_RPCS") ? [] : ["--rpc", deadEnd.url],
     named("--fourbyte", "FOURBYTE_API_URL") ? [] : ["--fourbyte", "off"],
+    named("--explorer", "ETHIDX_EXPLORER") ? [] : ["--explorer", "off"],
     named("--data-dir", "XDG_DATA_HOME") ? [] : ["--data-dir", join(home, "data")],
     listens || named("--listen") ? [] : ["--listen", "off"],
   ].flat();

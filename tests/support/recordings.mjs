@@ -18,6 +18,7 @@ export const RECORDED_CHAINS =
 const unzipped = (path) => gunzipSync(readFileSync(join(DATA, path))).toString();
 
 export const recordedLines = (path) => unzipped(path).trim().split("\n");
+export const recordedText = unzipped;
 export const recordedFolders = (path) => readdirSync(join(DATA, path));
 export const recordedJson = (path) => JSON.parse(readFileSync(join(DATA, path), "utf8"));
 

@@ -19,6 +19,14 @@ struct Abi {
   std::vector<Declaration> former_events;  ///< Those that only older versions of the file had.
 };
 
+/// An explorer's ABI of one contract, or of an implementation that the contract had as a proxy.
+struct VerifiedAbi {
+  std::string name;
+  std::vector<Declaration> events;
+  Address address{};
+  LogSpan span;
+};
+
 DeclarationRecord record_of(const Declaration& declaration, std::string origin, std::string source);
 
 /// Everything that may decode the logs of one chain. Any number of threads may use it.
@@ -34,7 +42,8 @@ class Catalog {
                    std::span<const Lookalike> lookalikes = {});
   void add_signature(const StoredSignature& stored);
   /// Replaces the ABIs. Where nothing else chooses between two, the first is the guess.
-  void set_abis(const std::vector<Abi>& abis, int64_t revision);
+  void set_abis(const std::vector<Abi>& abis, int64_t revision,
+                const std::vector<VerifiedAbi>& verified = {});
   [[nodiscard]] int64_t abi_revision() const;
 
   /// Whether it has a signature for the log's topic that applies to the log's contract.
@@ -44,9 +53,9 @@ class Catalog {
 
   /// Stores, in one commit, most of the declarations that `decode` would store one by one.
   void store_declarations_of(std::span<const Log> logs) const;
-  /// Tries the ABIs, the library, imported declarations, anonymous events and then each layout of the
-  /// signature.
-  void decode(const LogBody& log, BlockNumber block, DecodedLog& out) const;
+  /// Tries the user's ABIs, the verified ones, the library, imported declarations, anonymous events and then
+  /// each layout of the signature.
+  void decode(const LogBody& log, LogPlace place, DecodedLog& out) const;
 
  private:
   struct State;

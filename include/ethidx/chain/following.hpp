@@ -9,6 +9,7 @@ struct FollowOptions {
   BlockTag tag = BlockTag::latest;
   int64_t lag = 0;  ///< Blocks to stay behind the latest.
   std::optional<Duration> stall_after;
+  bool is_local = false;  ///< With `--dev`: a chain that stays shorter than it was has been reset.
 
   bool operator==(const FollowOptions&) const = default;
 };

@@ -29,6 +29,7 @@ struct ChainPlan {
   std::vector<StreamPlan> streams;
   std::vector<ProjectionRequest> projections;
   bool is_dev = false;  ///< Rows of blocks that the chain has left are dropped without asking.
+  contracts::ContractOptions contracts;
 };
 
 /// By chain id, or 0 for a chain that is not named.

@@ -8,6 +8,7 @@ namespace ethidx::config {
 
 enum class CommandId {
   run,
+  init,
   serve,
   worker,
   status,
@@ -49,7 +50,7 @@ struct CommandInfo {
 
   CommandId id;
   std::string_view name;  ///< Empty for a run, which has no command word.
-  std::array<Form, 3> forms;
+  std::array<Form, 4> forms;
   size_t most_arguments = 0;
   bool takes_one_chain = false;  ///< It refuses a config file of several chains, unless `--chain` picks one.
 };
@@ -60,7 +61,13 @@ inline constexpr auto command_table = std::to_array<CommandInfo>({
      "",
      {{{"--from X --to Y", "Index X to Y, both included. A rerun fetches only what is missing."},
        {"--from X", "The same, then follow the head."},
+       {"--address A", "Index a contract from its deployment on, and follow the head."},
        {"--config FILE", "Run every chain and stream in the file."}}}},
+    {.id = CommandId::init,
+     .name = "init",
+     .forms = {{{"ADDRESS...", "Write ethidx.toml, the ABIs and a sample projection into this folder."}}},
+     .most_arguments = 50,
+     .takes_one_chain = true},
     {CommandId::serve, "serve", {{{"", "The dashboard and the API alone, over an existing database."}}}},
     {CommandId::worker, "worker", {{{"", "Take tasks from RabbitMQ, and plan none."}}}},
     {CommandId::status, "status", {{{"", "State, coverage, gaps, dead tasks and endpoints."}}}},

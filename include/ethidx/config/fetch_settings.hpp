@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ethidx/config/endpoint_lists.hpp"
+#include "ethidx/contracts/keeper.hpp"
 #include "ethidx/sync/decoder.hpp"
 
 namespace ethidx::config {
@@ -18,5 +19,6 @@ struct FetchSettings {
 };
 
 sync::DecodingOptions decoding_options(const Settings& settings);
+contracts::ContractOptions contract_options(const Settings& settings);
 
 }  // namespace ethidx::config

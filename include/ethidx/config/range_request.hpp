@@ -20,8 +20,10 @@ class RangeRequest {
   [[nodiscard]] std::optional<BlockNumber> fixed_end() const;
   /// The first block, if it does not.
   [[nodiscard]] std::optional<BlockNumber> fixed_start() const;
-  /// With no `--to` it ends at `max_block`.
-  [[nodiscard]] BlockRange resolve(endpoints::ChainView& view, const chain::Tip& tip) const;
+  [[nodiscard]] bool starts_at_deployment() const { return from_.kind == BlockExpression::Kind::deployment; }
+  /// With no `--to` it ends at `max_block`. If it starts at a deployment, the caller must have found that.
+  [[nodiscard]] BlockRange resolve(endpoints::ChainView& view, const chain::Tip& tip,
+                                   std::optional<BlockNumber> deployed_in = std::nullopt) const;
 
  private:
   void require_order(BlockRange blocks) const;

@@ -66,6 +66,8 @@ class Settings {
   [[nodiscard]] std::optional<int64_t> number(NumberOption name) const;
   /// For a flag without a value, which is true or false in a file.
   [[nodiscard]] bool is_on(OptionName name) const;
+  /// For an option whose value is `on` or `off`.
+  [[nodiscard]] bool is_switched_on(DefaultedOption name) const;
   /// The first layer that has any of the names.
   [[nodiscard]] Layer layer_with(OptionNames names) const;
 

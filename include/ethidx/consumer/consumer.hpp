@@ -14,7 +14,7 @@ namespace ethidx::consumer {
 /// since only it knows what they need of a connection, and what is better done outside them.
 ///
 /// If a call throws Error, the message is logged and stored with the cursor, and the call is made again
-/// later.
+/// later. If that is Unanswered, the consumer counts as blocked and not as failed, and logs that itself.
 class Consumer {
  public:
   virtual ~Consumer() = default;

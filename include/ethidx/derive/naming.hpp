@@ -12,6 +12,9 @@ constexpr std::array<std::string_view, 8> identifying_columns{
     "chain_id",        "block_number", "transaction_index", "log_index",
     "block_timestamp", "block_hash",   "transaction_hash",  "contract_address"};
 
+/// `UniswapV3Pool` is `uniswap_v3_pool`, and `NFTMinted` is `nft_minted`.
+std::string snake_case(std::string_view name, std::string_view if_empty);
+
 /// `decoded`, or `<schema>_decoded` beside another schema than `public`.
 std::string views_schema(std::string_view schema);
 

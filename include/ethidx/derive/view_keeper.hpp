@@ -44,6 +44,7 @@ class ViewKeeper {
   std::stop_token stop_;
   std::string schema_;
   std::multimap<Hash32, LibraryEvent> library_;
+  std::set<std::string> library_names_;
 
   std::string seen_state_;
   Outcome outcome_ = Outcome::done;

@@ -21,9 +21,6 @@ class ChainView {
   /// rate limit, and throws an Error that names `subject` if none answers.
   void ask_each(std::string_view subject, const std::function<bool(EndpointAccess&)>& question);
 
-  /// Those of the addresses that had code at `block`. Nothing if no endpoint has state as old.
-  std::optional<std::set<Address>> contracts_among(const std::set<Address>& addresses, BlockNumber block);
-
   /// The height after `head` if there is no such block yet.
   BlockNumber first_block_since(int64_t unix_seconds, BlockNumber head);
 

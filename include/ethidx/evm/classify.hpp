@@ -15,7 +15,8 @@ struct Asked {
   int64_t blocks = 0;  ///< The width of an eth_getLogs range; 1 by hash; 0 for other methods.
   int64_t calls = 1;   ///< In the HTTP request.
   bool has_address = false;
-  int64_t filter_size = 0;  ///< The longest list of addresses or topics.
+  int64_t filter_size = 0;           ///< The longest list of addresses or topics.
+  bool names_block_by_hash = false;  ///< For a method that reads state.
 };
 
 /// An error as the endpoint gave it.

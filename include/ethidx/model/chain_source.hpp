@@ -5,6 +5,7 @@
 #include <stop_token>
 
 #include "ethidx/model/chain.hpp"
+#include "ethidx/model/chain_state.hpp"
 #include "ethidx/model/endpoint_access.hpp"
 #include "ethidx/model/filter.hpp"
 #include "ethidx/model/task.hpp"
@@ -90,16 +91,27 @@ class ChainSource {
   virtual std::vector<BlockRef> blocks(EndpointAccess& endpoint, BlockRange heights) = 0;
   /// Nothing if the endpoint lacks the tag.
   virtual std::optional<BlockRef> tagged_block(EndpointAccess& endpoint, BlockTag tag) = 0;
-  /// Those of the addresses that had code at `block`.
-  virtual std::set<Address> contracts_among(EndpointAccess& /*endpoint*/,
-                                            const std::set<Address>& /*addresses*/, BlockNumber /*block*/) {
-    return {};
-  }
   virtual Fetched fetch(EndpointAccess& endpoint, const FetchRequest& request) = 0;
   /// Calls `on_head` with each height that a WebSocket endpoint announces, and never returns. It is refused
   /// as a timeout after `most_silence` without one, and as `wrong` if the endpoint is on another chain.
   virtual void watch_heads(const EndpointConfig& endpoint, Duration most_silence,
                            const std::function<void(BlockNumber)>& on_head, const std::stop_token& stop) = 0;
+
+  // The rest is for chains that have contracts with logs.
+
+  /// Those of the blocks that the endpoint gives. Unlike `blocks`, it does not find out why one is absent.
+  virtual std::vector<BlockRef> blocks_among(EndpointAccess& /*endpoint*/, const RangeSet& /*heights*/) {
+    return {};
+  }
+  /// One reply for each query.
+  virtual std::vector<StateReply> read_state(EndpointAccess& /*endpoint*/,
+                                             std::span<const StateQuery> /*queries*/) {
+    throw Refused(RefusalKind::method, "this kind of chain has no such state");
+  }
+  virtual std::optional<Creation> creation(EndpointAccess& /*endpoint*/, const Hash32& /*transaction*/,
+                                           const Address& /*contract*/) {
+    return std::nullopt;
+  }
 };
 
 using SourceFactory = std::function<std::unique_ptr<ChainSource>(const Chain&)>;

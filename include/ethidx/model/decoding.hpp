@@ -8,9 +8,10 @@
 namespace ethidx {
 
 /// How a row was decoded, weakest first.
-enum class Decoding { none, guessed, inferred, known, abi };
+enum class Decoding { none, guessed, inferred, known, verified, abi };
 
-constexpr std::array<std::string_view, 5> decoding_names{"none", "guessed", "inferred", "known", "abi"};
+constexpr std::array<std::string_view, 6> decoding_names{"none",  "guessed",  "inferred",
+                                                         "known", "verified", "abi"};
 
 inline std::string_view to_string(Decoding decoding) {
   return decoding_names.at(static_cast<size_t>(decoding));

@@ -27,7 +27,26 @@ struct LogKey {
   auto operator<=>(const LogKey&) const = default;  // NOLINT(modernize-use-nullptr): a false report
 };
 
+/// A place among a chain's logs. A log's index counts through its whole block.
+struct LogPlace {
+  BlockNumber block = 0;
+  int64_t log_index = 0;
+
+  auto operator<=>(const LogPlace&) const = default;  // NOLINT(modernize-use-nullptr): a false report
+};
+
+/// The logs from one place up to another, which is left out.
+struct LogSpan {
+  LogPlace from;
+  LogPlace until{max_block};
+
+  [[nodiscard]] bool contains(LogPlace place) const { return from <= place && place < until; }
+  auto operator<=>(const LogSpan&) const = default;  // NOLINT(modernize-use-nullptr): a false report
+};
+
 struct Log {
+  [[nodiscard]] LogPlace place() const { return {key.block_number, key.log_index}; }
+
   LogKey key;
   Hash32 block_hash{};
   Hash32 transaction_hash{};

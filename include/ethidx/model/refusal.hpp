@@ -28,9 +28,16 @@ enum class RefusalKind {
   unreachable,  ///< No connection was made.
   passing,      ///< Anything else, which may not happen again.
   unprovable,  ///< No reply in this form could pass: it lacks what the proof needs, or its format is unknown.
-  unverifiable,  ///< A proof failed where ethidx may not know the chain's rules.
-  wrong,         ///< The reply cannot be true.
+  unverifiable,   ///< A proof failed where ethidx may not know the chain's rules.
+  wrong,          ///< The reply cannot be true.
+  reverted,       ///< A contract's call has failed, which is its answer and no fault of the endpoint.
+  out_of_gas,     ///< The same, unless the endpoint allows less gas than was asked for.
+  block_by_hash,  ///< It takes only a number where a block is named by its hash (EIP-1898).
 };
+
+constexpr bool is_halt(RefusalKind kind) {
+  return kind == RefusalKind::reverted || kind == RefusalKind::out_of_gas;
+}
 
 std::string_view to_string(RefusalKind kind);
 

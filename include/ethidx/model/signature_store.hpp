@@ -10,8 +10,9 @@ namespace ethidx {
 
 /// A row of `declarations`.
 struct DeclarationRecord {
-  std::string origin;  ///< abi, library, import or signature.
-  std::string source;  ///< The ABI's name or the library's protocol; otherwise empty.
+  std::string origin;  ///< abi, explorer, library, import or signature.
+  std::string
+      source;  ///< The ABI's or the verified contract's name, or the library's protocol; otherwise empty.
   std::string declaration;
   std::string signature;
   std::string name;

@@ -19,6 +19,13 @@ namespace ethidx::pg {
 
 class DatabaseError : public Error {
  public:
+  /// Where PostgreSQL has found a mistake.
+  struct Place {
+    std::string sql;
+    size_t offset = 0;         ///< In bytes.
+    bool is_internal = false;  ///< `sql` is a function's body or what it executes, not the statement sent.
+  };
+
   /// An empty `state` means that the connection failed.
   DatabaseError(std::string state, const std::string& message)
       : Error("{}", message), state_(std::move(state)) {}
@@ -26,6 +33,8 @@ class DatabaseError : public Error {
   [[nodiscard]] const std::string& state() const { return state_; }
   /// True if the same work may succeed later, on a new connection.
   [[nodiscard]] bool passing() const;
+
+  std::optional<Place> place;
 
  private:
   std::string state_;
@@ -178,7 +187,7 @@ class Connection {
   Result send_deferred();
   Result await_pipeline();
   Result execute(const std::string& sql, const std::vector<Argument>& arguments);
-  Result await_result();
+  Result await_result(std::string_view sent = {});
   void await_input();
   void flush();
   void await_socket(short events);

@@ -4,8 +4,8 @@
 #include <functional>
 #include <map>
 
-#include "ethidx/abi/declaration.hpp"
 #include "ethidx/base/embedded.hpp"
+#include "ethidx/projection/directives.hpp"
 
 namespace ethidx::projection {
 
@@ -17,6 +17,15 @@ constexpr std::string_view functions_file = "functions.sql";
 
 Files read_folder(const std::filesystem::path& folder);
 Files embedded_folder(const std::vector<EmbeddedFile>& embedded);
+
+/// The first line of a file that is not blank.
+struct FileStart {
+  size_t blank_lines = 0;  ///< Before it.
+  std::string text;
+};
+
+/// Nothing if the file cannot be read any more.
+std::optional<FileStart> start_of_file(const std::filesystem::path& folder, const std::string& file);
 
 /// Writes out in full each EVM event that is given by name, so that the files alone say what they mean.
 /// `find` gets a file's name and its event's.
@@ -42,7 +51,7 @@ struct MoveSelector {
   [[nodiscard]] bool selects(std::string_view whole) const;
 };
 
-/// A file that is run for events.
+/// A file that is run for events, or by a schedule.
 struct Handler {
   std::string file;
   std::string sql;
@@ -50,7 +59,16 @@ struct Handler {
   abi::Declaration event;                ///< On an EVM chain.
   MoveSelector move;                     ///< On Aptos.
   std::optional<std::string> condition;  ///< See `with_condition`.
+  // The rest is for EVM chains.
+  std::optional<Schedule> schedule;  ///< In place of an event.
+  std::vector<ContractCall> calls;
+  std::vector<Input> inputs;  ///< The answers of the calls come last.
+
+  [[nodiscard]] bool asks_the_chain() const { return schedule || !calls.empty(); }
 };
+
+/// The columns of `events` with which the inputs of a file for an event start.
+const std::vector<Input>& identifying_inputs();
 
 /// In the order of their files' names.
 std::vector<Handler> read_handlers(const Files& files, bool on_aptos);

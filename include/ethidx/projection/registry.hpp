@@ -27,9 +27,9 @@ enum class IfTaken { redefine, take_another };
 std::string register_projection(pg::Session& session, const Definition& definition, IfTaken if_taken);
 /// The same, and a rebuild begins in any case.
 void begin_rebuild(pg::Session& session, const Definition& definition);
-/// Begins a rebuild of each stored erc20 projection of the chain whose SQL an upgrade or an ABI has outdated.
-/// Returns the names of all that are in a rebuild.
-std::vector<std::string> update_erc20_projections(pg::Session& session, ChainId chain_id);
+/// Begins a rebuild of each stored projection of tokens of the chain whose SQL an upgrade or an ABI has
+/// outdated. Returns the names of all that are in a rebuild.
+std::vector<std::string> update_token_projections(pg::Session& session, ChainId chain_id);
 
 /// Removes it with its rows, and with the tables that no other projection shares.
 void remove_projection(pg::Session& session, const std::string& name);

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "ethidx/model/block_range.hpp"
+#include "ethidx/model/chain_state.hpp"
 #include "ethidx/pg/database.hpp"
 
 namespace ethidx::projection {
@@ -10,7 +10,7 @@ namespace ethidx::projection {
 /// A projection's state when its worker could do no more.
 struct Outcome {
   bool failed = false;
-  bool blocked = false;  ///< By blocks that no run is going to store.
+  bool blocked = false;  ///< By blocks that no run is going to store, or calls that get no answer.
   bool rebuilding = false;
   BlockNumber applied = -1;
   BlockNumber goal = -1;
@@ -21,7 +21,8 @@ struct Outcome {
 
 /// Applies a stored projection as its events arrive, until `last_round` is set and nothing is left to do.
 /// Any number of processes may: they take turns. An error in its SQL is logged and stored, not thrown.
-Outcome keep_up(const pg::Database& database, const std::string& name, const std::atomic<bool>& last_round,
-                const std::stop_token& stop);
+/// With no `state`, its calls to contracts get only the answers that are kept.
+Outcome keep_up(const pg::Database& database, const std::string& name, StateReader* state,
+                const std::atomic<bool>& last_round, const std::stop_token& stop);
 
 }  // namespace ethidx::projection

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ethidx/chain/canonical_chain.hpp"
+#include "ethidx/contracts/keeper.hpp"
 #include "ethidx/endpoints/chain_view.hpp"
 #include "ethidx/model/broker.hpp"
 #include "ethidx/sync/run_metrics.hpp"
@@ -14,6 +15,7 @@ struct RunOptions {
   std::function<std::unique_ptr<Transport>(size_t capacity)> make_transport;
   std::function<void(const Progress&)> on_progress;  ///< Gets an empty one once a follower has caught up.
   Broker* broker = nullptr;  ///< If set, tasks go through it, and any process may do them.
+  contracts::ContractOptions contracts;
 };
 
 /// What the parts of a run share.

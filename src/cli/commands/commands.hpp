@@ -17,6 +17,7 @@ int status_after(const std::exception& failure);
 using CommandFunction = int(const Invocation& invocation, const std::stop_token& stop);
 
 CommandFunction index_command;
+CommandFunction init_command;
 CommandFunction worker_command;
 CommandFunction retry_command;
 CommandFunction verify_command;

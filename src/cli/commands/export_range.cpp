@@ -9,7 +9,7 @@ namespace {
 using Kind = BlockExpression::Kind;
 
 bool is_relative(const std::optional<BlockExpression>& block) {
-  return block && (block->kind == Kind::latest || block->kind == Kind::finalized);
+  return block && (block->kind == Kind::latest || block->kind == Kind::finalized || block->kind == Kind::age);
 }
 
 /// The chain as the database knows it.
@@ -31,14 +31,14 @@ class StoredChain {
   // Stored timestamps only bracket a day's boundary. If the known blocks start or end within that bracket,
   // that is taken for the boundary, so no false gap is reported.
 
-  [[nodiscard]] BlockNumber first_of_day(int64_t start) const {
+  [[nodiscard]] BlockNumber first_since(int64_t start) const {
     const store::Moment moment = locate(start);
     const auto known = coverage_.known().first_within({moment.block, moment.plausible.to});
     return known ? known->from : moment.block;
   }
 
-  [[nodiscard]] BlockNumber last_of_day(int64_t start) const {
-    const store::Moment next = locate(start + seconds_per_day);
+  [[nodiscard]] BlockNumber last_before(int64_t end) const {
+    const store::Moment next = locate(end);
     const BlockNumber last = std::min(next.block - 1, head_);
     const auto known = coverage_.known().first_within({next.plausible.from - 1, last});
     return known && !coverage_.known().contains(last) ? known->to : last;
@@ -72,6 +72,9 @@ ExportRange::ExportRange(const Settings& settings, const CommandLine& line) {
     throw UsageError("the range is reversed: {} is after {}; swap them", from->text, to->text);
   // The relative start of a file's stream meant the head of its first run.
   if (is_relative(from_) && !line.flags.contains("from")) from_.reset();
+  // A contract has no rows before its deployment.
+  if (from_ && from_->kind == Kind::deployment) from_.reset();
+  if (to_ && to_->kind == Kind::deployment) throw to->wrong("deployment goes in --from");
 }
 
 bool ExportRange::has_number() const {
@@ -81,14 +84,14 @@ bool ExportRange::has_number() const {
 ExportRange::Ends ExportRange::resolve(pg::Connection& db, const Chain& chain, TaskCode task,
                                        const store::SelectionCoverage& coverage) const {
   const StoredChain stored(db, chain, task, coverage);
-  const bool from_date = from_ && from_->kind == Kind::date;
   Ends ends;
-  if (from_) ends.from = from_date ? stored.first_of_day(from_->amount) : stored.height_of(*from_);
+  if (from_)
+    ends.from = from_->is_time() ? stored.first_since(from_->first_second()) : stored.height_of(*from_);
   if (!to_) return ends;
   if (to_->kind == Kind::count) {
     ends.to = ends.from.value_or(coverage.known().span().from) + to_->amount - 1;
   } else {
-    ends.to = to_->kind == Kind::date ? stored.last_of_day(to_->amount) : stored.height_of(*to_);
+    ends.to = to_->is_time() ? stored.last_before(to_->second_after()) : stored.height_of(*to_);
   }
   if (ends.from.value_or(0) > *ends.to) {
     throw UsageError(

@@ -2,7 +2,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/derive/redecoder.hpp"
-#include "ethidx/projection/erc20.hpp"
+#include "ethidx/projection/tokens.hpp"
 #include "run/projection_runner.hpp"
 
 namespace ethidx::cli {
@@ -72,11 +72,11 @@ int rebuild_command(const Invocation& invocation, const std::stop_token& stop) {
   projection::begin_rebuild(storage.session(), definition);
   const std::atomic<bool> last_round = true;
   const projection::Outcome outcome =
-      projection::keep_up(storage.database(), definition.name, last_round, stop);
-  if (definition.source == projection::erc20_source) {
+      projection::keep_up(storage.database(), definition.name, nullptr, last_round, stop);
+  if (projection::token_standard(definition.source) != nullptr) {
     for (const std::string& other :
-         projection::update_erc20_projections(storage.session(), definition.chain_id))
-      projection::keep_up(storage.database(), other, last_round, stop);
+         projection::update_token_projections(storage.session(), definition.chain_id))
+      projection::keep_up(storage.database(), other, nullptr, last_round, stop);
   }
   // Blocks that a run has yet to store are no fault of a rebuild.
   return report_projection(definition.name, outcome, outcome.blocked ? max_block : -1);

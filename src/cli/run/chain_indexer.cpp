@@ -15,6 +15,10 @@ namespace {
 
 constexpr auto plan_check_interval = 100ms;
 
+bool is_lower(const chain::Tip& one, const chain::Tip& other) {
+  return one.head < other.head;
+}
+
 /// The highest block needed, if no range depends on the head.
 std::optional<BlockNumber> fixed_end(const ChainPlan& plan) {
   BlockNumber last = 0;
@@ -75,6 +79,7 @@ std::optional<int> ChainIndexer::run_once(const Chain& chain, const std::stop_to
       first->fetching, [this] { return plan()->fetching.named.lists; }, database_, chain,
       ChainRun::Unnamed::built_in, stop);
   chain_run.use_broker(broker_);
+  chain_run.learn_about_contracts(first->contracts);
   try {
     if (!first->follows()) return backfill(chain_run);
     follow(chain_run);
@@ -89,16 +94,17 @@ std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registra
                                      ProjectionRunner& projections, const chain::Tip& tip) {
   std::shared_ptr<const ChainPlan> posted = plan();
   chain_run.board().post(registrar.jobs_for(*posted, tip));
-  projections.apply(*posted, chain_run.board().jobs());
-  return chain_run.group().repeat(plan_check_interval, [&, posted, complaint = std::string()]() mutable {
+  projections.apply(*posted, chain_run.board().jobs(), tip);
+  return chain_run.group().repeat(plan_check_interval, [&, tip, posted, complaint = std::string()]() mutable {
     const std::shared_ptr<const ChainPlan> fresh = plan();
-    if (fresh == posted) return;
+    if (fresh == posted && !registrar.has_start_to_confirm()) return;
     const char* kept = "streams";
     try {
       if (chain_run.board().post(registrar.jobs_for(*fresh, std::nullopt)))
         describe_jobs(chain_run.board().jobs());
       kept = "projections";
-      projections.apply(*fresh, chain_run.board().jobs());
+      projections.apply(*fresh, chain_run.board().jobs(),
+                        std::max(tip, chain_run.canonical().tip(), is_lower));
       posted = fresh;
     } catch (const UsageError& error) {
       log::warning("keeping the {} as they are: {}", kept, error.what());

@@ -9,6 +9,7 @@
 #include "ethidx/queue/local_transport.hpp"
 #include "ethidx/store/catalog/chains.hpp"
 #include "ethidx/sync/serve.hpp"
+#include "outside_services.hpp"
 #include "terminal/progress.hpp"
 
 namespace ethidx::cli {
@@ -30,6 +31,15 @@ std::vector<EndpointConfig> required_built_in_endpoints(const Chain& chain, cons
   if (endpoints.empty())
     throw UsageError("there is no built-in endpoint list for {}; name one with --rpc", chain.name);
   return endpoints;
+}
+
+std::vector<StoredEndpoint> unstored_endpoints(const FetchSettings& settings, const Chain& chain) {
+  std::vector<StoredEndpoint> listed;
+  for (const EndpointConfig& config : settings.named.lists.empty()
+                                          ? required_built_in_endpoints(chain, settings.source)
+                                          : settings.named.all())
+    listed.push_back({std::ssize(listed) + 1, config});
+  return listed;
 }
 
 Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
@@ -66,6 +76,12 @@ void ChainRun::execute(const chain::Tip& tip, const std::function<void(sync::Run
   with_run(tip, work);
 }
 
+void ChainRun::name_outside_services() {
+  if (!family_of(chain().id).has_logs) return;
+  std::call_once(naming_services_, log_outside_services, contracts_.explorers,
+                 settings_.decoding.fourbyte_url);
+}
+
 void ChainRun::serve(Broker& broker) {
   use_broker(&broker);
   with_run({}, sync::serve);
@@ -75,6 +91,7 @@ void ChainRun::with_run(const chain::Tip& tip, const std::function<void(sync::Ru
   // `ethidx verify` works alone, though it may share its settings with a run that only plans.
   const std::optional<int> workers =
       broker_ == nullptr && settings_.workers == 0 ? std::nullopt : settings_.workers;
+  name_outside_services();
   canonical().take_tip(tip);
   ProgressDisplay display;
   sync::Decoder decoder(database_, chain(), settings_.decoding, group_.token());
@@ -89,7 +106,7 @@ void ChainRun::with_run(const chain::Tip& tip, const std::function<void(sync::Ru
                  [&](const sync::Progress& progress) {
                    progress.totals.duration > 0s ? display.show(progress) : display.clear();
                  },
-                 broker_}};
+                 broker_, contracts_}};
   try {
     work(run);
   } catch (const Cancelled&) {

@@ -11,6 +11,9 @@ namespace ethidx::cli {
 /// Throws UsageError for a chain that has none.
 std::vector<EndpointConfig> required_built_in_endpoints(const Chain& chain, const Settings& settings);
 
+/// The named endpoints, or else the built-in ones, for a pool that has no database.
+std::vector<StoredEndpoint> unstored_endpoints(const FetchSettings& settings, const Chain& chain);
+
 /// The chain that is named, else the one that most named endpoints report, else Ethereum.
 Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
                  const std::stop_token& stop);
@@ -30,6 +33,7 @@ class ChainRun {
   endpoints::ChainView& view() { return view_; }
   chain::CanonicalChain& canonical() { return live_chain_.canonical(); }
   endpoints::EndpointService& endpoints() { return endpoints_; }
+  StateReader& state() { return state_; }
   sync::JobBoard& board() { return board_; }
   StopGroup& group() { return group_; }
   [[nodiscard]] const sync::RunMetrics& metrics() const { return metrics_; }
@@ -38,6 +42,10 @@ class ChainRun {
   void execute(const chain::Tip& tip, const std::function<void(sync::Run&)>& work);
   /// If `broker` is not null, the tasks of `execute` go through it.
   void use_broker(Broker* broker) { broker_ = broker; }
+  /// Has `execute` learn about the contracts of its events too.
+  void learn_about_contracts(contracts::ContractOptions options) { contracts_ = std::move(options); }
+  /// Logs them once. Call it before any is asked.
+  void name_outside_services();
   /// Only works on the broker's tasks, until it is stopped.
   void serve(Broker& broker);
 
@@ -48,9 +56,12 @@ class ChainRun {
   pg::Database database_;
   Unnamed unnamed_;
   Broker* broker_ = nullptr;
+  contracts::ContractOptions contracts_;
+  std::once_flag naming_services_;
   StopGroup group_;
   endpoints::EndpointService endpoints_;
   endpoints::ChainView view_;
+  contracts::PooledState state_{endpoints_, contracts::PooledState::Effort::full};
   chain::LiveChain live_chain_{database_, endpoints_, group_};
   sync::RunMetrics metrics_;
   sync::JobBoard board_;

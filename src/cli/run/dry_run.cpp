@@ -14,6 +14,7 @@
 #include "ethidx/store/coverage/coverage.hpp"
 #include "ethidx/sync/estimate.hpp"
 #include "job_registrar.hpp"
+#include "outside_services.hpp"
 #include "terminal/summary.hpp"
 
 namespace ethidx::cli {
@@ -36,7 +37,7 @@ void leave_out_stored(pg::Connection& db, sync::Job& job) {
 
 /// The jobs that a run would register, with streams that are not stored.
 std::vector<sync::Job> planned_jobs(const ChainPlan& plan, ChainId chain_id, endpoints::ChainView& view,
-                                    const chain::Tip& tip) {
+                                    contracts::Deployments& deployments, const chain::Tip& tip) {
   std::vector<sync::Job> jobs;
   std::vector<Filter> filters;
   const auto want = [&](const Filter& given, TaskCode task, BlockRange blocks, const StreamRequest& request) {
@@ -49,15 +50,19 @@ std::vector<sync::Job> planned_jobs(const ChainPlan& plan, ChainId chain_id, end
     const StreamRequest& request = stream.request;
     if (request.handle)
       throw UsageError("--dry-run cannot sample the stream {}, since it reads a handle", request.name);
-    const BlockRange blocks = stream.range.resolve(view, tip).within({0, tip.head});
+    std::optional<BlockNumber> deployed_in;
+    if (stream.range.starts_at_deployment())
+      deployed_in = deployment_of(request, plan.is_dev, deployments, tip);
+    const BlockRange blocks = stream.range.resolve(view, tip, deployed_in).within({0, tip.head});
     if (stream.range.follows())
       log::info("the stream {} follows the head, and is counted up to block {}", request.name, tip.head);
     if (request.factory) {
       log::warning(
           "the children of {} are not known before a run, so the events of every contract are counted",
           request.name);
-      const BlockNumber from =
-          factory_start(stream, blocks, [&](const RangeRequest& range) { return range.resolve(view, tip); });
+      const BlockNumber from = factory_start(
+          stream, blocks, [&](const RangeRequest& range) { return range.resolve(view, tip); },
+          [&] { return deployment_if_known(*request.factory, deployments, tip); });
       want(request.factory->parent_filter(), TaskCode::events, {from, blocks.to}, request);
     }
     for (const TaskCode task : request.tasks) want(request.filter, task, blocks, request);
@@ -72,21 +77,22 @@ sync::Estimate estimate_chain(const ChainPlan& plan, Storage* storage, int64_t& 
                               const std::stop_token& stop) {
   const FetchSettings& settings = plan.fetching;
   const Chain chain = find_chain(plan.invocation.settings, settings.named, {}, stop);
-  std::vector<StoredEndpoint> listed;
-  for (const EndpointConfig& config : settings.named.lists.empty()
-                                          ? required_built_in_endpoints(chain, settings.source)
-                                          : settings.named.all())
-    listed.push_back({std::ssize(listed) + 1, config});
+  if (std::ranges::any_of(plan.streams,
+                          [](auto& one) { return one.range.starts_at_deployment() || one.request.factory; }))
+    log_outside_services(plan.contracts.explorers, std::nullopt);
   StopGroup group(stop);
   endpoints::Endpoints endpoints(chain, datasets::make_source);
   try {
-    endpoints.pool().configure(listed);
+    endpoints.pool().configure(unstored_endpoints(settings, chain));
     endpoints.start(group);
     endpoints::ChainView view(endpoints, group);
     chain::VotingNetwork network(endpoints, group);
     const chain::Tip tip = chain::survey_tip(endpoints.chain(), network, std::nullopt);
+    contracts::PooledState state(endpoints, contracts::PooledState::Effort::full);
+    contracts::Deployments deployments(chain.id, state, plan.contracts.explorers, std::nullopt,
+                                       group.token());
     sync::JobGroup jobs;
-    for (sync::Job& job : planned_jobs(plan, chain.id, view, tip)) {
+    for (sync::Job& job : planned_jobs(plan, chain.id, view, deployments, tip)) {
       if (storage != nullptr) storage->session().run([&](pg::Connection& db) { leave_out_stored(db, job); });
       if (!job.blocks.empty()) jobs.push_back(std::make_shared<sync::Job>(std::move(job)));
     }

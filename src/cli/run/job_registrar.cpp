@@ -3,8 +3,9 @@
 #include "decoding_inputs.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/config/address_input.hpp"
-#include "ethidx/projection/erc20.hpp"
+#include "ethidx/projection/tokens.hpp"
 #include "ethidx/query/lookups.hpp"
+#include "ethidx/store/catalog/factories.hpp"
 #include "ethidx/store/catalog/streams.hpp"
 #include "named_views.hpp"
 
@@ -44,11 +45,63 @@ std::optional<Filter> deposits_filter(const ChainPlan& plan, const StreamRequest
   return feeds_erc20 ? projection::missing_deposits(request.filter) : std::nullopt;
 }
 
-BlockNumber factory_start(const StreamPlan& stream, BlockRange blocks,
-                          const std::function<BlockRange(const RangeRequest&)>& resolve) {
-  if (stream.factory_range) return resolve(*stream.factory_range).from;
-  // Block 0 has no transactions, so the factory created nothing in it.
-  return stream.only_new_children ? blocks.from : std::min<BlockNumber>(blocks.from, 1);
+contracts::Deployments JobRegistrar::deployments(const ChainPlan& plan) {
+  if (!plan.contracts.explorers.is_off()) run_.name_outside_services();
+  return {run_.chain().id, run_.state(), plan.contracts.explorers, database_, run_.group().token()};
+}
+
+bool JobRegistrar::has_start_to_confirm() {
+  if (unconfirmed_starts_.empty()) return false;
+  const BlockNumber finalized = run_.canonical().tip().finalized;
+  const bool may_have_moved = changes_.take_change();
+  for (auto& [key, start] : unconfirmed_starts_) start.is_due |= may_have_moved || start.block <= finalized;
+  return std::ranges::any_of(unconfirmed_starts_, [](const auto& entry) { return entry.second.is_due; });
+}
+
+void JobRegistrar::confirm_starts(const ChainPlan& plan) {
+  for (auto& [key, start] : unconfirmed_starts_) {
+    if (!std::exchange(start.is_due, false)) continue;
+    const chain::Tip tip = run_.canonical().survey(std::nullopt);
+    try {
+      start.block = deployments(plan).earliest(start.addresses, {tip.head, tip.finalized}).block;
+    } catch (const contracts::NotDeployed&) {
+      start.block = tip.head;
+    } catch (const Unanswered& failure) {
+      log::warning("cannot confirm that the deployment is still in block {}: {}", start.block,
+                   failure.what());
+    }
+    resolved_[key].from = std::min(resolved_[key].from, start.block);
+    start.is_final = start.block <= std::max(tip.finalized, run_.canonical().tip().finalized);
+  }
+  std::erase_if(unconfirmed_starts_, [](const auto& entry) { return entry.second.is_final; });
+}
+
+BlockRange JobRegistrar::resolve_deployment(const ChainPlan& plan, const StreamPlan& stream,
+                                            std::optional<chain::Tip>& tip) {
+  const SharedSet<Address> addresses = deployed_addresses(stream.request);
+  const std::pair key(default_stream_name({addresses}), stream.range.spelling());
+  if (resolved_.contains(key)) return resolved_[key];
+  if (!tip) tip = run_.canonical().survey(std::nullopt);
+  contracts::Deployments finder = deployments(plan);
+  const BlockRange blocks =
+      stream.range.resolve(view_, *tip, deployment_of(stream.request, plan.is_dev, finder, *tip));
+  if (blocks.from > tip->finalized && stream.range.follows())
+    unconfirmed_starts_[key] = {addresses, blocks.from};
+  return resolved_[key] = blocks;
+}
+
+// The start is part of what a factory is, so one that is stored keeps its own if that is early enough.
+std::optional<BlockNumber> JobRegistrar::find_factory_start(const ChainPlan& plan,
+                                                            const StreamRequest& request,
+                                                            std::optional<chain::Tip>& tip) {
+  const std::optional<BlockNumber> stored = session().run([&](pg::Connection& db) {
+    return store::earliest_factory_start(db, run_.chain().id, request.factory.value());
+  });
+  if (stored && *stored <= 1) return stored;
+  if (!tip) tip = run_.canonical().survey(std::nullopt);
+  contracts::Deployments finder = deployments(plan);
+  const std::optional<BlockNumber> found = deployment_if_known(request.factory.value(), finder, *tip);
+  return stored && found ? std::min(stored, found) : found;
 }
 
 BlockRange JobRegistrar::resolve(const std::string& stream, const RangeRequest& range,
@@ -86,7 +139,7 @@ void JobRegistrar::add_jobs(pg::Connection& db, const Resolved& resolved, std::v
   }
   stream.id = store::register_stream(db, stream,
                                      plan.may_be_edited ? store::IfEdited::retire : store::IfEdited::refuse);
-  if (plan.range.follows() && !plan.range.fixed_start())
+  if (plan.range.follows() && !plan.range.fixed_start() && !plan.range.starts_at_deployment())
     store::remember_start(db, stream.id, plan.range.spelling(), resolved.blocks.from);
   if (resolved.handle && !resolved.handle->start_expression.empty())
     store::remember_start(db, stream.id, resolved.handle->start_expression,
@@ -100,18 +153,24 @@ void JobRegistrar::describe_factory(const Resolved& resolved) {
   if (!request.factory) return;
   log::info("{} takes the contracts that the stream {} announces from block {} on{}", request.name,
             default_stream_name(request.factory->parent_filter()), resolved.factory_from,
-            resolved.plan->factory_range || resolved.factory_from >= resolved.blocks.from
+            resolved.plan->factory_range || resolved.factory_from > 1 ||
+                    resolved.factory_from >= resolved.blocks.from
                 ? ""
-                : "; to skip the blocks before the factory was deployed, give it a `from`");
+                : "; its deployment could not be found, so to skip the blocks before it, give the factory a "
+                  "`from`");
 }
 
 std::vector<sync::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::optional<chain::Tip> tip) {
   for (const Settings& stream : plan.invocation.streams) require_checksums_of(run_.chain().id, stream);
+  confirm_starts(plan);
   std::vector<Resolved> streams;
   for (const StreamPlan& stream : plan.streams) {
-    const BlockRange blocks = resolve(stream.request.name, stream.range, tip);
-    const BlockNumber factory_from =
-        factory_start(stream, blocks, [&](const RangeRequest& range) { return resolve("", range, tip); });
+    const BlockRange blocks = stream.range.starts_at_deployment()
+                                  ? resolve_deployment(plan, stream, tip)
+                                  : resolve(stream.request.name, stream.range, tip);
+    const BlockNumber factory_from = factory_start(
+        stream, blocks, [&](const RangeRequest& range) { return resolve("", range, tip); },
+        [&] { return find_factory_start(plan, stream.request, tip); });
     streams.push_back({&stream, blocks, factory_from, deposits_filter(plan, stream.request).has_value()});
     if (!stream.request.handle) continue;
     Resolved& resolved = streams.back();

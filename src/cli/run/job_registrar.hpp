@@ -3,15 +3,12 @@
 #include "chain_run.hpp"
 #include "config_names.hpp"
 #include "handle_resolver.hpp"
+#include "stream_starts.hpp"
 
 namespace ethidx::cli {
 
 /// Of the further stream that an erc20 projection of this one needs, if it needs one.
 std::optional<Filter> deposits_filter(const ChainPlan& plan, const StreamRequest& request);
-
-/// The block from which a stream of `blocks` has its factory read.
-BlockNumber factory_start(const StreamPlan& stream, BlockRange blocks,
-                          const std::function<BlockRange(const RangeRequest&)>& resolve);
 
 /// Turns a plan's streams into jobs: it resolves their ranges, and stores the streams with their ABIs.
 /// A relative range is resolved once, however often the plan is edited. It serves one thread at a time.
@@ -23,6 +20,10 @@ class JobRegistrar {
   /// Nothing is stored if a range is wrong. `tip` is asked for if it is needed and not given.
   std::vector<sync::Job> jobs_for(const ChainPlan& plan, std::optional<chain::Tip> tip);
 
+  /// A reorg may move a deployment that is not final to an earlier block. So `jobs_for` must look for it
+  /// again after each reorg, and once it is final. This says whether that is due.
+  bool has_start_to_confirm();
+
  private:
   struct Resolved {
     const StreamPlan* plan;
@@ -32,7 +33,20 @@ class JobRegistrar {
     std::optional<ResolvedHandle> handle;
   };
 
+  struct UnconfirmedStart {
+    SharedSet<Address> addresses;
+    BlockNumber block = 0;
+    bool is_due = false;
+    bool is_final = false;
+  };
+
+  void confirm_starts(const ChainPlan& plan);
   BlockRange resolve(const std::string& stream, const RangeRequest& range, std::optional<chain::Tip>& tip);
+  BlockRange resolve_deployment(const ChainPlan& plan, const StreamPlan& stream,
+                                std::optional<chain::Tip>& tip);
+  std::optional<BlockNumber> find_factory_start(const ChainPlan& plan, const StreamRequest& request,
+                                                std::optional<chain::Tip>& tip);
+  contracts::Deployments deployments(const ChainPlan& plan);
   static void describe_factory(const Resolved& resolved);
   void add_jobs(pg::Connection& db, const Resolved& resolved, std::vector<sync::Job>& jobs);
 
@@ -43,6 +57,8 @@ class JobRegistrar {
   pg::Database database_;
   endpoints::ChainView view_;
   std::map<std::pair<std::string, std::string>, BlockRange> resolved_;
+  std::map<std::pair<std::string, std::string>, UnconfirmedStart> unconfirmed_starts_;  ///< Among them.
+  pg::TableWatch changes_{database_, {"changes"}, run_.chain().id};
 };
 
 }  // namespace ethidx::cli

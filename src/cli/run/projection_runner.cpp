@@ -3,11 +3,21 @@
 #include "commands/commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/contracts/balance_check.hpp"
+#include "ethidx/projection/tokens.hpp"
 #include "whole_history.hpp"
 
 namespace ethidx::cli {
+namespace {
 
-void ProjectionRunner::apply(const ChainPlan& plan, const std::vector<sync::Job>& jobs) {
+constexpr auto between_balance_checks = 5min;
+constexpr int64_t calls_of_a_check = 1000;
+
+}  // namespace
+
+void ProjectionRunner::apply(const ChainPlan& plan, const std::vector<sync::Job>& jobs,
+                             const chain::Tip& tip) {
+  std::set<std::string> checked;
   std::map<std::string, BlockNumber> last_blocks;
   for (const ProjectionRequest& request : plan.projections) {
     projection::Definition definition{request.name, run_.chain().id, request.source, request.files};
@@ -22,20 +32,26 @@ void ProjectionRunner::apply(const ChainPlan& plan, const std::vector<sync::Job>
         earlier_start = first;
       last_block = std::max(last_block, job.blocks.span().to);
     }
-    if (request.needs_whole_history && registered_[request.name] != definition)
-      require_whole_history(session_, view_, definition);
+    if (request.needs_whole_history && registered_[request.name] != definition) {
+      contracts::Deployments deployments(run_.chain().id, background_state_, plan.contracts.explorers,
+                                         session_.database(), session_.stop_token());
+      require_whole_history(session_, deployments, {tip.head, tip.finalized}, definition);
+    }
     if (earlier_start && registered_[request.name] != definition)
       log::info("the projection {} starts at {} {}, where an earlier run did", request.name,
                 unit_of(definition.chain_id), *earlier_start);
     registered_[request.name] = definition;
-    last_blocks[projection::register_projection(session_, definition, request.if_taken)] = last_block;
+    const std::string name = projection::register_projection(session_, definition, request.if_taken);
+    last_blocks[name] = last_block;
+    if (request.needs_whole_history && request.source == projection::erc20_source) checked.insert(name);
   }
-  // All erc20 projections share one table, so those that no run names any more must be kept right too.
-  for (const std::string& name : projection::update_erc20_projections(session_, run_.chain().id)) {
+  // All projections of one token standard share one table, so those that no run names any more must be kept
+  // right too.
+  for (const std::string& name : projection::update_token_projections(session_, run_.chain().id)) {
     if (last_blocks.contains(name)) continue;
     rebuilds_[name] = run_.group().spawn([this, name](const std::stop_token& stop) {
       const std::atomic<bool> last_round = true;
-      projection::keep_up(session_.database(), name, last_round, stop);
+      projection::keep_up(session_.database(), name, nullptr, last_round, stop);
     });
   }
   std::erase_if(workers_, [&](const auto& entry) { return !last_blocks.contains(entry.first); });
@@ -45,8 +61,38 @@ void ProjectionRunner::apply(const ChainPlan& plan, const std::vector<sync::Job>
     if (worker.thread.joinable()) continue;
     log::info("applying the projection {}", name);
     worker.thread = run_.group().spawn([this, &worker, own = name](const std::stop_token& stop) {
-      worker.outcome = projection::keep_up(session_.database(), own, last_round_, stop);
+      worker.outcome = projection::keep_up(session_.database(), own, &run_.state(), last_round_, stop);
     });
+    if (checked.contains(name))
+      worker.checker = run_.group().spawn(
+          [this, own = name](const std::stop_token& stop) { keep_checking_balances(own, stop); });
+  }
+}
+
+bool ProjectionRunner::check_balances(pg::Session& session, const std::string& name, bool is_routine) {
+  const auto has_calls_to_spare = [](const pool::Endpoint& one) {
+    return one.traffic->lock()->calls_left() > calls_of_a_check;
+  };
+  if (std::ranges::none_of(run_.endpoints().pool().snapshot(), has_calls_to_spare)) return false;
+  try {
+    contracts::check_balances(session, background_state_, run_.chain().id, name, is_routine);
+    return true;
+  } catch (const Unanswered& failure) {
+    log::write(is_routine ? log::Level::debug : log::Level::info,
+               fmt::format("the balances of {} were not compared with balanceOf: {}", name, failure.what()));
+  } catch (const pg::DatabaseError& error) {
+    log::debug("the balances of {} could not be read, as while their table is replaced: {}", name,
+               error.what());
+  }
+  return false;
+}
+
+void ProjectionRunner::keep_checking_balances(const std::string& name, const std::stop_token& stop) {
+  pg::Session session(session_.database(), stop);
+  pg::TableWatch watch(session_.database(), {"coverage"}, run_.chain().id);
+  // The first checks come soon, for a developer who is watching.
+  for (int checks = 0; sleep_for(backoff(3s, checks, between_balance_checks), stop); ++checks) {
+    if (watch.take_change()) check_balances(session, name, true);
   }
 }
 
@@ -61,9 +107,17 @@ int ProjectionRunner::finish() {
     const int status = report_projection(name, worker.outcome.value(), worker.last_block);
     statuses.insert(status);
     if (status != exit_done) continue;
+    if (worker.checker.joinable()) {
+      worker.checker = {};
+      check_balances(session_, name, false);
+    }
     auto tables =
         session_.run([&, &own = name](pg::Connection& db) { return projection::table_names(db, own); });
-    std::erase_if(tables, [](const std::string& table) { return table.starts_with("erc20_projection_"); });
+    std::erase_if(tables, [](const std::string& table) {
+      return std::ranges::any_of(projection::token_standards, [&](const projection::TokenStandard& one) {
+        return table.starts_with(fmt::format("{}_projection_", one.source));
+      });
+    });
     fmt::print("  Its state is in {}.\n", join(tables, ", "));
   }
   return statuses.contains(exit_failure) ? exit_failure : *statuses.rbegin();
@@ -88,7 +142,7 @@ void update_projections(Storage& storage, ChainId chain_id, const std::stop_toke
   const std::atomic<bool> last_round = true;
   for (const std::string& name :
        storage.session().run([&](pg::Connection& db) { return projection::stored_names(db, chain_id); }))
-    report_projection(name, projection::keep_up(storage.database(), name, last_round, stop), -1);
+    report_projection(name, projection::keep_up(storage.database(), name, nullptr, last_round, stop), -1);
 }
 
 }  // namespace ethidx::cli

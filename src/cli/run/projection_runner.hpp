@@ -10,10 +10,10 @@ namespace ethidx::cli {
 class ProjectionRunner {
  public:
   ProjectionRunner(ChainRun& run, const pg::Database& database)
-      : run_(run), session_(database, run.group().token()), view_(run.endpoints(), run.group()) {}
+      : run_(run), session_(database, run.group().token()) {}
 
   /// Stores the plan's projections, whose streams have those jobs, and starts and stops workers to suit.
-  void apply(const ChainPlan& plan, const std::vector<sync::Job>& jobs);
+  void apply(const ChainPlan& plan, const std::vector<sync::Job>& jobs, const chain::Tip& tip);
 
   /// Waits until each has caught up or can go no further, says which, and returns the exit status.
   int finish();
@@ -23,11 +23,16 @@ class ProjectionRunner {
     BlockNumber last_block = 0;  ///< The last block that this run asks for.
     std::optional<projection::Outcome> outcome;
     std::jthread thread;
+    std::jthread checker;  ///< For erc20 with a whole history.
   };
+
+  void keep_checking_balances(const std::string& name, const std::stop_token& stop);
+  /// Returns false if no endpoint could answer.
+  bool check_balances(pg::Session& session, const std::string& name, bool is_routine);
 
   ChainRun& run_;
   pg::Session session_;
-  endpoints::ChainView view_;
+  contracts::PooledState background_state_{run_.endpoints(), contracts::PooledState::Effort::background};
   std::atomic<bool> last_round_ = false;
   std::map<std::string, projection::Definition> registered_;
   std::map<std::string, Worker> workers_;

@@ -50,6 +50,12 @@ std::optional<int64_t> first_second_of(std::string_view text) {
 std::pair<Kind, std::optional<int64_t>> read(std::string text) {
   std::erase(text, ' ');
   if (text == "earliest") return {Kind::number, 0};
+  if (text == "deployment") return {Kind::deployment, 0};
+  for (const auto& [unit, seconds] :
+       {std::pair<char, int64_t>('h', 3600), {'d', seconds_per_day}, {'w', 7 * seconds_per_day}}) {
+    const auto count = text.ends_with(unit) ? digits_in(text.substr(0, text.size() - 1)) : std::nullopt;
+    if (count && *count < max_block / seconds) return {Kind::age, *count * seconds};
+  }
   if (text.starts_with('+')) return {Kind::count, block_count(text.substr(1))};
   for (const auto& [tag, kind] :
        {std::pair<std::string, Kind>("latest", Kind::latest), {"finalized", Kind::finalized}}) {
@@ -62,11 +68,21 @@ std::pair<Kind, std::optional<int64_t>> read(std::string text) {
 
 }  // namespace
 
+int64_t BlockExpression::first_second() const {
+  return kind == Kind::date ? amount
+                            : std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()) - amount;
+}
+
+int64_t BlockExpression::second_after() const {
+  return first_second() + (kind == Kind::date ? seconds_per_day : 1);
+}
+
 BlockExpression parse_block_expression(const Value& value) {
   const auto [kind, amount] = read(to_lower(trim(value.text)));
   if (!amount || *amount >= max_block || (kind == Kind::count && *amount == 0)) {
     throw value.wrong(
-        "'{}' is not a block; write 18000000, 18M, 0x112a880, latest, latest-1000, finalized or 2024-03-01",
+        "'{}' is not a block; write 18000000, 18M, 0x112a880, latest, latest-1000, finalized, 2024-03-01, "
+        "30d or deployment",
         printable(value.text, 60));
   }
   return {kind, *amount};

@@ -8,7 +8,7 @@ namespace ethidx::config {
 namespace {
 
 sync::FollowOptions read_following(const Settings& settings) {
-  sync::FollowOptions options;
+  sync::FollowOptions options{.is_local = settings.is_on("dev")};
   if (const auto seconds = settings.number("stall-after"))
     options.stall_after = std::chrono::seconds(*seconds);
   const Value head = settings.get("head");
@@ -33,9 +33,11 @@ StreamPlan read_stream(const Settings& settings, StreamRequest request) {
   plan.only_new_children = from && trim(from->text) == "stream";
   if (!from || plan.only_new_children) return plan;
   const BlockExpression::Kind kind = parse_block_expression(*from).kind;
+  if (kind == BlockExpression::Kind::deployment) return plan;
   if (kind != BlockExpression::Kind::number && kind != BlockExpression::Kind::date)
     throw from->wrong(
-        "give a block number, a date or \"stream\", so that the factory has the same children at every "
+        "give a block number, a date, \"deployment\" or \"stream\", so that the factory has the same "
+        "children at every "
         "start");
   plan.factory_range.emplace(Settings({Layer{{"from", {*from}}}}), RangeRequest::End::optional);
   return plan;
@@ -48,7 +50,7 @@ bool ChainPlan::follows() const {
 }
 
 bool ChainPlan::runs_like(const ChainPlan& other) const {
-  return follows() == other.follows() && following == other.following &&
+  return follows() == other.follows() && following == other.following && contracts == other.contracts &&
          fetching.workers == other.fetching.workers && fetching.writers == other.fetching.writers &&
          fetching.named.lists.empty() == other.fetching.named.lists.empty();
 }
@@ -74,7 +76,8 @@ ChainPlans read_plans(const Invocation& invocation) {
                    read_following(part.settings),
                    std::move(streams),
                    std::move(projections),
-                   part.settings.is_on("dev")};
+                   part.settings.is_on("dev"),
+                   contract_options(part.settings)};
     if (plan.follows()) plan.fetching.patience.reset();
     const Chain chain = plan.chain.value_or(Chain{});
     if (!plans.emplace(chain.id, std::make_shared<ChainPlan>(std::move(plan))).second)

@@ -3,7 +3,7 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/config/chain_choice.hpp"
 #include "ethidx/config/known_events.hpp"
-#include "ethidx/projection/erc20.hpp"
+#include "ethidx/projection/tokens.hpp"
 #include "mapping_request.hpp"
 
 namespace ethidx::config {
@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t longest_name = 200;
 
-const std::vector<std::string> built_ins{"erc20", "marketplace"};
+const std::vector<std::string> built_ins{"erc20", "erc721", "erc1155", "marketplace"};
 
 bool is_built_in(const Value& use) {
   return std::ranges::find(built_ins, use.text) != built_ins.end();
@@ -30,9 +30,9 @@ abi::Declaration only_event_called(const std::string& name, const Value& place,
 
 projection::Files built_in_files(const Value& use, const Settings& settings, bool on_aptos,
                                  const std::vector<abi::Abi>& abis) {
-  if (use.text == "erc20") {
-    if (on_aptos) throw use.wrong("erc20 is for EVM chains");
-    return projection::embedded_folder(erc20_files());
+  if (const projection::TokenStandard* const standard = projection::token_standard(use.text)) {
+    if (on_aptos) throw use.wrong("{} is for EVM chains", use.text);
+    return projection::token_files(*standard);
   }
   const auto mapping = settings.find("mapping");
   if (!mapping)
@@ -64,7 +64,7 @@ ProjectionRequest read_request(const Invocation& part, const Value& name, const 
     for (const StreamRequest* stream : streams)
       require_rule_for(*stream, request.files, settings.find("mapping").value());
   }
-  request.needs_whole_history = use.text == "erc20" && !settings.is_on("partial");
+  request.needs_whole_history = projection::token_standard(use.text) != nullptr && !settings.is_on("partial");
   return request;
 }
 

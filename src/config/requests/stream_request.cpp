@@ -131,9 +131,7 @@ std::set<TaskCode> tasks_in(const Settings& settings) {
 }
 
 bool uses_library(const Settings& settings) {
-  const Value value = settings.get("library");
-  if (value.text != "on" && value.text != "off") throw value.wrong("give on or off");
-  return value.text == "on";
+  return settings.is_switched_on("library");
 }
 
 StreamRequest read_stream_request(const Settings& settings) {

@@ -1,5 +1,6 @@
 #include "ethidx/evm/classify.hpp"
 
+#include "state_errors.hpp"
 #include "word_regex.hpp"
 #include "wording_numbers.hpp"
 #include "wording_rules.hpp"
@@ -139,6 +140,7 @@ bool is_soon_renewed(const Refusal& refusal, const Wording& wording) {
 }  // namespace
 
 Refusal classify(const RpcError& error, const Asked& asked) {
+  if (const std::optional<RefusalKind> kind = kind_of_state_error(error, asked)) return {*kind};
   const Wording wording(error.text);
   Refusal refusal{.kind = kind_of(error, wording, asked), .wait = wait_of(error, wording)};
   switch (refusal.kind) {

@@ -117,7 +117,12 @@ class ReplyReader {
   [[nodiscard]] std::vector<Answer> refuse_all(const RpcError& error) const {
     std::vector<Answer> answers;
     answers.reserve(calls_.size());
-    for (const SentCall& call : calls_) answers.emplace_back(refusal(error, call));
+    for (const SentCall& call : calls_) {
+      Refusal refused = refusal(error, call);
+      // One error for a whole batch does not say which of its calls has reverted.
+      if (calls_.size() > 1 && is_halt(refused.kind)) refused.kind = RefusalKind::batch;
+      answers.emplace_back(std::move(refused));
+    }
     return answers;
   }
 

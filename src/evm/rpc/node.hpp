@@ -5,13 +5,15 @@
 
 namespace ethidx::evm {
 
-/// What has been seen of how an endpoint searches for logs and labels them. See labels.hpp.
+/// What has been seen of how an endpoint searches for logs, labels them (see labels.hpp) and reads state.
 struct Habits {
   std::optional<bool> search_counts_through_block;
   bool search_restarts_indexes = false;
   bool receipts_restart_indexes = false;
   bool misplaces_transactions = false;
   bool search_by_address_works = false;
+  bool takes_block_hashes = true;          ///< In place of a number, when state is read.
+  BlockNumber has_state_from = max_block;  ///< The oldest block for which it has shown some.
 };
 
 /// One endpoint of one chain, for the length of one job.

@@ -28,6 +28,10 @@ const Refusal* refusal_in(const Answer& answer) {
   return std::get_if<Refusal>(&answer);
 }
 
+bool is_served(const Answer& answer) {
+  return refusal_in(answer) == nullptr || is_halt(refusal_in(answer)->kind);
+}
+
 /// Plans refuse batches in the words of all of these.
 bool may_blame_batch(RefusalKind kind) {
   using enum RefusalKind;
@@ -144,7 +148,7 @@ class RpcClient::Exchange {
     }
     const BorrowedParser parser(reply.body.size());
     std::vector<Answer> answers = read_answers(reply, request.sent, endpoint_.config(), *parser);
-    const int64_t served = std::ranges::count(answers, nullptr, refusal_in);
+    const int64_t served = std::ranges::count_if(answers, is_served);
     if (served == 0 && request.size() > 1 && shrink_batches(request, *refusal_in(answers[0]))) return;
     if (served > 0) note_served({served, reply.elapsed, reply.body.size(), request.sent[0].asked.blocks});
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "batch.hpp"
+#include "calls/runs.hpp"
 #include "ethidx/model/decoding.hpp"
 #include "ethidx/projection/registry.hpp"
 
@@ -21,6 +22,13 @@ class EventReader {
   [[nodiscard]] const Definition& definition() const { return definition_; }
   [[nodiscard]] const std::vector<Handler>& handlers() const { return handlers_; }
 
+  [[nodiscard]] bool asks_the_chain() const {
+    return std::ranges::any_of(handlers_, &Handler::asks_the_chain);
+  }
+  [[nodiscard]] bool has_schedules() const {
+    return std::ranges::any_of(handlers_, [](const Handler& one) { return one.schedule.has_value(); });
+  }
+
   /// False if no stream can carry its event.
   [[nodiscard]] virtual bool may_run(pg::Connection& db, const Handler& handler) const = 0;
 
@@ -30,6 +38,9 @@ class EventReader {
   /// Selects the events of `blocks` in chain order, each with its block first.
   [[nodiscard]] virtual std::string query(pg::Connection& db, BlockRange blocks) const = 0;
   virtual void add_calls(std::span<const pg::Row> events, Batch& batch) const = 0;
+  /// In place of that, if it `asks_the_chain`.
+  void add_calls_asking(std::span<const pg::Row> events, const PeriodBounds& bounds, ChainAnswers& chain,
+                        Batch& batch) const;
   /// Names a row of that query for a person.
   [[nodiscard]] virtual std::string describe(const pg::Row& event) const = 0;
 
@@ -37,7 +48,16 @@ class EventReader {
   /// The call's values are the event's first `copied` columns, and then `more`.
   void add_call(Batch& batch, size_t handler, const pg::Row& event, int copied, const Params& more) const;
 
+  /// The runs for the events, with the values that the events themselves give.
+  [[nodiscard]] virtual std::vector<PendingRun> pending_runs(std::span<const pg::Row> /*events*/,
+                                                             Batch& /*batch*/) const {
+    return {};
+  }
+
  private:
+  /// Returns where the row begins.
+  size_t begin_input_row(Batch& batch, size_t handler) const;
+
   Definition definition_;
   std::vector<Handler> handlers_;
 };

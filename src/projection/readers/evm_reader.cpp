@@ -2,7 +2,6 @@
 // signatures decoded the stored rows, and never waits for them to be decoded again.
 #include "ethidx/abi/decode.hpp"
 #include "ethidx/base/text.hpp"
-#include "ethidx/derive/naming.hpp"
 #include "ethidx/store/catalog/selection.hpp"
 #include "ethidx/store/catalog/streams.hpp"
 #include "ethidx/store/write/stored_log.hpp"
@@ -10,11 +9,6 @@
 
 namespace ethidx::projection {
 namespace {
-
-struct StoredColumn {
-  std::string_view name;
-  std::string_view type;
-};
 
 enum Place {
   block,
@@ -27,29 +21,13 @@ enum Place {
   takers,
   body
 };
-constexpr std::array<StoredColumn, 7> identifying{{{"block_number", "bigint"},
-                                                   {"transaction_index", "bigint"},
-                                                   {"log_index", "bigint"},
-                                                   {"block_timestamp", "timestamptz"},
-                                                   {"block_hash", "text"},
-                                                   {"transaction_hash", "text"},
-                                                   {"contract_address", "text"}}};
-
-std::string_view type_of(const abi::Parameter& parameter) {
-  switch (derive::kind_of(parameter)) {
-    case ValueKind::number: return "numeric";
-    case ValueKind::boolean: return "boolean";
-    case ValueKind::json: return "jsonb";
-    default: return "text";
-  }
-}
 
 class EvmReader final : public EventReader {
  public:
   EvmReader(pg::Connection& db, const Definition& definition) : EventReader(definition) {
     for (size_t i = 0; i < handlers().size(); ++i) {
-      by_topic_[abi::topic_of(handlers()[i].event)].push_back(i);
-      width_ = std::max(width_, identifying.size() + handlers()[i].event.parameters.size());
+      if (!handlers()[i].schedule) by_topic_[abi::topic_of(handlers()[i].event)].push_back(i);
+      width_ = std::max(width_, handlers()[i].inputs.size());
     }
     for (const auto& [id, first_block] : definition.first_blocks) {
       Stream stream = store::load_stream(db, id);
@@ -65,27 +43,25 @@ class EvmReader final : public EventReader {
   }
 
   [[nodiscard]] bool may_run(pg::Connection& /*db*/, const Handler& handler) const override {
-    return std::ranges::any_of(sources_, [topic = abi::topic_of(handler.event)](const Source& source) {
-      return source.selection.filter.topics[0].contains(topic);
-    });
+    return handler.schedule ||
+           std::ranges::any_of(sources_, [topic = abi::topic_of(handler.event)](const Source& source) {
+             return source.selection.filter.topics[0].contains(topic);
+           });
   }
 
   [[nodiscard]] size_t width() const override { return width_; }
 
   [[nodiscard]] std::vector<Column> columns(const Handler& handler) const override {
     std::vector<Column> columns;
-    const auto add = [&](std::string_view name, std::string_view type) {
-      columns.push_back({std::string(name), fmt::format("v{}::{}", columns.size() + 1, type)});
-    };
-    for (const auto& [name, type] : identifying) add(name, type);
-    const std::vector<std::string> names = derive::parameter_columns(handler.event);
-    for (size_t i = 0; i < names.size(); ++i) add(names[i], type_of(handler.event.parameters[i]));
+    columns.reserve(handler.inputs.size());
+    for (const Input& input : handler.inputs)
+      columns.push_back({input.name, fmt::format("v{}::{}", columns.size() + 1, input.sql_type)});
     return columns;
   }
 
   [[nodiscard]] std::string query(pg::Connection& /*db*/, BlockRange blocks) const override {
     std::string columns;
-    for (const StoredColumn& column : identifying) columns += fmt::format("{}, ", column.name);
+    for (const Input& column : identifying_inputs()) columns += fmt::format("{}, ", column.name);
     // One letter for each handler, which is n if the stored ABIs keep it from the event.
     std::vector<std::string> letters;
     letters.reserve(handlers().size());
@@ -101,27 +77,13 @@ class EvmReader final : public EventReader {
         R"(SELECT {}{} FROM events WHERE chain_id = {} AND block_number BETWEEN {} AND {} AND (({}))
                           ORDER BY block_number, transaction_index, log_index)",
         columns, store::body_columns, definition().chain_id, blocks.from, blocks.to,
-        join(selected, ") OR ("));
+        selected.empty() ? "false" : join(selected, ") OR ("));
   }
 
   void add_calls(std::span<const pg::Row> events, Batch& batch) const override {
-    Params params;
-    for (const pg::Row& event : events) {
-      const LogBody log = store::body_in(event, body);
-      const size_t calls_before = batch.calls.size();
-      bool has_their_topics = false;
-      for (const size_t handler : by_topic_.at(log.topic_slots[0])) {
-        if (event.view(takers).at(handler) == 'n') continue;
-        const abi::Declaration& declaration = handlers()[handler].event;
-        if (abi::decode(declaration, log, abi::Fit::tolerant, params))
-          add_call(batch, handler, event, identifying.size(), params);
-        has_their_topics |=
-            1 + std::ranges::count(declaration.parameters, true, &abi::Parameter::indexed) == log.topic_count;
-      }
-      if (batch.calls.size() > calls_before) continue;
-      SkippedLogs& skipped = has_their_topics ? batch.malformed : batch.other_events;
-      if (skipped.count++ == 0) skipped.first = describe(event);
-    }
+    decode_each(events, batch, [&](size_t handler, const pg::Row& event, const Params& params) {
+      add_call(batch, handler, event, takers, params);
+    });
   }
 
   [[nodiscard]] std::string describe(const pg::Row& event) const override {
@@ -130,7 +92,44 @@ class EvmReader final : public EventReader {
                        event.view(log_index), event.view(block), event.view(transaction_hash));
   }
 
+ protected:
+  [[nodiscard]] std::vector<PendingRun> pending_runs(std::span<const pg::Row> events,
+                                                     Batch& batch) const override {
+    std::vector<PendingRun> runs;
+    decode_each(events, batch, [&](size_t handler, const pg::Row& event, const Params& params) {
+      PendingRun& run = runs.emplace_back(PendingRun{
+          event.integer(block), handler, event, {event.integer(block), event.hex<Hash32>(block_hash)}});
+      for (int column = 0; column < takers; ++column) run.values.emplace_back(event.view(column));
+      for (size_t i = 0; i < params.size(); ++i) run.values.emplace_back(params[i]);
+    });
+    return runs;
+  }
+
  private:
+  /// Calls `take` with each handler that an event is for, and the event's parameters. It counts the others.
+  template <class Take>
+  void decode_each(std::span<const pg::Row> events, Batch& batch, Take take) const {
+    Params params;
+    for (const pg::Row& event : events) {
+      const LogBody log = store::body_in(event, body);
+      bool is_taken = false;
+      bool has_their_topics = false;
+      for (const size_t handler : by_topic_.at(log.topic_slots[0])) {
+        if (event.view(takers).at(handler) == 'n') continue;
+        const abi::Declaration& declaration = handlers()[handler].event;
+        if (abi::decode(declaration, log, abi::Fit::tolerant, params)) {
+          take(handler, event, params);
+          is_taken = true;
+        }
+        has_their_topics |=
+            1 + std::ranges::count(declaration.parameters, true, &abi::Parameter::indexed) == log.topic_count;
+      }
+      if (is_taken) continue;
+      SkippedLogs& skipped = has_their_topics ? batch.malformed : batch.other_events;
+      if (skipped.count++ == 0) skipped.first = describe(event);
+    }
+  }
+
   struct Source {
     store::Selection selection;
     BlockNumber first_block = 0;

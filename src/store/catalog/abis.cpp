@@ -28,23 +28,6 @@ std::vector<std::optional<Address>> scope_of(const std::set<Address>& addresses)
   return scope;
 }
 
-std::vector<int32_t> store_declarations(pg::Connection& db, const std::vector<DeclarationRecord>& events) {
-  std::vector<int32_t> ids;
-  ids.reserve(events.size());
-  for (const DeclarationRecord& event : events) ids.push_back(store_declaration(db, event));
-  return ids;
-}
-
-// Once the chain's lock is won, each write has either committed, and is requested here, or will see the new
-// revision and request itself.
-BlockRange lock_stored_blocks(pg::Connection& db, ChainId chain_id) {
-  lock_chain_alone(db, chain_id);
-  const pg::Result stored =
-      db.query("SELECT min(from_block), max(to_block) FROM coverage WHERE chain_id = $1", chain_id);
-  return stored.front().is_null(0) ? BlockRange{}
-                                   : BlockRange{stored.front().integer(0), stored.front().integer(1)};
-}
-
 void redecode_where_applied(pg::Connection& db, const std::string& name,
                             const std::vector<std::string>& topics) {
   for (const pg::Row& scope :
@@ -93,6 +76,21 @@ struct UseColumns {
 };
 
 }  // namespace
+
+BlockRange lock_stored_blocks(pg::Connection& db, ChainId chain_id) {
+  lock_chain_alone(db, chain_id);
+  const pg::Result stored =
+      db.query("SELECT min(from_block), max(to_block) FROM coverage WHERE chain_id = $1", chain_id);
+  return stored.front().is_null(0) ? BlockRange{}
+                                   : BlockRange{stored.front().integer(0), stored.front().integer(1)};
+}
+
+std::vector<int32_t> store_declarations(pg::Connection& db, const std::vector<DeclarationRecord>& events) {
+  std::vector<int32_t> ids;
+  ids.reserve(events.size());
+  for (const DeclarationRecord& event : events) ids.push_back(store_declaration(db, event));
+  return ids;
+}
 
 void require_same_subject(pg::Connection& db, const std::string& name,
                           const std::vector<DeclarationRecord>& events, const std::set<Address>& addresses) {

@@ -90,6 +90,17 @@ FactoryId register_factory(pg::Connection& db, const Stream& parent, const Facto
       .integer(0);
 }
 
+std::optional<BlockNumber> earliest_factory_start(pg::Connection& db, ChainId chain_id,
+                                                  const FactoryRule& rule) {
+  return db
+      .query(
+          "SELECT min(from_block) FROM factories WHERE chain_id = $1 AND addresses = $2 AND announcements = "
+          "$3",
+          chain_id, std::vector(rule.addresses.begin(), rule.addresses.end()), json_of(rule.announcements))
+      .front()
+      .optional_integer(0);
+}
+
 Children factory_state(pg::Connection& db, FactoryId id) {
   const pg::Result stored = db.query("SELECT read_to, revision FROM factories WHERE id = $1", id);
   Children state;

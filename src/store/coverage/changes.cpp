@@ -1,5 +1,6 @@
 #include "ethidx/store/coverage/changes.hpp"
 
+#include "ethidx/store/catalog/contract_facts.hpp"
 #include "ethidx/store/catalog/factories.hpp"
 #include "ethidx/store/coordination/locks.hpp"
 #include "ethidx/store/coverage/anchors.hpp"
@@ -39,6 +40,7 @@ int64_t remove_blocks(pg::Connection& db, const Chain& chain, BlockRange blocks,
   rewind_factories(db, chain.id, blocks.from);
   forget_unfinalized_blocks(db, chain.id, blocks);
   forget_anchors(db, chain.id, blocks);
+  forget_contract_facts(db, chain.id, blocks);
   if (!covered.empty()) record_change(db, chain.id, kind, covered.span());
   return covered.block_count();
 }

@@ -36,9 +36,8 @@ store::LogDecoder Decoder::prepare(const std::vector<Log>& logs, const std::stop
   cache_.prepare(logs, stop, urgent);
   const int64_t abi_revision = catalog_.abi_revision();
   catalog_.store_declarations_of(logs);
-  return {abi_revision, [this](const Log& log, DecodedLog& decoded) {
-            catalog_.decode(log.body, log.key.block_number, decoded);
-          }};
+  return {abi_revision,
+          [this](const Log& log, DecodedLog& decoded) { catalog_.decode(log.body, log.place(), decoded); }};
 }
 
 void Decoder::catch_up() {

@@ -37,9 +37,20 @@ Upkeep::~Upkeep() {
 }
 
 void Upkeep::finish() {
+  contracts_.finish();
   threads_.clear();
+  run_.group.check();
   run_.decoder.finish();
   indexes_.build_due({});
+}
+
+contracts::RunState Upkeep::run_state() const {
+  const chain::Tip tip = run_.tip();
+  contracts::RunState state{{}, tip.head, tip.finalized, !dispatcher_.scheduler()->is_backfill_idle()};
+  for (const Job& job : run_.board.jobs()) {
+    if (job.task == TaskCode::events) state.streams.push_back({job.stream, job.blocks});
+  }
+  return state;
 }
 
 void Upkeep::read_factories(const std::stop_token& stop) {

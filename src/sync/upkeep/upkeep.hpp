@@ -11,8 +11,8 @@ namespace ethidx::sync {
 std::jthread watched_loop(StopGroup& group, std::string part, Heartbeat::Kind kind, Duration interval,
                           std::function<void()> work);
 
-/// What goes on beside the fetching: reading factories' announcements, decoding rows again and building
-/// indexes. Each has a thread, since any of them may take long.
+/// What goes on beside the fetching: reading factories' announcements, learning about contracts, decoding
+/// rows again and building indexes. Each has a thread, since any of them may take long.
 class Upkeep {
  public:
   Upkeep(Run& run, Dispatcher& dispatcher, bool follows);
@@ -20,13 +20,14 @@ class Upkeep {
   Upkeep(const Upkeep&) = delete;
   Upkeep& operator=(const Upkeep&) = delete;
 
-  /// Ends the threads, decodes what is left and builds every index.
+  /// Ends the threads, learns what is left of the contracts, decodes what is left and builds every index.
   void finish();
   /// Builds the indexes that are due now, and not at the next turn.
   void hurry() { hurried_.notify(); }
 
  private:
   void read_factories(const std::stop_token& stop);
+  [[nodiscard]] contracts::RunState run_state() const;
   void build_indexes(bool follows);
 
   Run& run_;
@@ -35,6 +36,8 @@ class Upkeep {
   pg::TableWatch index_watch_{run_.database, {"coverage", "parameter_indexes"}, run_.chain().id};
   bool has_indexes_to_build_ = false;
   Notifier hurried_;
+  contracts::ContractKeeper contracts_{run_.database, run_.endpoints, run_.options.contracts,
+                                       [this] { return run_state(); }, run_.group};
   std::vector<std::jthread> threads_;
 };
 

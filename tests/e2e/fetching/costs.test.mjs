@@ -125,7 +125,7 @@ describe("limits on calls", SIDE_BY_SIDE, () => {
     const rig = await setUpPool(t);
     const words = ["--from", 1, "--to", 200, ...rpcFlags(await rig.addNode()), ...BY_ADDRESS];
     assertStatus(await rig.run([...words, "--verify", "checked"]), 0);
-    assert.match(assertStatus(await rig.run([...words, "--max-calls", 60]), 3).stderr, /every block is stored, but the cross-check/);
+    assert.match(assertStatus(await rig.run([...words, "--max-calls", 60]), 3).stderr, /every block is stored, but the closing checks are not done. A cross-check's sample/);
     assertStatus(await rig.run([...words, "--max-calls", 165]), 0);
   });
 

@@ -177,7 +177,7 @@ describe("erc20", { concurrency: 2 }, () => {
     );
     const { db, folder, index, assertHeld } = await setUp(t, chain);
     const transfersOnly = {
-      "tables.sql": readFileSync(new URL("../../../src/projection/erc20/tables.sql", import.meta.url), "utf8").split("\n--")[0],
+      "tables.sql": readFileSync(new URL("../../../src/projection/tokens/erc20/tables.sql", import.meta.url), "utf8").split("\n--")[0],
       "erc20_transfer.sql": `insert into erc20_balances as old
         select event.chain_id, event.contract_address, *, event.projection
         from (values (event."from", -event.value), (event."to", event.value)) as sides

@@ -30,17 +30,17 @@ describe("a projection's bad input", { concurrency: 2 }, () => {
     const handler = (sql) => ({ "Noted.sql": `-- event: ${NOTED}\n${sql}` });
     const tables = (sql) => ({ "tables.sql": `${NOTES["tables.sql"]}; ${sql}` });
     const MISTAKES = [
-      [{ "tables.sql": "create tabel notes ()" }, /tables.sql: syntax error at or near "tabel"/],
+      [{ "tables.sql": "create tabel notes ()" }, /tables.sql, line 1: syntax error at or near "tabel"/],
       [tables("commit"), /tables.sql: .*transaction commands/],
       [tables("create table keyless (id int)"), /keyless needs a primary key/],
       [tables("create table counted (id serial primary key)"), /numbers of a sequence/],
       [tables("create table child (id numeric primary key references notes)"), /has a foreign key/],
       [tables("create table streams (id int primary key)"), /streams exists already/],
       [tables("create table public.elsewhere (id int primary key)"), /it writes elsewhere/],
-      [{ "functions.sql": "create function" }, /functions.sql: syntax error/],
+      [{ "functions.sql": "create function" }, /functions.sql, line 1: syntax error/],
       [{ "functions.sql": "create table extra (id int primary key)" }, /functions.sql: it may create only functions/],
-      [handler("insert into notes values (event.idd)"), /Noted.sql: .*"event"|Noted.sql: .*idd/],
-      [handler("insert into notes values (event.urgent)"), /Noted.sql: column "id" is of type numeric/],
+      [handler("insert into notes values (event.idd)"), /Noted.sql, line 2: .*event has no column idd, did you mean "id"/],
+      [handler("insert into notes values (event.urgent)"), /Noted.sql, line 2: column "id" is of type numeric/],
       [handler("insert into notes values (1) on conflict (text) do nothing"), /Noted.sql: there is no unique/],
       [handler("delete from rpcs"), /Noted.sql: it writes rpcs/],
       [{ "Noted.sql": "-- event: Noted(uint257 id)" }, /Noted.sql: .*uint257/],

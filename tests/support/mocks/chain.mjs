@@ -59,6 +59,10 @@ export class Chain {
     return this.#blocks.get(number);
   }
 
+  timeOf(number) {
+    return this.genesisTime + number * this.blockSeconds;
+  }
+
   receiptOf(transactionHash) {
     for (const { header, receipts } of this.#blocks.values()) {
       const index = header.transactions.indexOf(transactionHash);
@@ -135,7 +139,7 @@ export class Chain {
       number,
       fork,
       parentHash: parent?.header.hash ?? (number ? madeUpHash("parent", number) : ZeroHash),
-      timestamp: this.genesisTime + number * this.blockSeconds,
+      timestamp: this.timeOf(number),
       logs: (this.logs instanceof Map ? this.logs.get(number) : this.logs(number, fork)) ?? [],
       logTimestamps: this.logTimestamps,
       bodies: this.bodies,

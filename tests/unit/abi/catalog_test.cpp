@@ -26,7 +26,7 @@ struct Shelf : SignatureStore {
   /// "decoding origin declaration"
   std::string decode(const LogBody& log, BlockNumber block = 1) {
     DecodedLog out;
-    catalog.decode(log, block, out);
+    catalog.decode(log, {block}, out);
     if (out.decoding == Decoding::none) return "none " + out.event_name;
     const DeclarationRecord& record = stored.at(static_cast<size_t>(out.declaration_id - 1));
     return fmt::format("{} {} {}", to_string(out.decoding), record.origin, record.declaration);

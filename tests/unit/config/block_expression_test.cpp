@@ -18,6 +18,10 @@ TEST_CASE("blocks are read as people write them") {
   CHECK(read("finalized") == BlockExpression{finalized, 0});
   CHECK(read("+1000") == BlockExpression{count, 1000});
   CHECK(read("2024-03-01") == BlockExpression{date, 1'709'251'200});
+  CHECK(read("30d") == BlockExpression{age, 2'592'000});
+  CHECK(read("12H") == BlockExpression{age, 43'200});
+  CHECK(read("0x1d") == BlockExpression{number, 29});
+  CHECK(read("deployment") == BlockExpression{deployment, 0});
 }
 
 TEST_CASE("a block that is unclear or impossible is an error that names the flag") {

@@ -195,7 +195,7 @@ export interface StoredEvent {
   contract_address: string;
   event_signature: string | null;
   event_name: string | null;
-  decoding: "abi" | "known" | "inferred" | "guessed" | "none";
+  decoding: "abi" | "verified" | "known" | "inferred" | "guessed" | "none";
   declaration: { text: string; source: string } | null;
   parameters: Parameter[];
   topics: string[];

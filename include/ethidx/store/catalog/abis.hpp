@@ -8,6 +8,12 @@
 
 namespace ethidx::store {
 
+/// For a change of ABIs: takes the chain's lock alone, and returns the blocks to decode again. Each write has
+/// then either committed, and is among them, or will see the new revision and put itself on the backlog.
+BlockRange lock_stored_blocks(pg::Connection& db, ChainId chain_id);
+
+std::vector<int32_t> store_declarations(pg::Connection& db, const std::vector<DeclarationRecord>& events);
+
 /// Files of different contracts often share a name such as abi.json, and one must not undo the other. Throws
 /// UsageError if it would.
 void require_same_subject(pg::Connection& db, const std::string& name,

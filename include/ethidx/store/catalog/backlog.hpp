@@ -10,7 +10,7 @@ inline const std::string any_topic = "*";
 
 /// Stored rows that may decode better now.
 struct BacklogEntry {
-  std::string topic;
+  std::string topic;  ///< Or an address, which stands for all of that contract's rows.
   bool awaits_signature = false;
   BlockRange blocks;
   int64_t revision = 0;

@@ -16,6 +16,10 @@ using FactoryId = int64_t;
 FactoryId register_factory(pg::Connection& db, const Stream& parent, const FactoryRule& rule,
                            BlockNumber from);
 
+/// The earliest block from which that rule has been stored.
+std::optional<BlockNumber> earliest_factory_start(pg::Connection& db, ChainId chain_id,
+                                                  const FactoryRule& rule);
+
 /// Reads on through the parent's unbroken coverage at `least` or higher. Returns whether there may be more.
 bool read_announcements(pg::Connection& db, const Chain& chain, FactoryId id, Verification least);
 

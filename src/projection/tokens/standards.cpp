@@ -1,4 +1,6 @@
-#include "ethidx/projection/erc20.hpp"
+#include "ethidx/projection/tokens.hpp"
+
+#include <boost/algorithm/string/replace.hpp>
 
 #include "ethidx/base/text.hpp"
 #include "layouts.hpp"
@@ -19,7 +21,6 @@ std::string name_of(const Layout& layout) {
 
 /// Only its last parameter's name tells an NFT's Transfer from that of a token with an unusual layout.
 bool moves_an_nft(const abi::Declaration& event) {
-  if (event.name != "Transfer") return false;
   const std::string name = to_lower(event.parameters.back().name);
   if (std::ranges::count(layout_of(event), false) > 0) return name.ends_with("id");
   return std::ranges::none_of(std::array{"value", "amount", "wad", "tokens", "quantity"},
@@ -36,11 +37,24 @@ std::string for_layout(const Handler& handler, const Layout& layout, const std::
       layout_condition(layout, given, is_usual));
 }
 
-}  // namespace
-
 bool takes_transfers(const Filter& filter) {
   return filter.topics[0].empty() ||
          filter.topics[0].contains(topic_of_signature("Transfer(address,address,uint256)"));
+}
+
+}  // namespace
+
+const TokenStandard* token_standard(std::string_view source) {
+  const auto* const found = std::ranges::find(token_standards, source, &TokenStandard::source);
+  return found == token_standards.end() ? nullptr : found;
+}
+
+bool moves_tokens(const Filter& filter) {
+  return takes_transfers(filter) ||
+         filter.topics[0].contains(
+             topic_of_signature("TransferSingle(address,address,address,uint256,uint256)")) ||
+         filter.topics[0].contains(
+             topic_of_signature("TransferBatch(address,address,address,uint256[],uint256[])"));
 }
 
 std::optional<Filter> missing_deposits(const Filter& filter) {
@@ -56,18 +70,34 @@ std::optional<Filter> missing_deposits(const Filter& filter) {
   return missing.topics[0].empty() ? std::nullopt : std::optional(missing);
 }
 
-Files erc20_sql(pg::Connection& db, const Definition& definition) {
-  Files files = embedded_folder(erc20_files());
+Files token_files(const TokenStandard& standard) {
+  Files files = embedded_folder(standard.files());
+  if (standard.source == erc20_source) return files;
+  // erc20 notes more of each contract, and so has tables and functions of its own for that.
+  Files common = embedded_folder(nft_files());
+  for (auto& [name, sql] : common) {
+    boost::replace_all(sql, "STANDARD", standard.source);
+    boost::replace_all(sql, "HOLDINGS", standard.holdings);
+  }
+  files[std::string(tables_file)] += "\n\n" + common.at("holdings.sql");
+  files[std::string(functions_file)] += "\n\n" + common.at("note_token.sql");
+  return files;
+}
+
+Files token_sql(pg::Connection& db, const TokenStandard& standard, const Definition& definition) {
+  Files files = token_files(standard);
   for (const Handler& handler : read_handlers(files, false)) {
     const Layout usual = layout_of(handler.event);
     std::vector<AbiEvent> given = abi_events(db, definition, abi::topic_of(handler.event));
-    std::erase_if(given, [](const AbiEvent& one) { return moves_an_nft(one.event); });
+    std::erase_if(given, [&](const AbiEvent& one) {
+      return one.event.name == "Transfer" && moves_an_nft(one.event) == (standard.source == erc20_source);
+    });
     files[handler.file] = for_layout(handler, usual, given);
     for (const AbiEvent& one : given) {
       const Layout layout = layout_of(one.event);
       if (layout != usual)
-        files[fmt::format("{}.{}.batch.sql", handler.event.name, name_of(layout))] =
-            for_layout(handler, layout, given);
+        files[fmt::format("{}.{}{}", handler.event.name, name_of(layout),
+                          handler.file.substr(handler.file.find('.')))] = for_layout(handler, layout, given);
     }
   }
   return files;

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "ethidx/abi/declaration.hpp"
+#include "ethidx/model/decoding.hpp"
+
+// A function is held as a Declaration with no indexed parameter.
+namespace ethidx::abi {
+
+/// The four bytes that start a call of the function with that signature.
+Bytes selector_of(std::string_view signature);
+
+/// The data of a call. Each argument is spelled as a decoded parameter is. Nothing if one is no value of its
+/// type, such as a negative `uint256`.
+std::optional<Bytes> encode_call(const Declaration& function, std::span<const std::string_view> arguments);
+
+/// Reads what a call returned. As in Solidity, more may follow the values. False if they do not fit.
+bool decode_results(std::span<const Parameter> results, ByteView data, Params& params);
+
+}  // namespace ethidx::abi
