@@ -103,6 +103,7 @@ CREATE TABLE contract_implementations (
   from_log_index  bigint NOT NULL,
   until_block     bigint,  -- null while it lasts
   until_log_index bigint,
+  known_from      bigint NOT NULL,  -- before that block it is only assumed, for lack of old state
   PRIMARY KEY (chain_id, address, implementation, from_block, from_log_index)
 );
 

@@ -26,20 +26,26 @@ Declarations distinct(Declarations events) {
   return firsts;
 }
 
-std::vector<Declaration> parse_abi_file(std::string_view content) {
+AbiContents parse_whole_abi(std::string_view content) {
   const std::string_view text = trim(content);
-  Declarations events;
+  AbiContents found;
   if (is_script(text)) {
-    read_script_abi(content, events);
+    read_script_abi(content, found);
   } else if (text.starts_with('[') || text.starts_with('{') || text.starts_with('"')) {
-    read_json_abi(content, events);
+    read_json_abi(content, found);
   } else if (text.starts_with(solc_banner) || text.find(fmt::format("\n{}", solc_banner)) != text.npos) {
-    read_solc_console(content, events);
+    read_solc_console(content, found);
   } else {
-    read_text_abi(content, events);
+    read_text_abi(content, found);
   }
-  if (events.empty()) throw NoEvents("it declares no event; for a proxy, use the ABI of its implementation");
-  return distinct(std::move(events));
+  if (found.events.empty() && found.functions.empty()) throw NoEvents("{}", no_event);
+  return {distinct(std::move(found.events)), distinct(std::move(found.functions))};
+}
+
+std::vector<Declaration> parse_abi_file(std::string_view content) {
+  AbiContents found = parse_whole_abi(content);
+  if (found.events.empty()) throw NoEvents("{}", no_event);
+  return std::move(found.events);
 }
 
 }  // namespace ethidx::abi

@@ -95,9 +95,17 @@ Declaration event_of(const json::value& entry) {
   }
 }
 
-void read_any(const json::value& value, Declarations& events);
+void add_function(const json::value& entry, AbiContents& found) {
+  try {
+    found.functions.push_back(parse_declaration(name_of(entry) + list_text(entry, "inputs")));
+  } catch (const SyntaxError&) {
+    // A library's function may take a type of its own, which no call from outside can encode.
+  }
+}
 
-void read_entries(const json::array& entries, Declarations& events) {
+void read_any(const json::value& value, AbiContents& found);
+
+void read_entries(const json::array& entries, AbiContents& found) {
   Structs structs;
   for (const json::value& entry : entries) {
     if (entry.is_string()) read_struct(entry.get_string(), structs);
@@ -105,9 +113,9 @@ void read_entries(const json::array& entries, Declarations& events) {
   for (size_t i = 0; i < entries.size(); ++i) {
     try {
       if (entries[i].is_string()) {
-        read_statement(entries[i].get_string(), structs, events);
+        read_statement(entries[i].get_string(), structs, found);
       } else {
-        read_any(entries[i], events);
+        read_any(entries[i], found);
       }
     } catch (const SyntaxError& error) {
       throw SyntaxError("entry {}: {}", i + 1, error.what());
@@ -116,55 +124,58 @@ void read_entries(const json::array& entries, Declarations& events) {
 }
 
 /// Etherscan and older solc put the ABI in a string, and Etherscan puts its refusals in the same place.
-void read_embedded(std::string_view text, Declarations& events) {
+void read_embedded(std::string_view text, AbiContents& found) {
   if (!trim(text).starts_with('[')) throw SyntaxError("in place of an ABI it says \"{}\"", printable(text));
   try {
-    read_json_abi(text, events);
+    read_json_abi(text, found);
   } catch (const SyntaxError& error) {
     throw SyntaxError("in the string that holds the ABI, {}", error.what());
   }
 }
 
 /// solc lists contracts by `file:name`, or by file and then by name.
-void read_contracts(const json::value& contracts, Declarations& events) {
+void read_contracts(const json::value& contracts, AbiContents& found) {
   if (!contracts.is_object()) return;
   const json::value* abi = field(contracts, "abi");
-  if (abi != nullptr && !abi->is_object()) return read_any(*abi, events);
-  for (const auto& member : contracts.get_object()) read_contracts(member.value(), events);
+  if (abi != nullptr && !abi->is_object()) return read_any(*abi, found);
+  for (const auto& member : contracts.get_object()) read_contracts(member.value(), found);
 }
 
-void read_object(const json::value& object, Declarations& events) {
+void read_object(const json::value& object, AbiContents& found) {
   for (const char* key : {"abi", "ABI", "result", "output", "compilerOutput"}) {
-    if (const json::value* inner = field(object, key)) return read_any(*inner, events);
+    if (const json::value* inner = field(object, key)) return read_any(*inner, found);
   }
-  if (const json::value* contracts = field(object, "contracts")) return read_contracts(*contracts, events);
-  if (text_field(object, "type") == "event") return events.push_back(event_of(object));
+  if (const json::value* contracts = field(object, "contracts")) return read_contracts(*contracts, found);
+  if (text_field(object, "type") == "event") return found.events.push_back(event_of(object));
   // The oldest ABIs leave `type` out of a function.
-  if (field(object, "type") != nullptr || field(object, "inputs") != nullptr) return;
+  const bool has_type = field(object, "type") != nullptr;
+  if (has_type ? text_field(object, "type") == "function" : field(object, "inputs") != nullptr)
+    return add_function(object, found);
+  if (has_type) return;
   throw NoEvents("this JSON object is no ABI entry, and has no `abi`, `contracts` or `result`");
 }
 
-void read_any(const json::value& value, Declarations& events) {
-  if (value.is_array()) return read_entries(value.get_array(), events);
-  if (value.is_string()) return read_embedded(value.get_string(), events);
-  if (value.is_object()) return read_object(value, events);
+void read_any(const json::value& value, AbiContents& found) {
+  if (value.is_array()) return read_entries(value.get_array(), found);
+  if (value.is_string()) return read_embedded(value.get_string(), found);
+  if (value.is_object()) return read_object(value, found);
   throw SyntaxError("expected an ABI or one of its entries, not a number, a boolean or null");
 }
 
 }  // namespace
 
-void read_json_abi(std::string_view content, Declarations& events) {
+void read_json_abi(std::string_view content, AbiContents& found) {
   size_t position = 0;
   const json::value value = take_json(content, position);
   if (!trim(content.substr(position)).empty()) refuse_json(content, position, "text follows its end");
-  read_any(value, events);
+  read_any(value, found);
 }
 
-void read_solc_console(std::string_view content, Declarations& events) {
+void read_solc_console(std::string_view content, AbiContents& found) {
   for (size_t position = 0; (position = content.find(solc_banner, position)) != content.npos;) {
     const bool starts_line = position == 0 || content[position - 1] == '\n';
     position += solc_banner.size();
-    if (starts_line) read_any(take_json(content, position), events);
+    if (starts_line) read_any(take_json(content, position), found);
   }
 }
 

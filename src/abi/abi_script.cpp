@@ -40,7 +40,7 @@ bool is_logging_call(const std::string& method) {
 
 class ScriptReader {
  public:
-  ScriptReader(std::string_view script, Declarations& events) : script_(script), events_(events) {}
+  ScriptReader(std::string_view script, AbiContents& found) : script_(script), found_(found) {}
 
   void read() {
     Tokenizer tokens(script_);
@@ -52,13 +52,14 @@ class ScriptReader {
     }
     if (!open_.empty()) refuse(open_.back().position, "this bracket is never closed");
     for (const Token& statement : statements_)
-      at(statement.position, [&] { read_statement(statement.text, structs_, events_); });
+      at(statement.position, [&] { read_statement(statement.text, structs_, found_); });
   }
 
  private:
   struct Bracket {
     size_t position = 0;
     bool is_event = false;
+    bool is_function = false;
     bool is_for_people = false;  ///< It has the arguments of `console.log`, `Error` or the like.
     bool has_entries = false;    ///< It is an array with events in it.
     std::optional<Token> imported_entry;
@@ -83,15 +84,20 @@ class ScriptReader {
 
   void take_string(const Token& token) {
     if (!open_.empty() && open_.back().is_for_people) return;
-    if (token.text == "event" && last_.is_mark(":") && before_last_.text == "type" && is_inside('{'))
-      open_.back().is_event = true;
+    if (last_.is_mark(":") && before_last_.text == "type" && is_inside('{')) {
+      open_.back().is_event |= token.text == "event";
+      open_.back().is_function |= token.text == "function";
+    }
     at(token.position, [&] { read_struct(token.text, structs_); });
     Scanner scanner(token.text);
     if (scanner.take("event") && !scanner.take_word().empty() && scanner.take('(')) {
       statements_.push_back(token);
       if (is_inside('[')) open_.back().has_entries = true;
+    } else if (Scanner call(token.text);
+               call.take("function") && !call.take_word().empty() && call.take('(')) {
+      statements_.push_back(token);
     } else if (Scanner json(token.text); json.take('[') && json.take('{')) {
-      at(token.position, [&] { read_json_abi(token.text, events_); });
+      at(token.position, [&] { read_json_abi(token.text, found_); });
     }
   }
 
@@ -105,6 +111,16 @@ class ScriptReader {
         !token.text.starts_with("parseAbi")) {
       refuse(token.position, fmt::format("`...{}` takes entries from another file; copy them into this one",
                                          printable(token.text, 60)));
+    }
+  }
+
+  void take_function(size_t start, size_t end) {
+    // Reading one inside another would take the same text again and again.
+    if (start < std::exchange(functions_read_to_, end)) return;
+    try {
+      read_json_abi(json_of_literal(script_.substr(start, end - start)), found_);
+    } catch (const SyntaxError&) {
+      // Other objects than an ABI's entries have that `type`.
     }
   }
 
@@ -127,22 +143,24 @@ class ScriptReader {
              fmt::format("`{}` is an entry from another file; copy it into this one",
                          printable(closed.imported_entry->text, 60)));
     }
+    if (closed.is_function && !closed.is_event) return take_function(closed.position, token.position + 1);
     if (!closed.is_event) return;
     if (is_inside('[')) open_.back().has_entries = true;
     // Reading an event inside another would take the same text again and again.
     if (closed.position < read_to_) refuse(closed.position, "this event has another inside it");
     read_to_ = token.position + 1;
     at(closed.position, [&] {
-      read_json_abi(json_of_literal(script_.substr(closed.position, read_to_ - closed.position)), events_);
+      read_json_abi(json_of_literal(script_.substr(closed.position, read_to_ - closed.position)), found_);
     });
   }
 
   std::string_view script_;
-  Declarations& events_;
+  AbiContents& found_;
   std::vector<Bracket> open_;
   Token last_;
   Token before_last_;
   size_t read_to_ = 0;
+  size_t functions_read_to_ = 0;
   std::set<std::string> constants_;
   Structs structs_;
   std::vector<Token> statements_;
@@ -177,8 +195,8 @@ bool is_script(std::string_view content) {
   }
 }
 
-void read_script_abi(std::string_view content, Declarations& events) {
-  ScriptReader(content, events).read();
+void read_script_abi(std::string_view content, AbiContents& found) {
+  ScriptReader(content, found).read();
 }
 
 }  // namespace ethidx::abi

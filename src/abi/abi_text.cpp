@@ -80,6 +80,29 @@ bool is_other_than_event(std::string_view statement) {
   return word == "constructor" || statement == ";" || is_struct(statement);
 }
 
+/// `rest` follows the word `function`.
+void add_written_function(std::string_view rest, const Structs& structs, AbiContents& found) {
+  std::string text;
+  int depth = 0;
+  for (Scanner scanner(rest); !scanner.rest().empty() && !(depth == 0 && text.ends_with(')'));) {
+    if (const std::string_view word = scanner.take_word(); !word.empty()) {
+      if (!is_one_of(word, {"memory", "calldata", "storage", "payable"}))
+        text.append(text.empty() || text.ends_with('.') ? "" : " ").append(word);
+      continue;
+    }
+    const char mark = scanner.rest().front();
+    depth += mark == '(' ? 1 : mark == ')' ? -1 : 0;
+    text += mark;
+    scanner.take(mark);
+  }
+  try {
+    // A selector is always of the ABI's types, which come last.
+    found.functions.push_back(parse_source_declaration(text, structs).back());
+  } catch (const SyntaxError&) {
+    // It may name a type that the file does not define. The file is still good for its events.
+  }
+}
+
 }  // namespace
 
 void read_struct(std::string_view statement, Structs& structs) {
@@ -97,12 +120,16 @@ void read_struct(std::string_view statement, Structs& structs) {
     throw SyntaxError("two different structs are named {}", printable(name, 60));
 }
 
-void read_statement(std::string_view statement, const Structs& structs, Declarations& events) {
-  if (is_other_than_event(statement)) return;
-  std::ranges::move(parse_source_declaration(statement, structs), std::back_inserter(events));
+void read_statement(std::string_view statement, const Structs& structs, AbiContents& found) {
+  if (is_other_than_event(statement)) {
+    if (Scanner scanner(statement); scanner.take("function"))
+      add_written_function(scanner.rest(), structs, found);
+    return;
+  }
+  std::ranges::move(parse_source_declaration(statement, structs), std::back_inserter(found.events));
 }
 
-void read_text_abi(std::string_view content, Declarations& events) {
+void read_text_abi(std::string_view content, AbiContents& found) {
   const std::string text = without_comments(content);
   const auto for_each_statement = [&](const auto& read) {
     for (std::string_view rest = trim(text); !rest.empty();) {
@@ -117,7 +144,7 @@ void read_text_abi(std::string_view content, Declarations& events) {
   };
   Structs structs;
   for_each_statement([&](std::string_view statement) { read_struct(statement, structs); });
-  for_each_statement([&](std::string_view statement) { read_statement(statement, structs, events); });
+  for_each_statement([&](std::string_view statement) { read_statement(statement, structs, found); });
 }
 
 }  // namespace ethidx::abi

@@ -96,8 +96,11 @@ void Catalog::set_abis(const std::vector<Abi>& abis, int64_t revision,
     for (const Declaration& event : abi.former_events) add(event, true);
   }
   for (const VerifiedAbi& abi : verified) {
-    for (const Declaration& event : abi.events)
-      topic_for(event).verified[abi.address].emplace_back(event, "explorer", abi.name).span = abi.span;
+    for (const Declaration& event : abi.events) {
+      Candidate& candidate = topic_for(event).verified[abi.address].emplace_back(event, "explorer", abi.name);
+      candidate.span = abi.span;
+      candidate.known_from = abi.known_from;
+    }
   }
   state_->abi_revision = revision;
 }

@@ -80,7 +80,11 @@ class Chooser {
     const auto known = std::ranges::find_if(topic.from_library, [&](const Candidate& one) {
       return read_alike(one.declaration, verified.candidate->declaration);
     });
-    return known == topic.from_library.end() ? verified : Choice{&*known, Decoding::known};
+    if (known != topic.from_library.end()) return {&*known, Decoding::known};
+    if (place_.block >= verified.candidate->known_from) return verified;
+    // An earlier implementation may have indexed other parameters.
+    const std::optional<Inference> inference = infer_layout(verified.candidate->declaration, log_);
+    return inference && inference->only_fit ? verified : Choice{verified.candidate, Decoding::guessed};
   }
 
   /// Imported declarations that disagree, or that the values do not suit, are left to the ranking of layouts.

@@ -36,7 +36,8 @@ struct Candidate {
   std::string source;
   std::shared_ptr<const Scope> scope;  ///< Only an ABI's has one.
   bool is_former = false;
-  LogSpan span;  ///< Narrower for an implementation of a proxy.
+  LogSpan span;                ///< Narrower for an implementation of a proxy.
+  BlockNumber known_from = 0;  ///< As in VerifiedAbi.
   mutable std::atomic<int32_t> id = 0;
 };
 

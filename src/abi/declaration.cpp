@@ -112,6 +112,13 @@ std::string to_string(const Declaration& declaration) {
   return declaration.name + "(" + join(parameters, ", ") + (declaration.anonymous ? ") anonymous" : ")");
 }
 
+std::vector<std::string> texts_of(const std::vector<Declaration>& declarations) {
+  std::vector<std::string> texts;
+  texts.reserve(declarations.size());
+  for (const Declaration& declaration : declarations) texts.push_back(to_string(declaration));
+  return texts;
+}
+
 std::string parameters_json(const Declaration& declaration) {
   boost::json::array inputs;
   for (const Parameter& parameter : declaration.parameters)

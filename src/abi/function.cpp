@@ -14,7 +14,6 @@ namespace {
 
 using BigInteger = boost::multiprecision::cpp_int;
 
-constexpr size_t selector_size = 4;
 constexpr size_t most_digits = 80;
 
 void append_number(Bytes& out, const BigInteger& number) {
@@ -118,11 +117,25 @@ bool append_value(Bytes& out, const Type& type, std::string_view text) {
   }
 }
 
+bool read_values(std::span<const Parameter> parameters, ByteView data, Fit fit, Params& params) {
+  params.clear();
+  size_t heads_size = 0;
+  for (const Parameter& parameter : parameters) heads_size += parameter.type.head_size;
+  DataReader reader(data, fit, &params.buffer());
+  if (!reader.claim(0, heads_size)) return false;
+  for (size_t head = 0; const Parameter& parameter : parameters) {
+    if (!reader.read_parameter(parameter.type, head)) return false;
+    head += parameter.type.head_size;
+    params.end_param();
+  }
+  return fit == Fit::tolerant || reader.is_all_explained();
+}
+
 }  // namespace
 
 Bytes selector_of(std::string_view signature) {
   const Hash32 hash = keccak256(signature);
-  return {hash.begin(), hash.begin() + selector_size};
+  return {hash.begin(), hash.begin() + sizeof(Selector)};
 }
 
 std::optional<Bytes> encode_call(const Declaration& function, std::span<const std::string_view> arguments) {
@@ -133,18 +146,12 @@ std::optional<Bytes> encode_call(const Declaration& function, std::span<const st
   return append_members(data, members) ? std::optional(std::move(data)) : std::nullopt;
 }
 
+bool decode_arguments(std::span<const Parameter> parameters, ByteView data, Params& params) {
+  return read_values(parameters, data, Fit::canonical, params);
+}
+
 bool decode_results(std::span<const Parameter> results, ByteView data, Params& params) {
-  params.clear();
-  size_t heads_size = 0;
-  for (const Parameter& result : results) heads_size += result.type.head_size;
-  DataReader reader(data, Fit::tolerant, &params.buffer());
-  if (!reader.claim(0, heads_size)) return false;
-  for (size_t head = 0; const Parameter& result : results) {
-    if (!reader.read_parameter(result.type, head)) return false;
-    head += result.type.head_size;
-    params.end_param();
-  }
-  return true;
+  return read_values(results, data, Fit::tolerant, params);
 }
 
 }  // namespace ethidx::abi

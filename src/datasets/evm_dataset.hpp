@@ -22,7 +22,15 @@ inline store::Table::Index index_by_transaction() {
   return {"_transaction", "(transaction_hash)"};
 }
 
-/// The columns of a row of `events` or `transactions` that tell where it comes from.
+inline store::Table::Index index_by_sender() {
+  return {"_from", "(from_address, block_number)"};
+}
+
+inline store::Table::Index index_by_receiver() {
+  return {"_to", "(to_address, block_number)"};
+}
+
+/// The columns of an event, a transaction or a trace that tell where it comes from.
 constexpr std::string_view origin_columns =
     "block_hash, transaction_hash, floor(extract(epoch FROM block_timestamp))::bigint";
 

@@ -47,7 +47,7 @@ const Conversion& conversion_of(const RecordDataset::Column& column) {
 }  // namespace
 
 std::unique_ptr<store::EncodedRows> RecordDataset::encode(ChainId /*chain_id*/, Fetched fetched,
-                                                          const store::LogDecoder& /*decoder*/) const {
+                                                          const store::RowDecoder& /*decoder*/) const {
   auto rows = std::make_unique<RecordRows>();
   rows->records = std::move(fetched.records);
   return rows;

@@ -21,7 +21,7 @@ class RecordDataset : public EvmDataset {
       : EvmDataset(std::move(described)), columns_(std::move(columns)) {}
 
   [[nodiscard]] std::unique_ptr<store::EncodedRows> encode(ChainId chain_id, Fetched fetched,
-                                                           const store::LogDecoder& decoder) const override;
+                                                           const store::RowDecoder& decoder) const override;
   void replace(pg::Connection& db, const Chain& chain, std::span<store::Replacement> parts,
                std::span<const store::Partition> partitions) const override;
   [[nodiscard]] Fetched stored_answer(pg::Connection& db, const Stream& stream,

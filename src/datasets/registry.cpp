@@ -5,6 +5,7 @@
 #include "ethidx/datasets/aptos_events.hpp"
 #include "ethidx/evm/source.hpp"
 #include "events/dataset.hpp"
+#include "traces/dataset.hpp"
 #include "transactions/dataset.hpp"
 
 namespace ethidx::datasets {
@@ -14,6 +15,7 @@ void register_all() {
   store::register_dataset(evm_family, make_events());
   store::register_dataset(evm_family, make_transactions());
   store::register_dataset(evm_family, make_blocks());
+  store::register_dataset(evm_family, make_traces());
   store::register_dataset(aptos_family, make_aptos_events());
 }
 

@@ -41,14 +41,15 @@ enum Column {
   first_topic
 };
 
-/// The topics and contracts that the entries want within `window`, or nothing if they want all.
+/// The topics, selectors and contracts that the entries want within `window`, or nothing if they want all. It
+/// leaves out those of `other_bytes`, which are for another table.
 std::optional<std::vector<std::string>> topics_within(const std::vector<BacklogEntry>& entries,
-                                                      BlockRange window) {
+                                                      BlockRange window, size_t other_bytes) {
   std::vector<std::string> topics;
   for (const BacklogEntry& entry : entries) {
     if (!entry.blocks.overlaps(window)) continue;
     if (entry.topic == store::any_topic) return std::nullopt;
-    topics.push_back(entry.topic);
+    if (entry.topic.size() != 2 + 2 * other_bytes) topics.push_back(entry.topic);
   }
   return topics;
 }
@@ -88,6 +89,7 @@ std::vector<abi::Abi> stored_abis(Connection& db, ChainId chain_id) {
     for (const std::string& text : stored.declarations) abi.events.push_back(abi::parse_declaration(text));
     for (const std::string& text : stored.former_declarations)
       abi.former_events.push_back(abi::parse_declaration(text));
+    for (const std::string& text : stored.functions) abi.functions.push_back(abi::parse_declaration(text));
   }
   return abis;
 }
@@ -97,16 +99,34 @@ void refresh_abis(Connection& db, ChainId chain_id, abi::Catalog& catalog) {
   if (revision == catalog.abi_revision()) return;
   std::vector<abi::VerifiedAbi> verified;
   for (const store::StoredVerifiedAbi& stored : store::load_verified_abis(db, chain_id)) {
-    abi::VerifiedAbi& abi =
-        verified.emplace_back(abi::VerifiedAbi{stored.name, {}, stored.address, stored.span});
+    abi::VerifiedAbi& abi = verified.emplace_back(
+        abi::VerifiedAbi{stored.name, {}, stored.address, stored.span, stored.known_from});
     for (const std::string& text : stored.declarations) abi.events.push_back(abi::parse_declaration(text));
   }
   catalog.set_abis(stored_abis(db, chain_id), revision, verified);
 }
 
+BlockRange first_blocks_to_redecode(Connection& db, std::string_view rows, ChainId chain_id,
+                                    BlockRange& window, const std::optional<std::vector<std::string>>& topics,
+                                    int64_t most_rows) {
+  const pg::Result found =
+      db.query(fmt::format(R"(SELECT coalesce(min(block_number), 0), coalesce(max(block_number), -1), count(*)
+                              FROM (SELECT block_number {} ORDER BY 1 LIMIT $5) first)",
+                           rows),
+               chain_id, window.from, window.to, topics, most_rows);
+  const BlockRange blocks{found.front().integer(0), found.front().integer(1)};
+  if (found.front().integer(2) == most_rows) window.to = blocks.to;
+  return blocks;
+}
+
 Redecoder::Redecoder(pg::Session& session, Chain chain, abi::Catalog& catalog, SignatureStore& signatures,
-                     const std::stop_token& stop)
-    : session_(session), chain_(std::move(chain)), catalog_(catalog), signatures_(signatures), stop_(stop) {}
+                     CallDecoder& calls, const std::stop_token& stop)
+    : session_(session),
+      chain_(std::move(chain)),
+      catalog_(catalog),
+      signatures_(signatures),
+      calls_(calls),
+      stop_(stop) {}
 
 int64_t Redecoder::run_due(const std::function<void()>& between_steps) {
   std::vector<BacklogEntry> entries;
@@ -114,8 +134,15 @@ int64_t Redecoder::run_due(const std::function<void()>& between_steps) {
   session_.run([&](Connection& db) {
     entries = store::due_backlog(db, chain_.id);
     refresh_abis(db, chain_.id, catalog_);
-    for (const store::Partition& partition : store::existing_partitions(db, chain_))
-      unwritten.remove(partition.blocks);
+    call_tables_.clear();
+    if (entries.empty()) return;
+    for (const auto& dataset : store::datasets_of(family_of(chain_.id))) {
+      const store::Table& table = dataset->table;
+      if (!table.has_parameters && !table.has_calls) continue;
+      const std::vector<store::Partition> partitions = store::existing_partitions(db, chain_, table.task);
+      for (const store::Partition& partition : partitions) unwritten.remove(partition.blocks);
+      if (table.has_calls && !partitions.empty()) call_tables_.push_back(&table);
+    }
   });
   if (entries.empty()) return 0;
 
@@ -140,16 +167,41 @@ int64_t Redecoder::run_due(const std::function<void()>& between_steps) {
 }
 
 Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>& entries, BlockRange window) {
-  const auto topics = topics_within(entries, window);
-  const pg::Result found =
-      db.query(fmt::format(R"(SELECT coalesce(min(block_number), 0), coalesce(max(block_number), -1), count(*)
-                     FROM (SELECT block_number {} ORDER BY 1 LIMIT $5) first)",
-                           selected_rows),
-               chain_.id, window.from, window.to, topics, rows_per_step);
+  const auto of_events = topics_within(entries, window, sizeof(Selector));
+  const auto of_calls = topics_within(entries, window, sizeof(Hash32));
+  const auto means_any = [](const auto& topics) { return !topics || !topics->empty(); };
+  BlockRange with_events;
+  if (means_any(of_events))
+    with_events = first_blocks_to_redecode(db, selected_rows, chain_.id, window, of_events, rows_per_step);
+  std::vector<BlockRange> with_calls(call_tables_.size());
+  for (size_t i = 0; i < with_calls.size() && means_any(of_calls); ++i)
+    with_calls[i] = calls_.next_blocks(db, *call_tables_[i], window, of_calls);
   // Only the blocks with rows are locked, so that new ones can be written meanwhile.
-  const BlockRange blocks{found.front().integer(0), found.front().integer(1)};
-  if (found.front().integer(2) == rows_per_step) window.to = blocks.to;
-  store::lock_blocks(db, chain_.id, {blocks});
+  RangeSet blocks{with_events};
+  for (const BlockRange range : with_calls) blocks.add(range);
+  store::lock_blocks(db, chain_.id, blocks.within({window}));
+
+  RangeSet changed_blocks;
+  std::vector<Hash32> lost_topics;
+  std::set<Selector> awaited;
+  Step taken{window.to,
+             redecode_events(db, with_events.within(window), of_events, changed_blocks, lost_topics)};
+  for (size_t i = 0; i < with_calls.size(); ++i) {
+    if (const BlockRange range = with_calls[i].within(window); !range.empty())
+      taken.changed_rows += calls_.redecode(db, *call_tables_[i], range, of_calls, awaited);
+  }
+
+  store::lock_bookkeeping(db, chain_.id);
+  if (!changed_blocks.empty()) store::record_change(db, chain_.id, "redecode", changed_blocks.span());
+  store::await_signatures(db, chain_.id, lost_topics, window);
+  store::await_functions(db, chain_.id, {awaited.begin(), awaited.end()}, window);
+  store::advance_backlog(db, entries, window.to);
+  return taken;
+}
+
+int64_t Redecoder::redecode_events(Connection& db, BlockRange blocks,
+                                   const std::optional<std::vector<std::string>>& topics,
+                                   RangeSet& changed_blocks, std::vector<Hash32>& lost_topics) {
   // Under the lock, no newer ABI can arrive and be overwritten.
   refresh_abis(db, chain_.id, catalog_);
   const pg::Result rows =
@@ -157,10 +209,8 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
                blocks.from, blocks.to, topics);
   load_signatures(rows);
 
-  Step taken{window.to};
+  int64_t changed_rows = 0;
   pg::CopyBuffer updates;
-  RangeSet changed_blocks;
-  std::vector<Hash32> lost_topics;
   DecodedLog decoded;
   for (const Row& row : rows) {
     const LogBody log = store::body_in(row, contract);
@@ -171,15 +221,10 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
     store::add_decoded(updates, decoded);
     changed_blocks.add(BlockRange{row.integer(block), row.integer(block)});
     if (decoded.event_name.empty() && log.topic_count > 0) lost_topics.push_back(log.topic_slots[0]);
-    ++taken.changed_rows;
+    ++changed_rows;
   }
-  if (taken.changed_rows > 0) update_rows(db, chain_.id, changed_blocks.span(), updates);
-
-  store::lock_bookkeeping(db, chain_.id);
-  if (taken.changed_rows > 0) store::record_change(db, chain_.id, "redecode", changed_blocks.span());
-  store::await_signatures(db, chain_.id, lost_topics, window);
-  store::advance_backlog(db, entries, window.to);
-  return taken;
+  if (changed_rows > 0) update_rows(db, chain_.id, changed_blocks.span(), updates);
+  return changed_rows;
 }
 
 void Redecoder::load_signatures(const pg::Result& rows) {

@@ -7,7 +7,7 @@
 namespace ethidx::derive {
 
 std::string view_rows(pg::Connection& db, const abi::Declaration& event,
-                      const std::optional<std::string>& abi) {
+                      const std::optional<std::string>& abi, std::optional<int64_t> verified_id) {
   const Hash32 topic = abi::topic_of(event);
   std::vector<std::string> alike;
   for (const pg::Row& row : db.query(R"(
@@ -20,6 +20,7 @@ std::string view_rows(pg::Connection& db, const abi::Declaration& event,
     const std::map<std::string, std::string> conditions = abi_conditions(db);
     scope = conditions.contains(*abi) ? conditions.at(*abi) : "false";
   }
+  if (verified_id) scope = verified_conditions(db).try_emplace(*verified_id, "false").first->second;
   return fmt::format("{} AND declaration_id = ANY ('{{{}}}') AND ({})",
                      store::may_be_event(topic, event.name, event.anonymous), join(alike, ","), scope);
 }

@@ -51,14 +51,15 @@ bool CrossCheck::is_quarantined(const Testimony& testimony) const {
   return testimony.givers.size() == 1 && inquiry_.pool.is_quarantined(testimony.givers.front());
 }
 
-Testimony CrossCheck::second_opinion(BlockRange blocks, bool has_address, std::vector<RpcId> excluded,
+Testimony CrossCheck::second_opinion(BlockRange blocks, const FetchRequest& kind, std::vector<RpcId> excluded,
                                      int64_t width, const RequestFor& request_for) {
-  pool::Need need{.blocks = blocks,
-                  .levels = {.cross_checked = true},
-                  .has_address = has_address,
-                  .excluded = std::move(excluded),
-                  .least_range = width / like_cost_factor + 1,
-                  .is_optional = true};
+  pool::Need need = pool::need_of(kind);
+  need.blocks = blocks;
+  need.levels = {.cross_checked = true};
+  need.excluded = std::move(excluded);
+  // The limit on searches for logs says nothing of what other rows cost.
+  need.least_range = kind.reads_logs ? width / like_cost_factor + 1 : 0;
+  need.is_optional = true;
   BlockRange failed = blocks;
   for (int tries = 1;; ++tries) {
     const auto choice = inquiry_.pool.acquire(need, inquiry_.stop);
@@ -70,7 +71,8 @@ Testimony CrossCheck::second_opinion(BlockRange blocks, bool has_address, std::v
     const std::optional<Refusal> refusal =
         refusal_of(lease, inquiry_.stop, [&] { second.fetched = inquiry_.source.fetch(lease, request); });
     if (!refusal) {
-      inquiry_.pool.note_proved(lease.id(), Verification::checked, request.blocks);
+      second.blocks.to = second.fetched.cut_after.value_or(second.blocks.to);
+      inquiry_.pool.note_proved(lease.id(), Verification::checked, second.blocks);
       return second;
     }
     // The lease ends as soon as the endpoint shows itself to be too narrow, which is no fault.
@@ -81,6 +83,12 @@ Testimony CrossCheck::second_opinion(BlockRange blocks, bool has_address, std::v
     log::debug("{} gives no second opinion on blocks {}. {}", lease.label(), to_string(request.blocks),
                describe(*refusal));
     judge_fetch(inquiry_, lease, request, *refusal);
+    // An endpoint that has no such service is no failed try: most have none.
+    if (refusal->lacked) {
+      need.excluded.push_back(lease.id());
+      --tries;
+      continue;
+    }
     failed = request.blocks;
     if (tries >= tries_for_second_opinion) return {{}, failed};
     // The blocks can be compared later, so one that has failed is not pressed.
@@ -92,8 +100,8 @@ CrossCheck::Outcome CrossCheck::confirm(const FetchRequest& request, Testimony& 
   Outcome outcome;
   std::vector<RpcId> excluded = first.givers;
   for (BlockRange rest = first.blocks; !rest.empty();) {
-    const Testimony second = second_opinion(rest, request.needs_no_open_search(), excluded,
-                                            request.blocks_per_request, repeating(request));
+    const Testimony second =
+        second_opinion(rest, request, excluded, request.blocks_per_request, repeating(request));
     if (second.givers.empty()) {
       inquiry_.quorum.require_no_rival(first.givers.front());
       rest.from = second.blocks.to + 1;
@@ -160,9 +168,8 @@ bool CrossCheck::settle_by_proof(const FetchRequest& request, Testimony& first, 
 /// Where no receipts can be had, two against one decides. That proves no lie, so nobody is blamed.
 RangeSet CrossCheck::settle_by_third(const FetchRequest& request, Testimony& first, const Testimony& second,
                                      const RangeSet& blocks) {
-  const Testimony third =
-      second_opinion(blocks.span(), request.needs_no_open_search(), givers_of(first, second),
-                     request.blocks_per_request, repeating(request));
+  const Testimony third = second_opinion(blocks.span(), request, givers_of(first, second),
+                                         request.blocks_per_request, repeating(request));
   if (third.givers.empty()) return {};
   RangeSet settled = blocks.within({third.blocks});
   const RangeSet against_first = differing_blocks(first.fetched, third.fetched, settled);

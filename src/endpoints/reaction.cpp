@@ -11,7 +11,8 @@ constexpr int most_attempts = 6;
 /// Whether the fault is the endpoint's for now, and says nothing of the task.
 bool spares_the_task(const Refusal& refusal) {
   const RefusalKind kind = refusal.kind;
-  return kind == rate || kind == quota || kind == unreachable || kind == wrong || refusal.level;
+  return kind == rate || kind == quota || kind == unreachable || kind == wrong || refusal.level ||
+         refusal.lacked;
 }
 
 std::vector<Task> halves(const Task& task) {
@@ -23,6 +24,7 @@ std::vector<Task> halves(const Task& task) {
 }  // namespace
 
 void judge_endpoint(pool::Health& health, const Refusal& refusal, Instant now) {
+  if (refusal.lacked) return health.note_lack(refusal, now);
   if (refusal.kind != wrong && refusal.level && refusal.block) {
     return health.rule_out_level(refusal, *refusal.level, *refusal.block);
   }

@@ -77,6 +77,7 @@ bool prove_batch(const Inquiry& inquiry, pool::Contact& contact, const FetchRequ
 
 Proofs prove_blocks(const Inquiry& inquiry, FetchRequest request, RangeSet blocks,
                     std::vector<RpcId> interested, std::optional<RpcId> liar) {
+  if (request.reads_traces) return {.is_unprovable = true};
   request.level = Verification::receipts;
   request.blocks_per_request = receipts_per_request;
   pool::Need need{

@@ -19,7 +19,11 @@ void for_each_position(First& first, const Filter& second, Visit visit) {
 }  // namespace
 
 bool contains(const Filter& outer, const Filter& inner) {
-  bool holds = contains(outer.move, inner.move);
+  // A filter without accounts selects transactions by their logs, which an account's need not have.
+  const bool has_accounts_of_inner = outer.accounts.empty() ? inner.accounts.empty() || outer.selects_all()
+                                                            : allows_all_of(outer.accounts, inner.accounts) &&
+                                                                  (!outer.only_sent || inner.only_sent);
+  bool holds = has_accounts_of_inner && contains(outer.move, inner.move);
   for_each_position(outer, inner, [&](auto& wide, auto& narrow) { holds &= allows_all_of(wide, narrow); });
   return holds;
 }
@@ -41,6 +45,8 @@ void widen(Filter& filter, const Filter& other) {
 }
 
 std::optional<Filter> difference(const Filter& filter, const Filter& taken) {
+  // A log may involve an account of each, so fewer accounts would not select only the rest.
+  if (!filter.accounts.empty() || !taken.accounts.empty()) return std::nullopt;
   Filter rest = filter;
   int wider_positions = 0;
   size_t removed = 0;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "ethidx/base/text.hpp"
 
 namespace ethidx::pool {
@@ -37,16 +39,29 @@ bool may_only_prove(const Endpoint& endpoint, const Need& need) {
   return lists(need.liars, endpoint) || (health.must_prove && need.levels.cross_checked && has_receipts);
 }
 
+const Health::Lack* lack_for(const Endpoint& endpoint, const Need& need) {
+  for (const Service service : need.services) {
+    if (const Health::Lack* const lack = endpoint.health.lack_of(service, need.blocks.from)) return lack;
+  }
+  return nullptr;
+}
+
+bool can_be_proved(const Need& need) {
+  return !need.services.contains(Service::traces);
+}
+
 /// A level at or below what the run wants if there is one; otherwise a dearer one that does the job too.
 std::optional<Verification> level_from(const Endpoint& endpoint, const Need& need) {
   if (need.handle)
     return pruned_events(endpoint.health, need) == nullptr ? std::optional(Verification::checked)
                                                            : std::nullopt;
-  if (lists(need.excluded, endpoint) || is_too_narrow(endpoint, need)) return std::nullopt;
+  if (lists(need.excluded, endpoint) || is_too_narrow(endpoint, need) || lack_for(endpoint, need) != nullptr)
+    return std::nullopt;
   const Verification least = may_only_prove(endpoint, need) ? Verification::receipts : need.levels.least;
   std::optional<Verification> best;
   for (const Verification level : verification_levels) {
     if (level < least || ((best || need.is_optional) && level > need.levels.most)) continue;
+    if (level > Verification::checked && !can_be_proved(need)) break;
     if (endpoint.health.offers(level, need.blocks.from, need.has_address)) best = level;
   }
   return best;
@@ -139,6 +154,13 @@ Hopeless despair(std::span<const Endpoint> endpoints, const Need& need) {
     }
     hopeless.blocks.to = std::min(hopeless.blocks.to, endpoint.health.alike_until(need.blocks.from));
     const bool only_proves = may_only_prove(endpoint, need) && endpoint.is_up();
+    if (const Health::Lack* const lack = lack_for(endpoint, need);
+        lack != nullptr || (only_proves && !can_be_proved(need))) {
+      reasons.push_back(
+          fmt::format("{}: {}", endpoint.label,
+                      lack != nullptr ? lack->reason : "it has lied, and no trace can be proved"));
+      continue;
+    }
     reasons.push_back(fmt::format(
         "{}: {}{}", endpoint.label, only_proves ? "it has lied, so only its receipts count, and " : "",
         endpoint.health.why_not(only_proves ? Verification::receipts : need.levels.least, need.blocks.from,
@@ -184,6 +206,13 @@ std::vector<Candidate> candidates_for(std::span<const Endpoint> endpoints, const
 
 }  // namespace
 
+Need need_of(const FetchRequest& request) {
+  Need need{.blocks = request.blocks, .has_address = request.needs_no_open_search()};
+  if (request.reads_traces) need.services.insert(Service::traces);
+  if (request.account_search && !request.may_read_every_block) need.services.insert(*request.account_search);
+  return need;
+}
+
 bool Endpoint::is_arriving(Instant now) const {
   const bool unknown =
       health.standing == Standing::unprobed || (health.standing == Standing::up && !health.examination);
@@ -197,6 +226,14 @@ bool is_too_narrow(const Endpoint& endpoint, const Need& need) {
 
 std::variant<Offer, Hopeless, Wait> choose(std::span<const Endpoint> endpoints, const Need& need,
                                            Instant now) {
+  if (need.preferred_service) {
+    Need with_it = need;
+    with_it.services.insert(*std::exchange(with_it.preferred_service, std::nullopt));
+    const auto may_have_it = [&](const Endpoint& one) {
+      return level_from(one, with_it) && sets_the_level(one, with_it, now);
+    };
+    if (std::ranges::any_of(endpoints, may_have_it)) return choose(endpoints, with_it, now);
+  }
   std::vector<Candidate> candidates = candidates_for(endpoints, need, now);
   if (candidates.empty() && need.is_optional) {
     if (std::ranges::any_of(endpoints, [&](auto& one) { return will_serve_soon(one, need, now); }))
@@ -226,7 +263,10 @@ std::variant<Offer, Hopeless, Wait> choose(std::span<const Endpoint> endpoints, 
   });
   Offer offer{best.endpoint->id, best.level, need.blocks, best.endpoint->leases + 1, need.urgent};
   const Health& health = best.endpoint->health;
-  offer.could_prove = health.examination && health.offers(Verification::receipts, need.blocks.from, true);
+  offer.could_prove = can_be_proved(need) && health.examination &&
+                      health.offers(Verification::receipts, need.blocks.from, true);
+  offer.lacks_preferred_service =
+      need.preferred_service && health.lack_of(*need.preferred_service, need.blocks.from) != nullptr;
   for (const Endpoint& endpoint : endpoints) {
     // A lowered level lasts only as far as its cause.
     if (&endpoint == best.endpoint || best.level != need.levels.most) {
@@ -246,6 +286,8 @@ bool is_overtaken(std::span<const Endpoint> endpoints, const Offer& held, const 
   return std::ranges::any_of(endpoints, [&](const Endpoint& other) {
     return other.id != held.id && other.is_ready() && other.leases == 0 && other.share.usable > 0 &&
            other.health.resting_until <= now && !avoids(need, other) && has_block(other, need.blocks.from) &&
+           (!need.preferred_service ||
+            other.health.lack_of(*need.preferred_service, need.blocks.from) == nullptr) &&
            level_from(other, need) == held.level && paused_until(other) <= now &&
            silence > backoff(5 * latency_of(other), tries, 1h);
   });

@@ -116,6 +116,18 @@ void Health::rule_out_level(const Refusal& refusal, Verification level, BlockNum
   shortfalls[level].proof_failed_at = Clock::now();
 }
 
+void Health::note_lack(const Refusal& refusal, Instant now) {
+  lacks[refusal.lacked.value()] = {refusal.block.value_or(max_block), refusal.message,
+                                   now + between_probes_for_a_change};
+}
+
+const Health::Lack* Health::lack_of(Service service, BlockNumber block) const {
+  const auto lack = lacks.find(service);
+  return lack != lacks.end() && block <= lack->second.up_to && Clock::now() < lack->second.until
+             ? &lack->second
+             : nullptr;
+}
+
 void Health::bar_block(const Refusal& refusal) {
   const BlockNumber block = refusal.block.value();
   for (auto& [level, shortfall] : shortfalls) shortfall.in_a_row = 0;
@@ -172,6 +184,7 @@ BlockNumber Health::alike_until(BlockNumber block) const {
   };
   for (const auto& [level, shortfall] : shortfalls) stop_at_edge_of(shortfall.blocks);
   stop_at_edge_of(barred_blocks);
+  if (const Lack* const lack = lack_of(Service::traces, block)) last = std::min(last, lack->up_to);
   return last;
 }
 

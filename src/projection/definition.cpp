@@ -1,5 +1,7 @@
 #include "ethidx/projection/definition.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "ethidx/base/files.hpp"
@@ -116,7 +118,18 @@ void read_schedule(Handler& handler) {
                     {"period_start", "timestamptz"}};
 }
 
+/// It would pass for a comment, and the error would then be about something else.
+void refuse_misspelt_directive(const std::string& sql) {
+  static const RE2 call(R"((?im)^\s*--\s*call:?\s+\w+\s*=.*\breturns\b)");
+  static const RE2 every(R"((?im)^\s*--\s*every:?\s+\d+\s*(block|minute|hour|day|week|month)s?\s*$)");
+  if (!directive(sql, "call") && RE2::PartialMatch(sql, call))
+    throw UsageError("a call's line must start with `-- call:`, in lower case and with the colon");
+  if (!directive(sql, "every") && !directive(sql, "event") && RE2::PartialMatch(sql, every))
+    throw UsageError("a period's line must start with `-- every:`, in lower case and with the colon");
+}
+
 Handler read_handler(const std::string& file, const std::string& sql, bool on_aptos) {
+  refuse_misspelt_directive(sql);
   Handler handler{file, sql, file.ends_with(batch_ending)};
   const bool has_schedule = directive(sql, "every").has_value();
   const std::vector<std::string> calls = directives(sql, "call");

@@ -25,11 +25,12 @@ struct AbiEvent {
 std::vector<AbiEvent> abi_events(pg::Connection& db, const Definition& definition, const Hash32& topic);
 
 /// SQL that is true of the events that have `layout`, or nothing if `given` takes no log from it. Where no
-/// ABI applies, a log has it if it `is_default`.
+/// ABI applies, a log has it if it `is_default`, unless the SQL `excepted` is true of it.
 std::optional<std::string> layout_condition(const Layout& layout, std::vector<AbiEvent> given,
-                                            bool is_default);
+                                            bool is_default, const std::string& excepted = "");
 
-/// Keeps each of the user's files from the logs to which their contract's ABI gives another layout.
+/// Keeps each of the user's files from the logs to which their contract's ABI gives another layout: the
+/// user's ABI, or else an explorer's.
 void add_layout_conditions(pg::Connection& db, Definition& definition);
 
 }  // namespace ethidx::projection

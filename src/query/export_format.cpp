@@ -9,6 +9,7 @@ namespace {
 
 std::string as_text(const std::string& column, std::string_view type, bool has_microseconds) {
   if (type == "bytea") return fmt::format("'0x' || encode({}, 'hex')", column);
+  if (type == "_int4" || type == "bool") return fmt::format("to_json({})", column);
   if (type != "timestamptz") return column;
   return fmt::format(R"(to_char({} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS{}"Z"'))", column,
                      has_microseconds ? ".US" : "");
@@ -57,7 +58,8 @@ ExportFormat::ExportFormat(pg::Connection& db, const store::Table& table, Style 
     const bool is_parameter = name.starts_with("param_") || name == "extra_params";
     // Ids mean nothing outside the database.
     if (name == "declaration_id" || name == "stream_ids" || (is_parameter && names_parameters)) continue;
-    fields_.push_back({name, row.view(1) == "int4" || row.view(1) == "int8" || row.view(1) == "jsonb"});
+    const std::set<std::string_view> json_types{"int4", "int8", "_int4", "bool", "jsonb"};
+    fields_.push_back({name, json_types.contains(row.view(1))});
     selected_.push_back(as_text(pg::quote_identifier(name), row.view(1), table.has_microseconds));
   }
   if (names_parameters) select_parameters(db);

@@ -9,9 +9,10 @@
 namespace ethidx::query {
 namespace {
 
-ViewRows rows_of(pg::Connection& db, const abi::Declaration& event, const std::optional<std::string>& abi) {
+ViewRows rows_of(pg::Connection& db, const abi::Declaration& event, const std::optional<std::string>& abi,
+                 std::optional<int64_t> verified_id = std::nullopt) {
   return {event.anonymous ? std::nullopt : std::optional(abi::topic_of(event)),
-          derive::view_rows(db, event, abi)};
+          derive::view_rows(db, event, abi, verified_id)};
 }
 
 }  // namespace
@@ -36,12 +37,14 @@ std::optional<ViewRows> rows_of_view(pg::Connection& db, std::string_view name) 
   // As SQL spells it, a view's name follows its schema's.
   if (const size_t dot = name.find('.'); dot != name.npos && name.substr(0, dot).ends_with("decoded"))
     name.remove_prefix(dot + 1);
-  const pg::Result stored = db.query(R"(SELECT declaration, CASE origin WHEN 'abi' THEN source END
+  const pg::Result stored = db.query(R"(SELECT declaration, CASE origin WHEN 'abi' THEN source END,
+                                                  CASE origin WHEN 'explorer' THEN d.id END
                                            FROM view_names v JOIN declarations d ON d.id = declaration_id
                                            WHERE v.name = $1)",
                                      printable(name, SIZE_MAX));
   if (!stored.empty())
-    return rows_of(db, abi::parse_declaration(stored.front().view(0)), stored.front().optional_text(1));
+    return rows_of(db, abi::parse_declaration(stored.front().view(0)), stored.front().optional_text(1),
+                   stored.front().optional_integer(2));
   for (const auto& entry : signatures::library()) {
     if (name == derive::plain_view_name(entry.protocol, entry.declaration.name))
       return rows_of(db, entry.declaration, std::nullopt);
@@ -61,15 +64,16 @@ std::string any_event_of(const std::set<Hash32>& topics, const std::vector<ViewR
 void add_exported_rows(std::string& rows, pg::Connection& db, const store::Selection& selection,
                        BlockRange blocks, const std::string& events) {
   rows += rows.empty() ? "" : " OR ";
-  rows += store::dataset_of(selection.chain_id, selection.task).selected_rows(db, selection, blocks);
+  const store::Dataset& dataset = store::dataset_of(selection.chain_id, selection.task);
+  rows += dataset.selected_rows(db, selection, blocks);
   if (events.empty()) return;
   if (selection.task == TaskCode::events) {
     rows += fmt::format(" AND ({})", events);
   } else {
     rows += fmt::format(
-        R"( AND EXISTS (SELECT FROM events WHERE ({}) AND (chain_id, block_number, transaction_index) =
-                              (transactions.chain_id, transactions.block_number, transactions.transaction_index)))",
-        events);
+        R"( AND EXISTS (SELECT FROM events WHERE ({0}) AND (chain_id, block_number, transaction_index) =
+                              ({1}.chain_id, {1}.block_number, {1}.transaction_index)))",
+        events, dataset.table.name);
   }
 }
 

@@ -39,4 +39,13 @@ const std::vector<LibraryEntry>& library() {
   return all;
 }
 
+std::vector<abi::Declaration> library_functions() {
+  std::vector<LibraryEntry> entries;
+  for (const EmbeddedFile& file : function_files()) read_file(file, entries);
+  std::vector<abi::Declaration> functions;
+  functions.reserve(entries.size());
+  for (LibraryEntry& entry : entries) functions.push_back(std::move(entry.declaration));
+  return functions;
+}
+
 }  // namespace ethidx::signatures

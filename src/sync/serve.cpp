@@ -38,6 +38,8 @@ void serve(Run& run) {
   {
     const BrokerWorker workers(run);
     const std::jthread decoding = run.group.repeat(between_upkeeps, [&] { run.decoder.catch_up(); });
+    const std::jthread looking_up =
+        run.group.repeat(between_upkeeps, [&] { run.decoder.look_up_functions(); });
     const std::jthread indexing =
         run.group.spawn([&](const std::stop_token& stop) { build_indexes_when_idle(run, stop); });
     const std::jthread reviewing =

@@ -18,8 +18,9 @@ void check_declaration(const abi::Declaration& declaration) {
 void try_input(std::string_view input) {
   if (const auto one = unless_rejected<abi::SyntaxError>([&] { return abi::parse_declaration(input); }))
     check_declaration(*one);
-  if (const auto all = unless_rejected<abi::SyntaxError>([&] { return abi::parse_abi_file(input); })) {
-    for (const abi::Declaration& declaration : *all) check_declaration(declaration);
+  if (const auto all = unless_rejected<abi::SyntaxError>([&] { return abi::parse_whole_abi(input); })) {
+    for (const abi::Declaration& event : all->events) check_declaration(event);
+    for (const abi::Declaration& function : all->functions) check_declaration(function);
   }
   if (const auto tag = aptos::parse_struct_tag(input)) {
     expect(aptos::parse_struct_tag(*tag) == tag, "a Move type reads back as itself");

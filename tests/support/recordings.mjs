@@ -22,8 +22,9 @@ export const recordedText = unzipped;
 export const recordedFolders = (path) => readdirSync(join(DATA, path));
 export const recordedJson = (path) => JSON.parse(readFileSync(join(DATA, path), "utf8"));
 
-function readBlock(path) {
-  const { chainId, block, receipts, logs } = JSON.parse(unzipped(path));
+/** It has `traces` if the file does. */
+export function readBlock(path) {
+  const { chainId, block, receipts, logs, traces } = JSON.parse(unzipped(path));
   const transactions = block.transactions?.map((transaction) => transaction.hash ?? transaction);
   return {
     chainId: Number(chainId),
@@ -31,6 +32,7 @@ function readBlock(path) {
     header: { ...block, transactions },
     transactions: block.transactions?.every(({ hash }) => hash) ? block.transactions : undefined,
     receipts,
+    traces,
     logs: logs ?? receipts.flatMap((receipt) => receipt.logs),
   };
 }

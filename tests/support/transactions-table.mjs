@@ -49,7 +49,7 @@ export async function assertTransactionsEqual(db, chainId, blocks, ...filters) {
   );
   assert.ok(expected.length > 0, "the blocks have no such transaction to compare");
   const rows = await db.query("select * from transactions order by chain_id, block_number, transaction_index");
-  for (const row of rows) delete row.stream_ids;
+  for (const row of rows) for (const column of ["stream_ids", "method", "arguments"]) delete row[column];
   expected.forEach((row, index) => assert.deepEqual(rows[index], row));
   assert.equal(rows.length, expected.length, "there are more rows than transactions");
 }

@@ -13,6 +13,18 @@ class NoEvents : public SyntaxError {
   using SyntaxError::SyntaxError;
 };
 
+inline constexpr std::string_view no_event =
+    "it declares no event; for a proxy, use the ABI of its implementation";
+
+/// The distinct declarations of an ABI.
+struct AbiContents {
+  std::vector<Declaration> events;
+  std::vector<Declaration> functions;  ///< One that ethidx cannot read is left out.
+};
+
+/// As `parse_abi_file`, with the functions too. It throws NoEvents only if there are neither.
+AbiContents parse_whole_abi(std::string_view content);
+
 /// The distinct events in the content of an ABI file: JSON as solc, Foundry, Hardhat or Etherscan write it,
 /// a TypeScript or JavaScript module, or declarations as text. Throws SyntaxError, naming the line or entry.
 std::vector<Declaration> parse_abi_file(std::string_view content);

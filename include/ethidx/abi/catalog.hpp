@@ -17,6 +17,7 @@ struct Abi {
   std::set<Address> addresses;  ///< Empty for every contract, which leaves its anonymous events out.
   RangeSet blocks;              ///< Those of its streams, where it comes before other ABIs.
   std::vector<Declaration> former_events;  ///< Those that only older versions of the file had.
+  std::vector<Declaration> functions;
 };
 
 /// An explorer's ABI of one contract, or of an implementation that the contract had as a proxy.
@@ -25,6 +26,7 @@ struct VerifiedAbi {
   std::vector<Declaration> events;
   Address address{};
   LogSpan span;
+  BlockNumber known_from = 0;  ///< Before that block, the proxy may have had another implementation.
 };
 
 DeclarationRecord record_of(const Declaration& declaration, std::string origin, std::string source);

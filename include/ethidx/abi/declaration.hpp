@@ -68,6 +68,7 @@ Hash32 topic_of(const Declaration& declaration);
 
 /// The one spelling of the whole declaration, without `event`, which `parse_declaration` reads back.
 std::string to_string(const Declaration& declaration);
+std::vector<std::string> texts_of(const std::vector<Declaration>& declarations);
 
 /// The parameters as the `inputs` array of an ABI: name, type, indexed and components.
 std::string parameters_json(const Declaration& declaration);

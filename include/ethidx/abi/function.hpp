@@ -13,6 +13,10 @@ Bytes selector_of(std::string_view signature);
 /// type, such as a negative `uint256`.
 std::optional<Bytes> encode_call(const Declaration& function, std::span<const std::string_view> arguments);
 
+/// Reads the arguments of a call, which follow its selector. False unless they are exactly the encoding of
+/// values of those types.
+bool decode_arguments(std::span<const Parameter> parameters, ByteView data, Params& params);
+
 /// Reads what a call returned. As in Solidity, more may follow the values. False if they do not fit.
 bool decode_results(std::span<const Parameter> results, ByteView data, Params& params);
 

@@ -9,6 +9,9 @@
 
 namespace ethidx::config {
 
+/// An ABI with no events is a mistake, unless there are calls to decode.
+enum class AbisAre { for_its_tasks, for_any_stored_rows };
+
 /// The option that filters on each of a log's topics.
 inline constexpr std::array<OptionName, max_topics> topic_options{"event", "topic1", "topic2", "topic3"};
 
@@ -33,10 +36,11 @@ struct StreamRequest {
   std::optional<HandleRequest> handle;
 };
 
-StreamRequest read_stream_request(const Settings& settings);
+StreamRequest read_stream_request(const Settings& settings, AbisAre abis_are = AbisAre::for_its_tasks);
 
 /// Reads each stream's request. Throws UsageError if two different ABI files have one name.
-std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& streams);
+std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& streams,
+                                                AbisAre abis_are = AbisAre::for_its_tasks);
 
 /// The events that `value` names or spells out. One that is spelled out joins the request's declarations, for
 /// the contracts `addresses`.

@@ -6,7 +6,8 @@ namespace ethidx::datasets {
 
 struct Findings {
   int64_t compared_logs = 0;
-  int64_t missing = 0;  ///< Rows that a stream wants.
+  std::map<TaskCode, int64_t> compared_rows;  ///< Of the other datasets.
+  int64_t missing = 0;                        ///< Rows that a stream wants.
   int64_t extra = 0;
   int64_t altered = 0;
   RangeSet faulty;  ///< The blocks of those rows.

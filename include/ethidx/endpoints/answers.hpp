@@ -12,6 +12,16 @@ RangeSet differing_blocks(const Fetched& one, const Fetched& other, const RangeS
 /// The hash that the answer gives the block, if it lists it or has a row of it.
 std::optional<Hash32> hash_in(const Fetched& answer, BlockNumber block);
 size_t row_count(const Fetched& answer, BlockNumber block);
+size_t row_count(const Fetched& answer);
+
+/// Counts of rows.
+struct Differences {
+  int64_t missing = 0;
+  int64_t extra = 0;
+  int64_t altered = 0;
+};
+
+Differences differences_in(const Fetched& answer, const Fetched& truth, BlockNumber block);
 
 /// How an answer falls short of one that receipts have proved.
 enum class Fault {

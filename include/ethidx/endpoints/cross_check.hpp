@@ -30,8 +30,8 @@ class CrossCheck {
 
   /// Asks an endpoint other than `excluded` for the first of `blocks`. One that would need a hundred times as
   /// many searches as `width` allows is not asked.
-  Testimony second_opinion(BlockRange blocks, bool has_address, std::vector<RpcId> excluded, int64_t width,
-                           const RequestFor& request_for);
+  Testimony second_opinion(BlockRange blocks, const FetchRequest& kind, std::vector<RpcId> excluded,
+                           int64_t width, const RequestFor& request_for);
 
   /// Settles the blocks in which the two differ, mends `first`, and blames the loser. Those that are neither
   /// confirmed nor disputed were given up, because one of the two is discredited. Throws as `confirm` does

@@ -13,8 +13,13 @@ struct Node;
 
 Fetched fetch_logs(const Node& node, const FetchRequest& request);
 
-/// Those with a matching log, or with no filter all, joined with their receipts.
+/// Those of the filter's accounts, or else those with a matching log, or with no filter all. They are joined
+/// with their receipts.
 Fetched fetch_transactions(const Node& node, const FetchRequest& request);
+
+/// Those from or to the filter's accounts, or else those of the transactions with a matching log, or with no
+/// filter all. Unless logs select them, it also gives the withdrawals.
+Fetched fetch_traces(const Node& node, const FetchRequest& request);
 
 struct HeaderFields {
   BlockRef ref;

@@ -9,7 +9,7 @@
 #include "ethidx/model/endpoint_access.hpp"
 #include "ethidx/model/filter.hpp"
 #include "ethidx/model/task.hpp"
-#include "ethidx/model/transaction.hpp"
+#include "ethidx/model/trace.hpp"
 
 namespace ethidx {
 
@@ -56,7 +56,12 @@ struct FetchRequest {
   Bookmark bookmark;
   bool joins_transactions = false;  ///< The logs' transactions are stored too, so their indexes must agree.
   RangeSet only;  ///< For a sample at `receipts`: unless it is empty, just these of the blocks are read.
-  bool reads_logs = true;  ///< False for a dataset that makes no search.
+  bool reads_logs = true;           ///< False for a dataset that makes no search.
+  bool reads_traces = false;        ///< No root covers them, so they have no level but `checked`.
+  bool only_tries_tracers = false;  ///< It fetches nothing, and is refused if the endpoint has no tracer.
+  /// For rows that are selected by account: what finds their blocks, so that not every block is read.
+  std::optional<Service> account_search;
+  bool may_read_every_block = true;  ///< If the endpoint lacks that. Otherwise it is refused.
 
   /// Whether an endpoint that searches only by address can serve it.
   [[nodiscard]] bool needs_no_open_search() const { return !reads_logs || !filter.addresses.empty(); }
@@ -73,6 +78,9 @@ struct Fetched {
   std::vector<MoveEvent> move_events;    ///< On Aptos, in place of `logs`.
   std::vector<Record> records;           ///< For the other datasets. In chain order.
   std::optional<BlockNumber> cut_after;  ///< Set if it holds only the first of the blocks.
+  // For the task `traces`. In chain order.
+  std::vector<Trace> traces;
+  std::vector<Withdrawal> withdrawals;
 };
 
 enum class BlockTag { latest, safe, finalized };

@@ -25,7 +25,7 @@ struct StateAt {
 
 /// A question about one account.
 struct StateQuery {
-  enum class Kind { call, code, storage, nonce };
+  enum class Kind { call, code, storage, nonce, balance };
 
   Kind kind = Kind::call;
   Address address{};
@@ -34,7 +34,7 @@ struct StateQuery {
   int64_t gas = call_gas;
 };
 
-/// What one endpoint made of a query. A slot is 32 bytes, and so is a nonce.
+/// What one endpoint made of a query. A slot is 32 bytes, and so are a nonce and a balance.
 using StateReply = std::variant<Bytes, Refusal>;
 /// The chain's answer to a query. It is nothing for a call that reverted.
 using StateAnswer = std::optional<Bytes>;

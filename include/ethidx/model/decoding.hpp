@@ -1,9 +1,13 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "ethidx/base/bytes.hpp"
+#include "ethidx/model/block_range.hpp"
 
 namespace ethidx {
 
@@ -39,6 +43,23 @@ class Params {
  private:
   std::string buffer_;
   std::vector<size_t> ends_;
+};
+
+/// The first four bytes of a call's input, which name the function.
+using Selector = std::array<uint8_t, 4>;
+
+/// What a transaction or a trace asks of a contract.
+struct CallData {
+  Address contract{};
+  BlockNumber block = 0;
+  ByteView input;
+};
+
+/// The columns `method` and `arguments`.
+struct DecodedCall {
+  std::string method;               ///< Empty if no known function has the input as its encoding.
+  std::string arguments;            ///< A JSON object.
+  std::optional<Selector> awaited;  ///< Set if a look-up may yet name it.
 };
 
 /// The decoded columns of a row.

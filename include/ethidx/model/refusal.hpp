@@ -6,6 +6,7 @@
 
 #include "ethidx/base/time.hpp"
 #include "ethidx/model/block_range.hpp"
+#include "ethidx/model/service.hpp"
 #include "ethidx/model/verification.hpp"
 
 namespace ethidx {
@@ -54,6 +55,8 @@ struct Refusal {
   /// With `unprovable`: the reply has a type or a field that ethidx does not know. That was a lie if another
   /// endpoint passes the proof.
   bool unknown_format = false;
+  /// Set if only this is affected: up to `block`, or with none everywhere.
+  std::optional<Service> lacked;
 };
 
 /// Its kind and message, as one line.

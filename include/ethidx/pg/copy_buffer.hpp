@@ -38,6 +38,12 @@ class CopyBuffer {
     append_hex(bytes_, value);
   }
 
+  void boolean(bool value) { text(std::string_view(value ? "\1" : "\0", 1)); }
+  void jsonb(std::string_view json);
+  /// An unsigned number, big-endian.
+  void numeric(std::array<uint8_t, 32> number);
+  void integers(std::span<const int32_t> values);
+
   void reserve(size_t bytes) { bytes_.reserve(bytes); }
   [[nodiscard]] std::string_view view() const { return bytes_; }
 

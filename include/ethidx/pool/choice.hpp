@@ -54,7 +54,13 @@ struct Need {
   int64_t least_range = 0;      ///< Nor may one whose searches span fewer blocks.
   /// For a check, which can be done without: it waits for no outage, and takes no dearer level than it asks.
   bool is_optional = false;
+  std::set<Service> services;  ///< The endpoint must have these.
+  /// An endpoint without it is taken only if all are, since the work then takes far more calls.
+  std::optional<Service> preferred_service;
 };
+
+/// What the request asks of an endpoint, whatever its level.
+Need need_of(const FetchRequest& request);
 
 /// An endpoint for the first blocks of a need.
 struct Offer {
@@ -64,6 +70,7 @@ struct Offer {
   int sharers = 1;  ///< The leases on the endpoint, with this one.
   bool urgent = false;
   bool could_prove = false;  ///< It serves `receipts` for these blocks too.
+  bool lacks_preferred_service = false;
 };
 
 /// No endpoint can serve the first blocks of a need.

@@ -29,6 +29,13 @@ struct Health {
     std::string reason;
   };
 
+  /// Blocks for which it does not give a service.
+  struct Lack {
+    BlockNumber up_to = max_block;
+    std::string reason;
+    Instant until;  ///< It is then tried again, since a node may be set up anew.
+  };
+
   void probe_passed(const Position& seen, const std::optional<Examination>& examined, Instant now);
   void probe_failed(const Refusal& refusal, Instant now);
   void task_succeeded(Verification level);
@@ -41,6 +48,8 @@ struct Health {
   void set_aside(std::string why, Instant now);
   /// It is not asked for the refusal's level, or a higher one, at the refusal's block.
   void rule_out_level(const Refusal& refusal, Verification level, BlockNumber block);
+  /// It is not asked for the service that the refusal names. It is no worse at anything else.
+  void note_lack(const Refusal& refusal, Instant now);
   /// It failed a proof that the chain is known to pass, so it is asked for that block at no level.
   void bar_block(const Refusal& refusal);
   /// It may try those of its barred blocks again.
@@ -60,6 +69,8 @@ struct Health {
 
   /// Whether it could give `level` for `block`, as far as is known.
   [[nodiscard]] bool offers(Verification level, BlockNumber block, bool has_address) const;
+  /// Null unless it is known to lack the service at `block`.
+  [[nodiscard]] const Lack* lack_of(Service service, BlockNumber block) const;
   /// The last block from `block` on for which `offers` and the head stay the same.
   [[nodiscard]] BlockNumber alike_until(BlockNumber block) const;
   [[nodiscard]] std::string why_not(Verification least, BlockNumber block, bool has_address) const;
@@ -78,6 +89,7 @@ struct Health {
   RangeSet barred_blocks;
   std::map<Verification, Shortfall> shortfalls;
   std::map<StreamId, Shortfall> pruned_handles;  ///< Versions in which it may have had events of theirs.
+  std::map<Service, Lack> lacks;
   std::set<RpcId> rivals;  ///< They gave other hashes for final blocks, and no majority settled it.
 
   int failures = 0;  ///< Tasks in a row.

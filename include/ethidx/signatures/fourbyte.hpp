@@ -1,5 +1,7 @@
 #pragma once
 
+#include <variant>
+
 #include "ethidx/base/bytes.hpp"
 #include "ethidx/net/http_client.hpp"
 
@@ -10,7 +12,9 @@ inline constexpr std::string_view public_fourbyte_url =
 
 constexpr auto lookup_time = 10s;
 
-net::HttpRequest lookup_request(const std::string& service_url, const Hash32& topic);
+net::HttpRequest lookup_request(const std::string& service_url, ByteView topic);
+/// The service's list of functions, given that of its events.
+std::string function_service_url(std::string service_url);
 
 struct Lookup {
   enum class Outcome {
@@ -24,5 +28,9 @@ struct Lookup {
 };
 
 Lookup read_lookup(const net::HttpReply& reply, const Hash32& topic);
+
+/// Every signature in the reply that has the selector, or else the cause of the outage.
+std::variant<std::vector<std::string>, std::string> read_function_lookup(const net::HttpReply& reply,
+                                                                         ByteView selector);
 
 }  // namespace ethidx::signatures

@@ -16,4 +16,7 @@ struct LibraryEntry {
 /// The built-in declarations. Of those that share a topic, the first that fits a log decodes it.
 const std::vector<LibraryEntry>& library();
 
+/// The built-in list of common functions.
+std::vector<abi::Declaration> library_functions();
+
 }  // namespace ethidx::signatures

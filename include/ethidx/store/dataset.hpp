@@ -35,19 +35,29 @@ struct Table {
   bool has_parameters = false;    ///< It has the decoded columns of `events`.
   /// If not, every stream would have the same rows, so only the stream `all` stores them.
   bool takes_filter = true;
-  bool is_selected_by_events = false;  ///< A filter selects its rows by the logs that go with them.
-  bool shares_fetches = false;         ///< One answer can be divided among streams, by their filters.
-  bool reads_logs = true;              ///< It needs an endpoint that searches for logs.
+  /// Its rows are calls. A filter selects them by their accounts, or else by the logs of their transactions.
+  /// It has the columns `to_address`, `input`, `method`, `arguments` and `stream_ids`.
+  bool has_calls = false;
+  bool reads_traces = false;    ///< It needs an endpoint that traces, and has no level but `checked`.
+  bool shares_fetches = false;  ///< One answer can be divided among streams, by their filters.
+  bool reads_logs = true;       ///< It needs an endpoint that searches for logs.
   Verification strongest_by_default = Verification::receipts;  ///< For a stream with no filter.
+
+  [[nodiscard]] bool is_selected_by_accounts(const Filter& filter) const {
+    return has_calls && !filter.accounts.empty();
+  }
 };
 
 /// How many rows have each event name. The empty name counts those whose signature is unknown.
 using EventCounts = std::map<std::string, int64_t, std::less<>>;
 
-/// Decodes logs with the ABIs and signatures of one moment.
-struct LogDecoder {
+/// Decodes with the ABIs and signatures of one moment.
+struct RowDecoder {
   int64_t abi_revision = 0;
-  std::function<void(const Log&, DecodedLog&)> decode;
+  std::function<void(const Log&, DecodedLog&)> decode = [](const Log& /*log*/, DecodedLog& /*decoded*/) {};
+  std::function<DecodedCall(const CallData&)> decode_call = [](const CallData& /*call*/) {
+    return DecodedCall();
+  };
 };
 
 /// Rows that are ready to be written. Only the dataset that made them knows their form.
@@ -93,7 +103,7 @@ class Dataset {
   virtual ~Dataset() = default;
 
   [[nodiscard]] virtual std::unique_ptr<EncodedRows> encode(ChainId chain_id, Fetched fetched,
-                                                            const LogDecoder& decoder) const = 0;
+                                                            const RowDecoder& decoder) const = 0;
 
   /// Puts the chunks' rows in the place of their streams' stored ones. No two chunks have a row in common.
   /// Their blocks are locked, and `partitions` are those that they have rows for.

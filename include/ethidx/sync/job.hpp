@@ -33,6 +33,7 @@ struct Job {
   LevelBounds levels;
   std::shared_ptr<Factory> factory;
   bool joins_transactions = false;  ///< For events: the stream stores its transactions too.
+  bool keeps_answers = false;       ///< For an audit: its chunks have their rows as they were fetched too.
 
   // What the database said when the job was last planned.
   std::vector<store::SuspectRange> suspects;

@@ -107,7 +107,8 @@ int signatures_command(const Invocation& invocation, const std::stop_token& stop
 }
 
 int redecode_command(const Invocation& invocation, const std::stop_token& stop) {
-  const std::vector<StreamRequest> requests = read_stream_requests(invocation.streams);
+  const std::vector<StreamRequest> requests =
+      read_stream_requests(invocation.streams, config::AbisAre::for_any_stored_rows);
   const sync::DecodingOptions options = decoding_options(invocation.settings);
   Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
   storage.require_migrated();
@@ -119,7 +120,8 @@ int redecode_command(const Invocation& invocation, const std::stop_token& stop) 
     log::info("decoding the rows of {} again", chain.name);
     storage.session().run(
         [&](pg::Connection& db) { store::request_redecode(db, chain.id, {store::any_topic}, all_blocks); });
-    changed += sync::Decoder(storage.database(), chain, options, stop).finish();
+    changed +=
+        sync::Decoder(storage.database(), chain, options, stop).finish(sync::Decoder::Patience::all_lookups);
     store::IndexKeeper(storage.database(), chain, stop).build_due({});
   }
   if (stop.stop_requested()) throw Cancelled();

@@ -45,7 +45,8 @@ struct Choice {
 
 Choice choice_in(Connection& db, const Settings& settings) {
   Layer layer;
-  for (const OptionName name : OptionNames{"address", "topic1", "topic2", "topic3", "abi", "library"})
+  for (const OptionName name :
+       OptionNames{"address", "account", "only-sent", "topic1", "topic2", "topic3", "abi", "library"})
     layer[name] = settings.all(name);
   std::vector<ViewRows> views;
   std::vector<Value> events;
@@ -57,7 +58,7 @@ Choice choice_in(Connection& db, const Settings& settings) {
     }
   }
   if (!events.empty()) layer["event"] = config::Values(std::move(events));
-  Filter filter = read_stream_request(Settings({layer})).filter;
+  Filter filter = read_stream_request(Settings({layer}), config::AbisAre::for_any_stored_rows).filter;
   if (views.empty()) return {filter, ""};
 
   const std::string of_views = query::any_event_of(filter.topics[0].values(), views);
@@ -95,6 +96,8 @@ std::string narrow_filter(Connection& db, Selection& selection, const Settings& 
   }
   const auto [given, of_views] = choice_in(db, settings);
   narrow(filter.addresses.edit(), given.addresses.values(), "address", line);
+  narrow(filter.accounts.edit(), given.accounts.values(), "account", line);
+  filter.only_sent |= given.only_sent;
   for (size_t i = 0; i < max_topics; ++i)
     narrow(filter.topics.at(i).edit(), given.topics.at(i).values(), config::topic_options.at(i), line);
   // In the file, `event` says what a stream takes, which is every log with the topic.
@@ -165,12 +168,12 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
     log::info("of those {} of {}, only what these streams take is stored: {}", to_string(selection.task),
               chain.name, printable(join({names.begin(), names.end()}, ", "), 500));
   }
-  const bool needs_events = table->is_selected_by_events && !selection.selects_all();
+  const bool needs_events = store::is_selected_by_events(selection);
   for (const BlockRange gap : coverage.gaps(from, to).ranges()) {
     plan.gaps.push_back(fmt::format("the export{} is missing {}s {} of {}; index {} first",
                                     stream ? " of the stream " + stream->text : "", unit_of(chain.id),
                                     to_string(gap), chain.name,
-                                    needs_events ? "their events and transactions" : "them"));
+                                    needs_events ? "their events and " + to_string(selection.task) : "them"));
   }
 }
 

@@ -67,16 +67,24 @@ class ContractInspector {
   InitContract inspect(const Address& address, bool is_local) {
     const std::optional<contracts::ExplorerContract> own = explorers_.look_up(address, init_patience, stop_);
     std::set<Address> implementations;
+    Bytes code;
     try {
       const std::optional<contracts::ProxyKinds> kinds = proxies_.kinds_of(address, head_);
       if (kinds) implementations = proxies_.implementations_of(address, *kinds, StateAt::latest(head_));
       if (!kinds && !is_local && !(own && own->is_verified()))
         throw UsageError("{} has no code on {}; check the address, --chain and --rpc", to_hex(address),
                          chain_.name);
+      if (!kinds && is_local)
+        log::warning("{} has no code yet; the run will wait for its deployment", to_hex(address));
+      std::vector<StateQuery> queries{{StateQuery::Kind::code, address, {}, StateAt::latest(head_)}};
+      for (const Address& one : implementations)
+        queries.push_back({StateQuery::Kind::code, one, {}, StateAt::latest(head_)});
+      for (const StateAnswer& answer : state_.read(queries, stop_))
+        std::ranges::copy(answer.value_or(Bytes()), std::back_inserter(code));
     } catch (const Unanswered&) {
       if (own) implementations.insert(own->implementations.begin(), own->implementations.end());
     }
-    InitContract contract{address, !implementations.empty()};
+    InitContract contract{address, !implementations.empty(), {}, std::move(code)};
     const auto add = [&](const std::optional<contracts::ExplorerContract>& found) {
       if (found && !found->events.empty())
         contract.abis.push_back({found->name, in_lines(found->abi_json), found->events});
@@ -133,7 +141,7 @@ int init_command(const Invocation& invocation, const std::stop_token& stop) {
   const std::vector<Address> addresses = addresses_to_init(invocation);
   const FetchSettings fetching(settings);
   const contracts::ExplorerSettings explorers = config::contract_options(settings).explorers;
-  InitProject project{.rpc_urls = urls_without_keys(fetching.named)};
+  InitProject project{.has_no_explorer = explorers.is_off(), .rpc_urls = urls_without_keys(fetching.named)};
   for (const Value& file : settings.all("abi")) project.own_abis.push_back(file.path().string());
   for (const abi::Abi& abi : config::read_stream_request(Settings({settings.layer_with({"abi"})})).abis)
     std::ranges::copy(abi.events, std::back_inserter(project.own_events));
@@ -154,9 +162,13 @@ int init_command(const Invocation& invocation, const std::stop_token& stop) {
       log::warning("no verified ABI of {} was found; the library and 4byte decode what they can",
                    to_hex(contract.address));
   }
+  // The file holds nothing that may have a key.
+  std::vector<std::string> left_out;
+  if (project.rpc_urls.empty() && !fetching.named.lists.empty()) left_out.emplace_back("endpoints");
+  if (!project.has_no_explorer && invocation.line.flags.contains("explorer"))
+    left_out.emplace_back("--explorer");
   fmt::print("\nRun it{}:\n  ethidx --config {}\n",
-             project.rpc_urls.empty() && !fetching.named.lists.empty() ? ", with the same endpoints" : "",
-             init_config_file);
+             left_out.empty() ? "" : ", with the same " + join(left_out, " and "), init_config_file);
   return exit_done;
 }
 

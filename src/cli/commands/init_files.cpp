@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "ethidx/base/embedded.hpp"
 #include "ethidx/base/hex.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/derive/naming.hpp"
@@ -40,27 +41,27 @@ abi::Declaration sample_event(const std::vector<abi::Declaration>& events) {
 
 void add_sample_projection(const std::string& name, const abi::Declaration& event,
                            std::map<std::string, std::string>& files) {
-  files[name + "/tables.sql"] = fmt::format(R"(-- The projection's tables. Each needs a primary key.
-CREATE TABLE {} (
-  contract   text,
-  hour       timestamptz,
-  events     bigint NOT NULL,
-  last_block bigint NOT NULL,
-  PRIMARY KEY (contract, hour)
-);
-)",
-                                            name);
   std::vector<std::string> columns;
   for (const std::string& column : derive::parameter_columns(event))
     columns.push_back(fmt::format(R"(event."{}")", column));
   columns.insert(columns.end(), {"event.contract_address", "event.block_number", "event.block_timestamp"});
-  files[name + "/count.sql"] = fmt::format(R"(-- event: {0}
--- This runs once for each such event, in chain order. An edit rebuilds the table from the stored events.
--- It can use {1}.
-INSERT INTO {2} VALUES (event.contract_address, date_trunc('hour', event.block_timestamp), 1, event.block_number)
-ON CONFLICT (contract, hour) DO UPDATE SET events = {2}.events + 1, last_block = excluded.last_block;
-)",
-                                           abi::to_string(event), join(columns, ", "), name);
+  for (const auto& [file, text] : sample_files()) {
+    files[fmt::format("{}/{}", name, file)] =
+        fmt::format(fmt::runtime(text), fmt::arg("table", name), fmt::arg("event", abi::to_string(event)),
+                    fmt::arg("columns", join(columns, ", ")));
+  }
+}
+
+/// A folder of ABIs has the events of other contracts too. Code that emits an event has its topic in it.
+std::vector<abi::Declaration> emitted_events(const InitProject& project) {
+  std::vector<abi::Declaration> emitted;
+  std::ranges::copy_if(project.own_events, std::back_inserter(emitted), [&](const abi::Declaration& event) {
+    const Hash32 topic = abi::topic_of(event);
+    return std::ranges::any_of(project.contracts, [&](const InitContract& one) {
+      return !std::ranges::search(one.code, topic).empty();
+    });
+  });
+  return emitted.empty() ? project.own_events : emitted;
 }
 
 /// Returns the path. Two contracts may have one name and different ABIs.
@@ -73,13 +74,13 @@ std::string add_abi(const InitContract::Abi& abi, std::map<std::string, std::str
 
 std::string stream_section(const std::string& name, const InitContract& contract, const InitProject& project,
                            std::map<std::string, std::string>& files) {
-  std::vector<std::string> paths;
-  paths.reserve(contract.abis.size());
-  for (const InitContract::Abi& abi : contract.abis) paths.push_back(add_abi(abi, files));
   std::string text = fmt::format(
       "\n[streams.{}]\naddress = \"{}\"\nfrom = \"deployment\"  # or a block, a date or \"30d\"\n", name,
       to_hex(contract.address));
   if (!project.own_abis.empty()) return text + fmt::format("abi = {}\n", toml_list(project.own_abis));
+  std::vector<std::string> paths;
+  paths.reserve(contract.abis.size());
+  for (const InitContract::Abi& abi : contract.abis) paths.push_back(add_abi(abi, files));
   if (paths.empty()) return text + "# No verified ABI was found. To give one: abi = \"out\"\n";
   if (!contract.is_proxy) return text + fmt::format("abi = {}\n", toml_list(paths));
   return text + fmt::format(
@@ -99,6 +100,7 @@ std::map<std::string, std::string> init_files(const InitProject& project) {
   config += project.rpc_urls.empty()
                 ? "# Name your endpoint with --rpc or ETH_RPC_URL, so that its key stays out of this file.\n"
                 : fmt::format("rpc = {}\n", toml_list(project.rpc_urls));
+  if (project.has_no_explorer) config += "explorer = \"off\"\n";
   if (project.is_local) config += "dev = true  # when the node is reset, drop its rows and start again\n";
 
   std::vector<std::string> names;
@@ -111,7 +113,7 @@ std::map<std::string, std::string> init_files(const InitProject& project) {
   std::ranges::transform(names, std::back_inserter(to_number), [](std::string& name) { return &name; });
   std::set<std::string> taken{"all"};
   derive::make_distinct(to_number, taken, derive::longest_sql_name);
-  std::vector<abi::Declaration> events = project.own_events;
+  std::vector<abi::Declaration> events = emitted_events(project);
   for (size_t i = 0; i < names.size(); ++i) {
     config += stream_section(names[i], project.contracts[i], project, files);
     for (const InitContract::Abi& abi : project.contracts[i].abis)

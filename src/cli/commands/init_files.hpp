@@ -18,11 +18,13 @@ struct InitContract {
   Address address{};
   bool is_proxy = false;
   std::vector<Abi> abis;  ///< Those that have events: today's implementations first, and then its own.
+  Bytes code;             ///< Its own and its implementations', as far as it could be read.
 };
 
 struct InitProject {
   Chain chain;
   bool is_local = false;
+  bool has_no_explorer = false;
   std::vector<std::string> rpc_urls;  ///< Those that have no key.
   std::vector<std::string> own_abis;  ///< The paths that the user gave.
   std::vector<abi::Declaration> own_events;

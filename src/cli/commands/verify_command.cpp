@@ -24,9 +24,15 @@ Chain chain_to_verify(const Invocation& invocation, const FetchSettings& setting
   throw UsageError("nothing is stored for {} (chain {}); check --chain and --rpc", chain.name, chain.id);
 }
 
-int report(const datasets::Findings& findings, BlockRange blocks, bool repaired) {
-  fmt::print("Compared {} with {} proved by receipts.\n", counted(findings.compared.block_count(), "block"),
-             counted(findings.compared_logs, "log"));
+int report(ChainId chain_id, const datasets::Findings& findings, BlockRange blocks, bool repaired) {
+  if (findings.compared_logs > 0 || findings.compared_rows.empty()) {
+    fmt::print("Compared {} with {} proved by receipts.\n", counted(findings.compared.block_count(), "block"),
+               counted(findings.compared_logs, "log"));
+  }
+  for (const auto& [task, rows] : findings.compared_rows) {
+    fmt::print("Compared the stored {} with {} fetched again.\n", to_string(task),
+               counted(rows, store::dataset_of(chain_id, task).table.row_noun));
+  }
   if (findings.faulty.empty()) {
     if (!findings.compared.empty() && findings.not_stored.empty())
       fmt::print("No row is missing, extra or altered.\n");
@@ -42,8 +48,9 @@ int report(const datasets::Findings& findings, BlockRange blocks, bool repaired)
   if (!findings.not_stored.empty())
     log::error("blocks {} are not stored; index them first", to_string(findings.not_stored));
   if (!unchecked.empty())
-    log::error("blocks {} could not be compared; name an endpoint that has their receipts",
-               to_string(unchecked));
+    log::error("blocks {} could not be compared; name an endpoint that has their receipts{}",
+               to_string(unchecked),
+               findings.compared_rows.empty() ? "" : ", and any traces that are stored");
   return is_wrong || !findings.not_stored.empty() || !unchecked.empty() ? exit_incomplete : exit_done;
 }
 
@@ -63,7 +70,7 @@ int verify_command(const Invocation& invocation, const std::stop_token& stop) {
   const BlockRange blocks = range.resolve(chain_run.view(), tip);
   datasets::Findings findings;
   chain_run.execute(tip, [&](sync::Run& run) { findings = sync::audit(run, blocks, repair); });
-  const int status = report(findings, blocks, repair);
+  const int status = report(chain_run.chain().id, findings, blocks, repair);
   if (repair) update_projections(storage, chain_run.chain().id, stop);
   // The rest of the database may be of a fork that the chain has left.
   if (status == exit_done) chain_run.canonical().require_final_blocks(tip.head);

@@ -3,6 +3,7 @@
 #include "commands/commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/sync/service_trial.hpp"
 #include "terminal/summary.hpp"
 
 namespace ethidx::cli {
@@ -38,6 +39,7 @@ int run_backfill(const Invocation& invocation, ChainRun& chain_run, const chain:
     chain_run.execute(tip, [&](sync::Run& run) {
       jobs = run.board.jobs();
       describe_jobs(jobs);
+      sync::try_services(run);
       results = sync::backfill(run);
     });
   } catch (const pool::OutOfCalls& limit) {

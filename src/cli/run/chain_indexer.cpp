@@ -8,6 +8,7 @@
 #include "ethidx/base/log_subject.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/coordination/following.hpp"
+#include "ethidx/sync/service_trial.hpp"
 #include "fork_remedy.hpp"
 
 namespace ethidx::cli {
@@ -97,9 +98,11 @@ std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registra
   projections.apply(*posted, chain_run.board().jobs(), tip);
   return chain_run.group().repeat(plan_check_interval, [&, tip, posted, complaint = std::string()]() mutable {
     const std::shared_ptr<const ChainPlan> fresh = plan();
-    if (fresh == posted && !registrar.has_start_to_confirm()) return;
-    const char* kept = "streams";
+    const char* kept = "projections";
     try {
+      projections.take_up_new_abis(false);
+      if (fresh == posted && !registrar.has_start_to_confirm()) return;
+      kept = "streams";
       if (chain_run.board().post(registrar.jobs_for(*fresh, std::nullopt)))
         describe_jobs(chain_run.board().jobs());
       kept = "projections";
@@ -147,6 +150,7 @@ void ChainIndexer::follow(ChainRun& chain_run) {
     }
     chain_run.execute(tip, [&](sync::Run& run) {
       describe_jobs(run.board.jobs());
+      sync::try_services(run);
       sync::follow(run, leader, options);
     });
   } catch (const chain::DeepFork& fork) {

@@ -1,6 +1,8 @@
 #include "decoding_inputs.hpp"
 
+#include "ethidx/derive/function_catalog.hpp"
 #include "ethidx/store/catalog/abis.hpp"
+#include "ethidx/store/catalog/functions.hpp"
 #include "ethidx/store/catalog/parameters.hpp"
 #include "ethidx/store/catalog/signature_tables.hpp"
 
@@ -46,6 +48,9 @@ void register_decoding(pg::Session& session, ChainId chain_id, const std::vector
     for (const auto& [request, factory_id, blocks, mode] : streams) {
       for (const abi::Abi& abi : request->abis) {
         store::register_abi(db, abi.name, records_of(abi), chain_id, abi.addresses, factory_id);
+        std::vector<Selector> selectors;
+        std::ranges::transform(abi.functions, std::back_inserter(selectors), derive::selector_of);
+        store::register_functions(db, abi.name, abi::texts_of(abi.functions), selectors, chain_id);
         uses.push_back({abi.name, abi.addresses, factory_id, blocks, mode});
       }
     }

@@ -18,6 +18,9 @@ void want(pg::Connection& db, std::vector<sync::Job>& jobs, Stream stream, TaskC
     stream = {0, stream.chain_id, "all"};
     stream.id = store::register_stream(db, stream);
   }
+  if (store::dataset_of(stream.chain_id, task).table.reads_traces && verify > Verification::checked)
+    log::warning(
+        "no root covers traces, so they are checked and cross-checked, whatever --verify asks of the rest");
   // What a follower wants grows with the head.
   if (blocks.to != max_block) store::add_wanted(db, stream.id, task, blocks);
   sync::add_job(jobs, {stream, task, {blocks}, sync::level_bounds(stream, task, verify)});

@@ -1,10 +1,13 @@
 #include "projection_runner.hpp"
 
+#include <utility>
+
 #include "commands/commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/contracts/balance_check.hpp"
 #include "ethidx/projection/tokens.hpp"
+#include "ethidx/store/catalog/abis.hpp"
 #include "whole_history.hpp"
 
 namespace ethidx::cli {
@@ -19,6 +22,8 @@ void ProjectionRunner::apply(const ChainPlan& plan, const std::vector<sync::Job>
                              const chain::Tip& tip) {
   std::set<std::string> checked;
   std::map<std::string, BlockNumber> last_blocks;
+  abi_revision_ = session_.run(store::abi_revision);
+  taken_.clear();
   for (const ProjectionRequest& request : plan.projections) {
     projection::Definition definition{request.name, run_.chain().id, request.source, request.files};
     BlockNumber last_block = 0;
@@ -43,6 +48,7 @@ void ProjectionRunner::apply(const ChainPlan& plan, const std::vector<sync::Job>
     registered_[request.name] = definition;
     const std::string name = projection::register_projection(session_, definition, request.if_taken);
     last_blocks[name] = last_block;
+    taken_.emplace_back(definition, request.if_taken);
     if (request.needs_whole_history && request.source == projection::erc20_source) checked.insert(name);
   }
   // All projections of one token standard share one table, so those that no run names any more must be kept
@@ -67,6 +73,14 @@ void ProjectionRunner::apply(const ChainPlan& plan, const std::vector<sync::Job>
       worker.checker = run_.group().spawn(
           [this, own = name](const std::stop_token& stop) { keep_checking_balances(own, stop); });
   }
+}
+
+void ProjectionRunner::take_up_new_abis(bool is_last) {
+  if (taken_.empty() || !(abi_watch_.take_change() || is_last)) return;
+  const int64_t revision = session_.run(store::abi_revision);
+  if (std::exchange(abi_revision_, revision) == revision) return;
+  for (const auto& [definition, if_taken] : taken_)
+    projection::register_projection(session_, definition, if_taken);
 }
 
 bool ProjectionRunner::check_balances(pg::Session& session, const std::string& name, bool is_routine) {
@@ -97,6 +111,7 @@ void ProjectionRunner::keep_checking_balances(const std::string& name, const std
 }
 
 int ProjectionRunner::finish() {
+  take_up_new_abis(true);
   last_round_ = true;
   for (auto& [name, thread] : rebuilds_) thread.join();
   run_.group().check();

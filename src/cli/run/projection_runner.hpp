@@ -2,6 +2,7 @@
 
 #include "chain_run.hpp"
 #include "config_names.hpp"
+#include "ethidx/pg/table_watch.hpp"
 #include "ethidx/projection/worker.hpp"
 
 namespace ethidx::cli {
@@ -10,10 +11,15 @@ namespace ethidx::cli {
 class ProjectionRunner {
  public:
   ProjectionRunner(ChainRun& run, const pg::Database& database)
-      : run_(run), session_(database, run.group().token()) {}
+      : run_(run),
+        session_(database, run.group().token()),
+        abi_watch_(database, {"abi_revision"}, run.chain().id) {}
 
   /// Stores the plan's projections, whose streams have those jobs, and starts and stops workers to suit.
   void apply(const ChainPlan& plan, const std::vector<sync::Job>& jobs, const chain::Tip& tip);
+
+  /// An ABI that has come since may keep a file from some logs. Its projection is then rebuilt.
+  void take_up_new_abis(bool is_last);
 
   /// Waits until each has caught up or can go no further, says which, and returns the exit status.
   int finish();
@@ -32,6 +38,9 @@ class ProjectionRunner {
 
   ChainRun& run_;
   pg::Session session_;
+  pg::TableWatch abi_watch_;
+  int64_t abi_revision_ = 0;
+  std::vector<std::pair<projection::Definition, projection::IfTaken>> taken_;  ///< As they were last applied.
   contracts::PooledState background_state_{run_.endpoints(), contracts::PooledState::Effort::background};
   std::atomic<bool> last_round_ = false;
   std::map<std::string, projection::Definition> registered_;

@@ -40,7 +40,7 @@ void require_whole_history(pg::Session& session, contracts::Deployments& deploym
     if (!projection::moves_tokens(stream.filter)) continue;
     const std::string subject = fmt::format("the projection {}: the stream {}", definition.name, stream.name);
     if (!stream.filter.topics[1].empty() || !stream.filter.topics[2].empty() ||
-        !stream.filter.topics[3].empty())
+        !stream.filter.topics[3].empty() || !stream.filter.accounts.empty())
       throw UsageError("{} leaves out some transfers, so balances would be partial; {}", subject, accept_it);
     if (first == 0 || session.run([&](pg::Connection& db) { return factory_starts_by(db, stream, first); }))
       continue;

@@ -22,7 +22,8 @@ void print_commonest(store::EventCounts counts) {
   const auto unknown = counts.extract("");
   auto ranked = largest_first(counts);
   ranked.resize(std::min(ranked.size(), commonest_shown));
-  if (unknown) ranked.emplace_back("(signature unknown)", unknown.mapped());
+  if (unknown)
+    ranked.emplace_back("(signature unknown) when stored; look-ups may name them", unknown.mapped());
   if (ranked.empty()) return;
 
   std::vector<TableRow> rows;
@@ -108,8 +109,8 @@ int report_backfill(const Invocation& invocation, pg::Session& session, const Ch
       fmt::print("  Trust: {}.\n", trust_shares(proved, unproved - result.unconfirmed, result.unconfirmed));
   }
   const bool names_contracts = !results.front().job.stream->filter.addresses.empty();
-  if (names_contracts && progress.totals.blocks > 0 &&
-      progress.totals.events + rows_of(progress, TaskCode::transactions) == 0)
+  if (names_contracts && progress.totals.blocks > 0 && progress.totals.events == 0 &&
+      std::ranges::all_of(progress.rows, [](const auto& entry) { return entry.second == 0; }))
     fmt::print(
         "No log matched. An address must be that of the contract that emits the event: a pool, not its "
         "factory or router.\n");

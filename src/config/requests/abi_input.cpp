@@ -37,30 +37,29 @@ std::string abi_name(std::filesystem::path path) {
   return printable(name.string());
 }
 
-std::vector<abi::Declaration> events_in_file(const Value& file, bool is_of_folder) {
+abi::AbiContents contents_of_file(const Value& file, bool is_of_folder) {
   const std::string content = file.read_file(most_abi_bytes);
   if (is_of_folder && is_of_forge_std(content)) return {};
   try {
-    return abi::parse_abi_file(content);
+    return abi::parse_whole_abi(content);
   } catch (const abi::SyntaxError& error) {
     if (is_of_folder && dynamic_cast<const abi::NoEvents*>(&error) != nullptr) return {};
     throw file.wrong("{}: {}", file.path().string(), error.what());
   }
 }
 
-std::vector<abi::Declaration> events_in_folder(const Value& folder) {
+abi::AbiContents contents_of_folder(const Value& folder) {
   std::error_code failure;
   const std::set<std::filesystem::path> paths = abi_paths_in(folder.path(), failure);
   if (failure) throw folder.wrong("cannot read all of {}: {}", folder.path().string(), failure.message());
-  std::vector<abi::Declaration> events;
+  abi::AbiContents all;
   for (const std::filesystem::path& path : paths) {
-    if (!std::filesystem::is_directory(path, failure))
-      std::ranges::move(events_in_file({path.string(), folder.origin}, true), std::back_inserter(events));
+    if (std::filesystem::is_directory(path, failure)) continue;
+    abi::AbiContents own = contents_of_file({path.string(), folder.origin}, true);
+    std::ranges::move(own.events, std::back_inserter(all.events));
+    std::ranges::move(own.functions, std::back_inserter(all.functions));
   }
-  if (events.empty())
-    throw folder.wrong("no ABI file in {} declares an event; build the contracts first",
-                       folder.path().string());
-  return abi::distinct(std::move(events));
+  return {abi::distinct(std::move(all.events)), abi::distinct(std::move(all.functions))};
 }
 
 }  // namespace
@@ -91,16 +90,24 @@ void warn_of_source_names(const std::vector<abi::Declaration>& events, const Val
   }
 }
 
-abi::Abi read_abi(const Value& value, const std::set<Address>& addresses) {
+abi::Abi read_abi(const Value& value, const std::set<Address>& addresses, bool needs_events) {
   std::error_code of_missing_file;
   const bool is_folder = !value.text.empty() && std::filesystem::is_directory(value.path(), of_missing_file);
-  std::vector<abi::Declaration> events = is_folder ? events_in_folder(value) : events_in_file(value, false);
+  auto [events, functions] = is_folder ? contents_of_folder(value) : contents_of_file(value, false);
+  if (events.empty() && (needs_events || functions.empty())) {
+    if (!is_folder) throw value.wrong("{}: {}", value.path().string(), abi::no_event);
+    throw value.wrong("no ABI file in {} declares an event; build the contracts first",
+                      value.path().string());
+  }
   if (addresses.empty() && std::ranges::any_of(events, &abi::Declaration::anonymous)) {
     log::warning("{} has anonymous events, which are decoded only for a contract named with --address",
                  value.text);
   }
   warn_of_source_names(events, value);
-  return {abi_name(value.path()), std::move(events), addresses};
+  return {.name = abi_name(value.path()),
+          .events = std::move(events),
+          .addresses = addresses,
+          .functions = std::move(functions)};
 }
 
 }  // namespace ethidx::config

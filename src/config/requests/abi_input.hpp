@@ -6,7 +6,8 @@
 namespace ethidx::config {
 
 /// The file that `value` names, or all the ABIs below a folder as one, for the contracts `addresses`.
-abi::Abi read_abi(const Value& value, const std::set<Address>& addresses);
+/// Unless it `needs_events`, one that has only functions will do.
+abi::Abi read_abi(const Value& value, const std::set<Address>& addresses, bool needs_events);
 
 /// The files below `folder` that may hold an ABI, and the folders that were searched, in the order of their
 /// paths.

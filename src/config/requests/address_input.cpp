@@ -61,7 +61,8 @@ Address parse_address(const Value& value, const Settings& settings) {
 
 void require_checksums_of(ChainId chain_id, const Settings& stream) {
   if (stream.has("chain")) return;
-  for (const OptionName name : OptionNames{"address", "factory.address", "topic1", "topic2", "topic3"}) {
+  for (const OptionName name :
+       OptionNames{"address", "account", "factory.address", "topic1", "topic2", "topic3"}) {
     for (const Value& value : stream.all(name)) {
       const std::string text = with_hex_prefix(trim(value.text));
       if (!parse_hex_as<Address>(text) || suits_any_chain(text) || has_checksum_of(chain_id, text)) continue;

@@ -58,7 +58,8 @@ bool names_aptos(const Settings& settings) {
 }
 
 void refuse_what_is_for_evm(const Settings& settings) {
-  for (const OptionName name : OptionNames{"topic1", "topic2", "topic3", "abi", "index", "factory"}) {
+  for (const OptionName name :
+       OptionNames{"account", "only-sent", "topic1", "topic2", "topic3", "abi", "index", "factory"}) {
     if (const auto value = settings.find(name)) throw value->wrong("it does not apply to an Aptos chain");
   }
   for (const Value& task : settings.all("tasks")) {

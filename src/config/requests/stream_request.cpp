@@ -23,9 +23,7 @@ Hash32 parse_topic(const Value& value, const Settings& settings) {
     throw value.wrong("'{}' is not a topic; give 0x and 64 hex digits, or an address",
                       printable(value.text, 80));
   }
-  Hash32 topic{};
-  std::ranges::copy(parse_address(value, settings), topic.end() - sizeof(Address));
-  return topic;
+  return as_topic(parse_address(value, settings));
 }
 
 /// An event that is written out also tells how to decode it.
@@ -64,6 +62,17 @@ void add_event(const Value& value, StreamRequest& request, bool use_library) {
     request.filter.topics[0].insert(abi::topic_of(event));
 }
 
+void read_accounts(const Settings& settings, Filter& filter) {
+  for (const Value& account : settings.all("account")) {
+    if (settings.has("factory"))
+      throw account.wrong("it does not go with a factory; give it a stream of its own");
+    filter.accounts.insert(parse_address(account, settings));
+  }
+  filter.only_sent = settings.is_on("only-sent");
+  if (filter.only_sent && filter.accounts.empty())
+    throw settings.find("only-sent").value().wrong("it needs an account; name one with --account");
+}
+
 std::optional<Verification> read_verify(const Settings& settings) {
   const Value value = settings.get("verify");
   if (value.text == "auto") return std::nullopt;
@@ -85,11 +94,10 @@ std::string read_name(const Settings& settings, const StreamRequest& request) {
   return value->text;
 }
 
-std::vector<std::string> texts_of(const std::vector<abi::Declaration>& events) {
-  std::vector<std::string> texts;
-  texts.reserve(events.size());
-  for (const abi::Declaration& event : events) texts.push_back(abi::to_string(event));
-  return texts;
+bool decodes_calls(const std::set<TaskCode>& tasks) {
+  return std::ranges::any_of(store::datasets_of(evm_family), [&](const auto& dataset) {
+    return dataset->table.has_calls && tasks.contains(dataset->table.task);
+  });
 }
 
 }  // namespace
@@ -134,7 +142,7 @@ bool uses_library(const Settings& settings) {
   return settings.is_switched_on("library");
 }
 
-StreamRequest read_stream_request(const Settings& settings) {
+StreamRequest read_stream_request(const Settings& settings, AbisAre abis_are) {
   if (names_aptos(settings)) {
     StreamRequest request = read_aptos_request(settings);
     request.name = read_name(settings, request);
@@ -146,27 +154,30 @@ StreamRequest read_stream_request(const Settings& settings) {
   if (request.tasks.empty()) request.tasks = {TaskCode::events};
   for (const Value& address : settings.all("address"))
     request.filter.addresses.insert(parse_address(address, settings));
+  read_accounts(settings, request.filter);
   for (size_t position = 1; position < max_topics; ++position) {
     for (const Value& topic : settings.all(topic_options.at(position))) {
       request.filter.topics.at(position).insert(parse_topic(topic, settings));
     }
   }
+  const bool needs_events = abis_are == AbisAre::for_its_tasks && !decodes_calls(request.tasks);
   for (const Value& file : settings.all("abi"))
-    request.abis.push_back(read_abi(file, request.filter.addresses.values()));
+    request.abis.push_back(read_abi(file, request.filter.addresses.values(), needs_events));
   for (const Value& event : settings.all("event")) add_event(event, request, uses_library(settings));
   if (settings.has("factory")) request.factory = read_factory(settings, request);
   request.name = read_name(settings, request);
   return request;
 }
 
-std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& streams) {
+std::vector<StreamRequest> read_stream_requests(const std::vector<Settings>& streams, AbisAre abis_are) {
   std::vector<StreamRequest> requests;
   std::map<std::string, std::vector<std::string>> contents;
   for (const Settings& settings : streams) {
-    StreamRequest& request = requests.emplace_back(read_stream_request(settings));
+    StreamRequest& request = requests.emplace_back(read_stream_request(settings, abis_are));
     request.indexes = read_indexes(settings, request);
     for (const abi::Abi& abi : request.abis) {
-      if (contents.try_emplace(abi.name, texts_of(abi.events)).first->second == texts_of(abi.events))
+      if (contents.try_emplace(abi.name, abi::texts_of(abi.events)).first->second ==
+          abi::texts_of(abi.events))
         continue;
       throw UsageError(
           "two different ABI files are named '{}', and one would supersede the other; rename one", abi.name);

@@ -132,7 +132,22 @@ store::Implementations ProxyHistory::implementations() const {
   }
   for (const auto& [address, from] : started) all.insert({address, {from}});
   if (kinds_.contains(ProxyKind::diamond)) add_removed_facets(all);
-  return all;
+  return with_doubt(std::move(all));
+}
+
+/// Unless the oldest thing known is an announcement, nothing shows what came before the oldest state.
+store::Implementations ProxyHistory::with_doubt(store::Implementations all) const {
+  const std::map<LogPlace, Point> known = points();
+  const bool lacks_states = no_state_to_ >= 0 || kinds_.empty();
+  if (!lacks_states || known.empty() || !known.begin()->second.is_state ||
+      kinds_ == ProxyKinds{ProxyKind::eip1167})
+    return all;
+  store::Implementations doubted;
+  for (store::Implementation one : all) {
+    if (one.span.from.block < known.begin()->first.block) one.known_from = known.begin()->first.block;
+    doubted.insert(one);
+  }
+  return doubted;
 }
 
 /// Those that were gone before the oldest state that could be read.

@@ -48,6 +48,7 @@ class ProxyHistory {
 
   [[nodiscard]] std::map<LogPlace, Point> points() const;
   [[nodiscard]] std::set<BlockNumber> blocks_always_read() const;
+  [[nodiscard]] store::Implementations with_doubt(store::Implementations all) const;
   void add_removed_facets(store::Implementations& all) const;
 
   ProxyKinds kinds_;

@@ -112,7 +112,7 @@ class AptosEvents final : public store::Dataset {
                  .strongest_by_default = Verification::checked}) {}
 
   [[nodiscard]] std::unique_ptr<store::EncodedRows> encode(
-      ChainId /*chain_id*/, Fetched fetched, const store::LogDecoder& /*decoder*/) const override {
+      ChainId /*chain_id*/, Fetched fetched, const store::RowDecoder& /*decoder*/) const override {
     auto rows = std::make_unique<MoveEventRows>();
     rows->events = std::move(fetched.move_events);
     for (const MoveEvent& event : rows->events) ++rows->event_counts[std::string(event.name())];

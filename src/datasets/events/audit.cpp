@@ -130,6 +130,7 @@ RangeSet not_stored(pg::Connection& db, const store::Chunk& chunk) {
 
 void Findings::add(const Findings& more) {
   compared_logs += more.compared_logs;
+  for (const auto& [task, rows] : more.compared_rows) compared_rows[task] += rows;
   missing += more.missing;
   extra += more.extra;
   altered += more.altered;

@@ -42,7 +42,7 @@ class Events final : public EvmDataset {
   }
 
   [[nodiscard]] std::unique_ptr<store::EncodedRows> encode(ChainId chain_id, Fetched fetched,
-                                                           const store::LogDecoder& decoder) const override {
+                                                           const store::RowDecoder& decoder) const override {
     auto rows = std::make_unique<EventRows>();
     rows->abi_revision = decoder.abi_revision;
     std::set<Hash32> unknown;

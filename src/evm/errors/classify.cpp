@@ -25,7 +25,7 @@ bool names_no_block(const Asked& asked) {
 
 bool can_be_true(RefusalKind kind, const Asked& asked) {
   switch (kind) {
-    case range: return asks_for_logs(asked) && asked.blocks > 1;
+    case range: return (asks_for_logs(asked) || asked.method == "trace_filter") && asked.blocks > 1;
     case results: return asks_for_logs(asked);
     case batch: return asked.calls > 1;
     case filter_size: return asks_for_logs(asked) && asked.filter_size > 1;

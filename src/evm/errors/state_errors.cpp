@@ -10,7 +10,8 @@ namespace {
 
 bool reads_state(std::string_view method) {
   return method == "eth_call" || method == "eth_getCode" || method == "eth_getStorageAt" ||
-         method == "eth_getTransactionCount";
+         method == "eth_getTransactionCount" || method == "eth_getBalance" ||
+         method.starts_with("debug_trace") || method.starts_with("trace_");
 }
 
 /// The contract's reason follows these words and may say anything, such as "rate limit". So the start of the

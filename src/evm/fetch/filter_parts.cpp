@@ -23,7 +23,7 @@ void split_list(std::vector<Filter>& filters, size_t most, ListOf list_of) {
 
 std::vector<Filter> split_filter(const Filter& filter, int64_t most) {
   const auto size = static_cast<size_t>(std::max<int64_t>(most, 1));
-  std::vector<Filter> filters{filter};
+  std::vector<Filter> filters = filter.searches();
   split_list(
       filters, size, [](Filter & one) -> auto& { return one.addresses; });
   for (size_t position = 0; position < max_topics; ++position) {

@@ -36,7 +36,8 @@ void find_into(Found& found, const Node& node, const RangeSet& heights, Detail d
   const auto on_result = [&](size_t index, Json result) {
     const BlockNumber number = numbers[index];
     std::optional<Header> header;
-    if (!result.is_null()) header = is_full ? parse_full_block(result, node.chain) : parse_header(result);
+    if (!result.is_null())
+      header = is_full ? parse_full_block(result, node.chain, node.recovers_senders) : parse_header(result);
     if (header && header->ref.number > number) {
       throw Refused(RefusalKind::passing, fmt::format("it gave block {} for {}", header->ref.number, number));
     }
@@ -44,6 +45,7 @@ void find_into(Found& found, const Node& node, const RangeSet& heights, Detail d
     if (!header || header->ref.number < number) return found.absent.add(BlockRange{number, number});
     clear_if_replay_is_left_out(node.chain, *header);
     if (node.keeps_header_fields) header->fields = parse_header_fields(result);
+    if (node.keeps_withdrawals) header->withdrawals = parse_withdrawals(result, header->ref);
     found.headers.emplace(number, std::move(*header));
   };
   const auto on_refusal = [&](size_t index, Refusal refusal) {

@@ -227,7 +227,9 @@ std::vector<Log> search_logs(const Node& node, const LogSearch& search) {
                                         search.guard})
                             .run());
       }
-      sort_by_key(logs);
+      // The searches for an account may each find the same log.
+      search.filter.accounts.empty() ? sort_by_key(logs)
+                                     : void(tidy_reply(node, logs, search.blocks.span(), {}));
       return logs;
     } catch (const FilterTooLong&) {
       --most;

@@ -74,7 +74,7 @@ NewBlockReply header_and_logs(const Node& node, BlockNumber block, const Filter&
 NewBlockReply ask_for_new_block(const Node& node, const FetchRequest& request) {
   const BlockNumber block = request.blocks.from;
   if (request.blocks.size() != 1 || block <= node.finalized) return {};
-  if (request.level == Verification::checked &&
+  if (request.level == Verification::checked && request.filter.accounts.empty() &&
       request.filter.longest_list() <= node.endpoint.limits().filter_size.value_or(usual_filter_size)) {
     return header_and_logs(node, block, request.filter);
   }

@@ -1,5 +1,8 @@
 #include "ethidx/evm/rows.hpp"
 
+#include <utility>
+
+#include "accounts/account_blocks.hpp"
 #include "ethidx/base/hex.hpp"
 #include "ethidx/evm/trie.hpp"
 #include "labels.hpp"
@@ -13,6 +16,8 @@
 #include "proof/quirks.hpp"
 #include "receipts.hpp"
 #include "rpc/calls.hpp"
+#include "traces/block_traces.hpp"
+#include "traces/tracers.hpp"
 #include "transactions.hpp"
 
 namespace ethidx::evm {
@@ -63,7 +68,7 @@ Candidates proved_candidates(const Node& node, const Headers& headers, const Fil
 /// For the transactions task, the receipts of the blocks with a wanted log are left in `kept`.
 std::vector<Log> logs_by_receipts(const Node& node, const FetchRequest& request, const Headers& headers,
                                   ReceiptsByBlock& kept) {
-  const Detail detail = request.task == TaskCode::transactions ? Detail::transactions : Detail::logs;
+  const Detail detail = request.task == TaskCode::events ? Detail::logs : Detail::transactions;
   const Candidates candidates = proved_candidates(node, headers, request.filter);
   std::vector<Log> logs;
   std::vector<std::pair<const Header*, std::vector<Log>>> oddly_numbered;
@@ -121,11 +126,28 @@ std::vector<Log> logs_by_bloom(const Node& node, const FetchRequest& request, co
   return logs;
 }
 
-Fetched fetch_all_transactions(const Node& node, const FetchRequest& request) {
-  Headers blocks = listed_headers(node, request, Detail::transactions);
-  Fetched fetched{.blocks = refs_of(blocks, listed_blocks(request))};
-  fetched.transactions = all_transactions(node, request, std::move(blocks));
-  return fetched;
+/// The blocks, with their bodies, in which the request may have rows, if no log selects them.
+Headers blocks_with_calls(const Node& node, const FetchRequest& request, Fetched& fetched) {
+  FetchRequest whole = request;
+  Headers blocks;
+  if (!request.filter.accounts.empty() && request.level == Verification::checked) {
+    const AccountBlocks found = find_account_blocks(node, request);
+    if (found.searched.to < request.blocks.to) fetched.cut_after = whole.blocks.to = found.searched.to;
+    blocks = find_headers(node, found.heights, Detail::transactions);
+    // This finds out why a block is absent.
+    for (const BlockRange heights : found.heights.ranges()) {
+      if (std::distance(blocks.lower_bound(heights.from), blocks.upper_bound(heights.to)) < heights.size())
+        blocks.merge(read_headers(node, heights, Detail::transactions));
+    }
+  } else {
+    blocks = listed_headers(node, request, Detail::transactions);
+  }
+  fetched.blocks = refs_of(blocks, listed_blocks(whole));
+  return blocks;
+}
+
+bool selects_by_logs(const FetchRequest& request) {
+  return request.filter.accounts.empty() && (!request.filter.selects_all() || request.also_matches);
 }
 
 std::vector<Log> checked_logs(const Node& node, const FetchRequest& request, Headers& headers) {
@@ -170,7 +192,7 @@ Fetched fetch_by_logs(const Node& node, const FetchRequest& request) {
   fetched.logs_read = static_cast<int64_t>(logs.size());
   std::erase_if(logs, [&](const Log& log) { return !is_wanted(request, log); });
 
-  if (request.task == TaskCode::transactions) {
+  if (request.task != TaskCode::events) {
     for (const Log& log : logs_within(logs, listed_blocks(request))) header_of(node, headers, log);
     fetched.transactions = transactions_of(node, request, logs, receipts);
   } else {
@@ -208,8 +230,36 @@ Fetched fetch_logs(const Node& node, const FetchRequest& request) {
 }
 
 Fetched fetch_transactions(const Node& node, const FetchRequest& request) {
-  const bool wants_all = request.filter.selects_all() && !request.also_matches;
-  return wants_all ? fetch_all_transactions(node, request) : fetch_by_logs(node, request);
+  Node proving = node;
+  proving.recovers_senders = request.level == Verification::receipts;
+  if (selects_by_logs(request)) return fetch_by_logs(proving, request);
+  Fetched fetched;
+  Headers blocks = blocks_with_calls(proving, request, fetched);
+  fetched.transactions = request.filter.accounts.empty()
+                             ? all_transactions(proving, request, std::move(blocks))
+                             : transactions_of_accounts(proving, request, std::move(blocks));
+  return fetched;
+}
+
+Fetched fetch_traces(const Node& node, const FetchRequest& request) {
+  if (request.only_tries_tracers) {
+    require_tracer(node, request.blocks.from);
+    return {};
+  }
+  Node keeping = node;
+  keeping.keeps_withdrawals = !selects_by_logs(request) && pays_withdrawals_in_coin(node.chain);
+  Fetched fetched;
+  if (!selects_by_logs(request)) {
+    const Headers blocks = blocks_with_calls(keeping, request, fetched);
+    add_traces(node, request, blocks, nullptr, fetched);
+    return fetched;
+  }
+  fetched = fetch_by_logs(node, request);
+  const std::vector<Transaction> chosen = std::exchange(fetched.transactions, {});
+  RangeSet heights;
+  for (const Transaction& one : chosen) heights.add(BlockRange{one.block_number, one.block_number});
+  add_traces(node, request, find_headers(node, heights), &chosen, fetched);
+  return fetched;
 }
 
 Fetched fetch_headers(const Node& node, const FetchRequest& request,

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "ethidx/base/hex.hpp"
+#include "ethidx/base/keccak.hpp"
 #include "ethidx/base/log.hpp"
+#include "ethidx/evm/rlp.hpp"
 #include "ethidx/evm/trie.hpp"
 #include "missing_receipts.hpp"
 #include "parse/replies.hpp"
@@ -179,6 +181,16 @@ class Joiner {
   std::map<BlockNumber, Hash32> roots_;  ///< Of the lists of receipts that were read.
 };
 
+Address created_address(const Address& creator, const Uint256& nonce) {
+  Bytes encoded;
+  RlpWriter rlp(encoded);
+  const size_t list = rlp.begin_list();
+  rlp.bytes(creator);
+  rlp.big_integer(nonce);
+  rlp.end_list(list);
+  return address_at_end(keccak256(encoded));
+}
+
 /// Drops from the body the transactions that emitted none of `logs`, which are of that block.
 void keep_emitters(const Node& node, Header& block, std::span<const Log> logs) {
   std::set<Hash32> emitters;
@@ -199,9 +211,25 @@ void keep_emitters(const Node& node, Header& block, std::span<const Log> logs) {
 
 }  // namespace
 
-std::vector<Transaction> all_transactions(const Node& node, const FetchRequest& request, Headers blocks) {
+std::vector<Transaction> all_transactions(const Node& node, const FetchRequest& request, Headers blocks,
+                                          const ReceiptsByBlock& at_hand) {
   Joiner joiner(node, request, false);
   for (const auto& [number, block] : blocks) joiner.prove_block(block);
+  return joiner.join(std::move(blocks), at_hand);
+}
+
+std::vector<Transaction> transactions_of_accounts(const Node& node, const FetchRequest& request,
+                                                  Headers blocks) {
+  const Filter& filter = request.filter;
+  const auto is_of_others = [&](const Transaction& one) {
+    const Address receiver = one.to ? *one.to : created_address(one.from, one.nonce.value_or(Uint256{}));
+    return !filter.accounts.contains(one.from) && (filter.only_sent || !filter.accounts.contains(receiver));
+  };
+  Joiner joiner(node, request, false);
+  for (auto& [number, block] : blocks) {
+    joiner.prove_block(block);
+    std::erase_if(block.body.transactions, is_of_others);
+  }
   return joiner.join(std::move(blocks), {});
 }
 

@@ -3,7 +3,7 @@
 #include <map>
 #include "ethidx/evm/bloom.hpp"
 #include "ethidx/model/chain.hpp"
-#include "ethidx/model/transaction.hpp"
+#include "ethidx/model/trace.hpp"
 
 namespace ethidx::evm {
 
@@ -18,11 +18,17 @@ struct Body {
   Hash32 root{};
   /// If it has unsigned legacy transactions, which are a chain's own: the root of the others.
   std::optional<Hash32> root_without_system;
-  std::optional<int64_t> false_hash;  ///< The index of one of a known type that does not hash to its hash.
-  bool unknown_encodings = false;     ///< One does not hash to its hash, and ethidx may not know its type.
-  bool lacks_fields = false;          ///< One does not hash to its hash, and came without a field.
+  std::optional<int64_t> false_hash;    ///< The index of one of a known type that does not hash to its hash.
+  std::optional<int64_t> false_sender;  ///< The index of one whose `from` did not sign it.
+  bool unknown_encodings = false;       ///< One does not hash to its hash, and ethidx may not know its type.
+  bool lacks_fields = false;            ///< One does not hash to its hash, and came without a field.
   /// The last is Polygon's state sync. The root needs data of it that no call gives.
   bool ends_in_state_sync = false;
+};
+
+struct Withdrawals {
+  std::vector<Withdrawal> list;
+  bool match_root = false;
 };
 
 struct Header {
@@ -39,6 +45,7 @@ struct Header {
   bool settles_earlier_blocks = false;  ///< As on Avalanche, its bloom and receipts root are those blocks'.
   Body body;                            ///< Read only for Detail::transactions.
   std::map<std::string_view, Bytes> fields;  ///< Read only with Node::keeps_header_fields.
+  Withdrawals withdrawals;                   ///< Read only with Node::keeps_withdrawals.
 };
 
 /// A receipt, less its logs.

@@ -2,6 +2,7 @@
 #include "ethidx/evm/trie.hpp"
 #include "fields.hpp"
 #include "proof/quirks.hpp"
+#include "proof/sender.hpp"
 #include "proof/transaction_encoding.hpp"
 #include "replies.hpp"
 
@@ -91,7 +92,7 @@ void note_mismatch(const Chain& chain, object fields, Encoding encoding, Header&
 
 }  // namespace
 
-Header parse_full_block(element json, const Chain& chain) {
+Header parse_full_block(element json, const Chain& chain, bool recovers_senders) {
   Header header = parse_header(json);
   Body& body = header.body;
   const std::optional<Hash32> state_sync = state_sync_transaction(chain, header.ref);
@@ -114,7 +115,13 @@ Header parse_full_block(element json, const Chain& chain) {
     if (type == 0 && !is_signed(fields)) system_leaves.push_back(encodings.size());
     const Encoding encoding =
         encode_transaction(fields, type, chain.is_standard_at(header.ref.number), encodings.emplace_back());
-    if (!is_repeat && keccak256(encodings.back()) != hash) note_mismatch(chain, fields, encoding, header);
+    if (is_repeat) continue;
+    if (keccak256(encodings.back()) != hash) {
+      note_mismatch(chain, fields, encoding, header);
+    } else if (recovers_senders && type <= last_ethereum_type && is_signed(fields) &&
+               recover_sender(fields, type) != body.transactions.back().from) {
+      body.false_sender = body.transactions.back().index;
+    }
   }
   const std::vector<ByteView> leaves(encodings.begin(), encodings.end());
   body.root = ordered_trie_root(leaves);

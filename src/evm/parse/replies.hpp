@@ -14,7 +14,9 @@ Header parse_header(simdjson::dom::element json);
 /// Those that its hash covers.
 std::map<std::string_view, Bytes> parse_header_fields(simdjson::dom::element json);
 /// A header with its body.
-Header parse_full_block(simdjson::dom::element json, const Chain& chain);
+Header parse_full_block(simdjson::dom::element json, const Chain& chain, bool recovers_senders = false);
+/// Of the block that `json` and `block` are of.
+Withdrawals parse_withdrawals(simdjson::dom::element json, const BlockRef& block);
 ReceiptFacts parse_receipt_facts(simdjson::dom::element json);
 
 /// The receipts of a block. One whose transaction is `outside_root` is left out of the root. If

@@ -55,6 +55,8 @@ bool is_empty(const Bloom& bloom) {
 BloomQuery::BloomQuery(const Filter& filter) {
   add_part(parts_, filter.addresses);
   for (const auto& alternatives : filter.topics) add_part(parts_, alternatives);
+  add_part(parts_, filter.accounts);
+  for (const Address& account : filter.accounts) parts_.back().push_back(bits_of(as_topic(account)));
 }
 
 bool BloomQuery::allowed_by(const Bloom& bloom) const {

@@ -113,6 +113,17 @@ void prove_header(const Chain& chain, const Header& header) {
   fail_proof(failure, header, Verification::bloom, "the header does not hash to its hash");
 }
 
+const std::vector<Withdrawal>& proved_withdrawals(const Chain& chain, const Header& header) {
+  const auto& [list, match_root] = header.withdrawals;
+  if (match_root || (list.empty() && !commits_to_withdrawals(chain)) ||
+      (!header.hash_matches && !commits_to_withdrawals(chain)))
+    return list;
+  // Some providers leave the list out, which is no lie.
+  throw Refused(list.empty() ? RefusalKind::passing : RefusalKind::wrong,
+                fmt::format("in block {}, the withdrawals do not reproduce their root", header.ref.number),
+                header.ref.number);
+}
+
 bool reproduce_bloom(const Chain& chain, const Header& header, std::span<const Log> logs) {
   Bloom bloom{};
   for (const Log& log : without_state_sync(chain, header, logs)) add_to_bloom(bloom, log.body);

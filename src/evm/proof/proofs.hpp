@@ -29,6 +29,9 @@ void prove_header(const Chain& chain, const Header& header);
 void prove_by_bloom(const Chain& chain, const Header& header, std::span<const Log> logs);
 void prove_by_receipts(const Chain& chain, const Header& header, const Receipts& receipts);
 
+/// Those that the header was read with, once they reproduce its root where that is known to cover them.
+const std::vector<Withdrawal>& proved_withdrawals(const Chain& chain, const Header& header);
+
 /// Whether the header's bloom is exactly that of `logs`, which are all those of the block.
 bool reproduce_bloom(const Chain& chain, const Header& header, std::span<const Log> logs);
 

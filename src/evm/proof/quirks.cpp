@@ -13,6 +13,22 @@ constexpr ChainId anvil_id = 31337;
 
 }  // namespace
 
+bool pays_withdrawals_in_coin(const Chain& chain) {
+  constexpr std::array<ChainId, 2> gnosis_and_chiado{100, 10'200};
+  return std::ranges::count(gnosis_and_chiado, chain.id) == 0;
+}
+
+bool commits_to_withdrawals(const Chain& chain) {
+  constexpr std::array<ChainId, 4> ethereum_and_testnets{ethereum_id, 11'155'111, 17'000, 560'048};
+  return std::ranges::count(ethereum_and_testnets, chain.id) > 0;
+}
+
+std::string_view flat_trace_method(const Chain& chain, BlockNumber block) {
+  constexpr ChainId arbitrum_id = 42'161;
+  constexpr BlockNumber first_nitro_block = 22'207'818;
+  return chain.id == arbitrum_id && block < first_nitro_block ? "arbtrace_block" : "trace_block";
+}
+
 bool has_state_sync(const Chain& chain) {
   return chain.loose_state_sync_below > 0;
 }

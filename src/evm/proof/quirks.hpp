@@ -16,6 +16,15 @@ std::optional<Hash32> state_sync_transaction(const Chain& chain, const BlockRef&
 /// `logs` are all those of the block, in order.
 std::span<const Log> without_state_sync(const Chain& chain, const Header& header, std::span<const Log> logs);
 
+/// Whether withdrawals are paid in the chain's own coin. On Gnosis they are paid in a token.
+bool pays_withdrawals_in_coin(const Chain& chain);
+/// Whether `withdrawalsRoot` is known to be the root of the block's withdrawals. OP chains have none, and put
+/// another root there.
+bool commits_to_withdrawals(const Chain& chain);
+
+/// Arbitrum One traces the blocks of its first design only under another name.
+std::string_view flat_trace_method(const Chain& chain, BlockNumber block);
+
 /// Anvil hashes a blob transaction's sidecar, which no call gives, into the transactions root.
 bool has_sidecars_in_root(const Chain& chain);
 

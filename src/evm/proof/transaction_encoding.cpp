@@ -68,9 +68,14 @@ class Encoder {
   /// False once a field was absent or unreadable, and so was left empty.
   [[nodiscard]] bool had_all() const { return had_all_; }
 
-  void record(object fields, std::span<const std::string_view> names) {
+  /// With `replay_guard`, it ends as EIP-155 has a legacy transaction signed for that chain.
+  void record(object fields, std::span<const std::string_view> names,
+              std::optional<int64_t> replay_guard = std::nullopt) {
     const size_t mark = rlp_.begin_list();
     for (const std::string_view name : names) field(fields, name);
+    if (replay_guard) {
+      for (const int64_t number : {*replay_guard, int64_t{0}, int64_t{0}}) rlp_.integer(number);
+    }
     rlp_.end_list(mark);
   }
 
@@ -150,6 +155,15 @@ bool is_signed(object transaction) {
 std::optional<element> input_member(object transaction) {
   const std::optional<element> input = member(transaction, "input");
   return input ? input : member(transaction, "data");
+}
+
+Bytes signed_bytes(object transaction, int64_t type, std::optional<int64_t> replay_guard) {
+  constexpr size_t signature_fields = 3;
+  const std::span<const std::string_view> names = layouts().at(type).fields;
+  Bytes out;
+  if (type != 0) out.push_back(static_cast<uint8_t>(type));
+  Encoder(out).record(transaction, names.first(names.size() - signature_fields), replay_guard);
+  return out;
 }
 
 Encoding encode_transaction(object transaction, int64_t type, bool known_chain, Bytes& out) {

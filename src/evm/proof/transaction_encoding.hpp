@@ -17,6 +17,10 @@ enum class Encoding {
 /// whether a rollup's type means here what it does on that rollup.
 Encoding encode_transaction(simdjson::dom::object transaction, int64_t type, bool known_chain, Bytes& out);
 
+/// What the sender of a transaction of one of Ethereum's types has signed. `replay_guard` is the chain id
+/// that a legacy one has in its `v`, if it has any.
+Bytes signed_bytes(simdjson::dom::object transaction, int64_t type, std::optional<int64_t> replay_guard);
+
 /// False for a chain's own system calls, and for a test node's impersonations.
 bool is_signed(simdjson::dom::object transaction);
 

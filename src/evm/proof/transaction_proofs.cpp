@@ -16,6 +16,10 @@ void prove_body(const Chain& chain, const Header& header) {
   };
   if (body.false_hash)
     fail(mismatch, fmt::format("transaction {} does not hash to its hash", *body.false_hash));
+  if (body.false_sender) {
+    fail_proof(mismatch, header, Verification::receipts,
+               fmt::format("transaction {} was not signed by its sender", *body.false_sender));
+  }
   if (body.unknown_encodings)
     fail(Failure::unknown_format, "a transaction is of a kind that ethidx cannot hash");
   if (body.lacks_fields) fail(Failure::incomplete, "a transaction lacks a field that its hash covers");

@@ -11,6 +11,8 @@ namespace {
 constexpr size_t least_shared_bytes = 64 << 10;
 // A parser keeps the room of its largest reply.
 constexpr size_t most_kept_bytes = 6 << 20;
+// Calls nest 1,024 deep, and a tracer gives each an object and an array.
+constexpr size_t deepest_json = 2100;
 
 struct SharedParsers {
   std::mutex mutex;
@@ -33,7 +35,9 @@ BorrowedParser::BorrowedParser(size_t reply_bytes) : is_shared_(reply_bytes >= l
     parser_ = std::move(shared.idle.back());
     shared.idle.pop_back();
   }
-  if (!parser_) parser_ = std::make_unique<simdjson::dom::parser>();
+  if (parser_) return;
+  parser_ = std::make_unique<simdjson::dom::parser>();
+  if (parser_->allocate(0, deepest_json) != simdjson::SUCCESS) throw std::bad_alloc();
 }
 
 BorrowedParser::~BorrowedParser() {

@@ -12,8 +12,13 @@ struct Habits {
   bool receipts_restart_indexes = false;
   bool misplaces_transactions = false;
   bool search_by_address_works = false;
-  bool takes_block_hashes = true;          ///< In place of a number, when state is read.
-  BlockNumber has_state_from = max_block;  ///< The oldest block for which it has shown some.
+  bool takes_block_hashes = true;             ///< In place of a number, when state is read.
+  BlockNumber has_state_from = max_block;     ///< The oldest block for which it has shown some.
+  std::set<std::string_view> lacked_methods;  ///< Of those that trace.
+  bool misplaces_trace_logs = false;
+  int64_t trace_filter_limit = max_block;       ///< In blocks, as it has stated.
+  int64_t trace_filter_width = max_block;       ///< It shrinks after other failures, and grows back.
+  BlockNumber filters_traces_from = max_block;  ///< The oldest block in which that has found a known call.
 };
 
 /// One endpoint of one chain, for the length of one job.
@@ -26,6 +31,8 @@ struct Node {
   /// Above it, replies that disagree may come from a reorg, and are nobody's fault.
   BlockNumber finalized = -1;
   bool keeps_header_fields = false;
+  bool keeps_withdrawals = false;
+  bool recovers_senders = false;  ///< It takes longer than all the other proofs of a transaction.
 
   void send(const std::vector<Call>& calls, int64_t per_request, const Handlers& handlers) const {
     client.send(endpoint, calls, per_request, handlers);

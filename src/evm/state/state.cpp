@@ -26,6 +26,7 @@ Call state_call(const StateQuery& query, bool may_use_hash) {
   switch (query.kind) {
     case Kind::code: return call("eth_getCode", address);
     case Kind::nonce: return call("eth_getTransactionCount", address);
+    case Kind::balance: return call("eth_getBalance", address);
     case Kind::storage:
       return call("eth_getStorageAt", fmt::format(R"({},"{}")", address, to_hex(query.input)));
     case Kind::call: break;
@@ -39,7 +40,7 @@ StateReply reply_in(Json result, Kind kind) {
   if (!result.is_string() && !result.is_number()) return Refusal{RefusalKind::pruned, "it gave no value"};
   if (kind == Kind::call || kind == Kind::code) {
     if (std::optional<Bytes> bytes = bytes_in(result)) return std::move(*bytes);
-  } else if (const auto word = kind == Kind::nonce ? big_quantity_in(result) : word_in(result)) {
+  } else if (const auto word = kind == Kind::storage ? word_in(result) : big_quantity_in(result)) {
     return Bytes(word->begin(), word->end());
   }
   return Refusal{RefusalKind::passing, "it gave a value that is not hex"};
@@ -92,7 +93,8 @@ bool gives_something(const Node& node, const StateQuery& query) {
 /// The contract's code shows it, and so does the nonce of an account that had sent a transaction by then.
 bool shows_state(const Node& node, const StateQuery& query) {
   const StateAt at{query.at.block};
-  if (query.kind != Kind::code && gives_something(node, {Kind::code, query.address, {}, at})) return true;
+  const bool is_of_contract = query.kind == Kind::call || query.kind == Kind::storage;
+  if (is_of_contract && gives_something(node, {Kind::code, query.address, {}, at})) return true;
   for (BlockNumber block = at.block; block > std::max<BlockNumber>(0, at.block - blocks_tried_for_a_sender);
        --block) {
     for (const auto& [number, header] : find_headers(node, {{block, block}}, Detail::transactions)) {

@@ -58,7 +58,7 @@ bool moves_tokens(const Filter& filter) {
 }
 
 std::optional<Filter> missing_deposits(const Filter& filter) {
-  if (filter.topics[0].empty() || !takes_transfers(filter)) return std::nullopt;
+  if (filter.topics[0].empty() || !takes_transfers(filter) || !filter.accounts.empty()) return std::nullopt;
   for (size_t position = 1; position < max_topics; ++position) {
     if (!filter.topics.at(position).empty()) return std::nullopt;
   }

@@ -184,11 +184,13 @@ std::vector<StoredAbi> load_abis(pg::Connection& db, ChainId chain_id) {
              string_agg(address, E'\n'),
              (SELECT string_agg(lower(part) || '-' || upper(part) - 1, E'\n') FROM unnest(blocks) AS part),
              (SELECT string_agg(declaration, E'\n' ORDER BY id DESC)
-              FROM declarations WHERE id = ANY (a.former_declaration_ids))
+              FROM declarations WHERE id = ANY (a.former_declaration_ids)),
+             array_to_string(a.functions, E'\n')
       FROM abis a JOIN abi_scopes ON abi = a.name WHERE chain_id = $1
       GROUP BY a.name, address IS NULL, blocks ORDER BY a.updated_at DESC, a.name, blocks)",
                                      chain_id)) {
-    StoredAbi& abi = abis.emplace_back(StoredAbi{row.text(0), row.lines(1), {}, {}, row.lines(4)});
+    StoredAbi& abi =
+        abis.emplace_back(StoredAbi{row.text(0), row.lines(1), {}, {}, row.lines(4), row.lines(5)});
     for (const std::string& range : row.lines(3)) {
       const std::vector<std::string_view> ends = split(range, '-');
       abi.blocks.add(BlockRange{parse_integer(ends.front()).value(), parse_integer(ends.back()).value()});

@@ -22,6 +22,11 @@ void await_signatures(pg::Connection& db, ChainId chain_id, const std::vector<Ha
   add_entries(db, chain_id, topics, true, blocks);
 }
 
+void await_functions(pg::Connection& db, ChainId chain_id, const std::vector<Selector>& selectors,
+                     BlockRange blocks) {
+  add_entries(db, chain_id, selectors, true, blocks);
+}
+
 void request_redecode(pg::Connection& db, ChainId chain_id, const std::vector<std::string>& topics,
                       BlockRange blocks) {
   add_entries(db, chain_id, topics, false, blocks);
@@ -29,8 +34,9 @@ void request_redecode(pg::Connection& db, ChainId chain_id, const std::vector<st
 
 std::vector<Hash32> awaited_topics(pg::Connection& db, ChainId chain_id) {
   std::vector<Hash32> topics;
-  for (const pg::Row& row :
-       db.query("SELECT topic FROM decode_backlog WHERE chain_id = $1 AND awaits_signature", chain_id)) {
+  for (const pg::Row& row : db.query(
+           "SELECT topic FROM decode_backlog WHERE chain_id = $1 AND awaits_signature AND length(topic) = 66",
+           chain_id)) {
     topics.push_back(row.hex<Hash32>(0));
   }
   return topics;

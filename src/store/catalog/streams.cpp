@@ -1,5 +1,7 @@
 #include "ethidx/store/catalog/streams.hpp"
 
+#include "ethidx/store/coverage/coverage.hpp"
+
 namespace ethidx::store {
 namespace {
 
@@ -19,7 +21,8 @@ constexpr std::string_view select_streams = R"(
            array_to_string(topics_0, E'\n'), array_to_string(topics_1, E'\n'),
            array_to_string(topics_2, E'\n'), array_to_string(topics_3, E'\n'),
            array_to_string(move_types, E'\n'), array_to_string(move_addresses, E'\n'), handle_account, handle_struct,
-           handle_field, handle_address, handle_creation_number, first_sequence_number
+           handle_field, handle_address, handle_creation_number, first_sequence_number,
+           array_to_string(accounts, E'\n'), only_sent
     FROM streams)";
 
 MoveFilter read_move_filter(const pg::Row& row, int first) {
@@ -41,6 +44,9 @@ Stream read_stream(const pg::Row& row) {
   read_list(row, column, stream.filter.addresses);
   for (auto& alternatives : stream.filter.topics) read_list(row, ++column, alternatives);
   stream.filter.move = read_move_filter(row, column + 1);
+  constexpr int move_columns = 8;
+  read_list(row, column + 1 + move_columns, stream.filter.accounts);
+  stream.filter.only_sent = row.boolean(column + 2 + move_columns);
   return stream;
 }
 
@@ -53,15 +59,15 @@ Stream stored_under_its_name(pg::Connection& db, const Stream& stream) {
   db.query(
       R"(INSERT INTO streams (chain_id, name, addresses, topics_0, topics_1, topics_2, topics_3, factory_id,
                               move_types, move_addresses, handle_account, handle_struct, handle_field,
-                              handle_address, handle_creation_number, first_sequence_number)
-              SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16
+                              handle_address, handle_creation_number, first_sequence_number, accounts, only_sent)
+              SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18
               WHERE NOT EXISTS (SELECT FROM streams WHERE chain_id = $1 AND name = $2) ON CONFLICT DO NOTHING)",
       stream.chain_id, stream.name, list_or_any(filter.addresses), list_or_any(filter.topics[0]),
       list_or_any(filter.topics[1]), list_or_any(filter.topics[2]), list_or_any(filter.topics[3]),
       stream.factory_id, list_or_any(filter.move.types), list_or_any(filter.move.addresses),
       if_handle(handle.account), if_handle(handle.resource), if_handle(handle.field),
       if_handle(handle.id.address), if_handle(handle.id.creation_number),
-      if_handle(handle.first_sequence_number));
+      if_handle(handle.first_sequence_number), list_or_any(filter.accounts), filter.only_sent);
   return read_stream(db.query(fmt::format("{} WHERE chain_id = $1 AND name = $2", select_streams),
                               stream.chain_id, stream.name)
                          .front());
@@ -106,6 +112,13 @@ void forget_wanted(pg::Connection& db, ChainId chain_id, BlockNumber from) {
   db.query(R"(UPDATE wanted_ranges SET blocks = blocks * int8multirange(int8range(0, $2))
               FROM streams s WHERE s.id = stream_id AND s.chain_id = $1)",
            chain_id, from);
+}
+
+RangeSet wanted_blocks(pg::Connection& db, ChainId chain_id, TaskCode task) {
+  return ranges_in(db.query(R"(SELECT lower(part), upper(part) - 1
+                               FROM stream_tasks t JOIN streams s ON s.id = t.stream_id, unnest(t.wanted) AS part
+                               WHERE s.chain_id = $1 AND t.task = $2)",
+                            chain_id, to_string(task)));
 }
 
 Stream load_stream(pg::Connection& db, StreamId stream_id) {
@@ -156,6 +169,9 @@ std::string matches_stream(std::string_view events, std::string_view streams) {
                                                    ELSE stream_lists({1}.id, '{2}', {0}.{3}) END) AND )",
         events, streams, list, column);
   }
+  sql += fmt::format(R"(({1}.accounts IS NULL OR stream_involves({1}.id, ARRAY[
+                          {0}.contract_address, {0}.event_signature, {0}.topic_1, {0}.topic_2, {0}.topic_3])) AND )",
+                     events, streams);
   return sql + fmt::format(R"(({1}.factory_id IS NULL OR EXISTS (
                           SELECT FROM factory_children child WHERE child.factory_id = {1}.factory_id
                             AND child.address = {0}.contract_address AND child.block_number <= {0}.block_number)))",

@@ -6,7 +6,8 @@
 namespace ethidx::store {
 namespace {
 
-constexpr std::string_view span_columns = "from_block, from_log_index, until_block, until_log_index";
+constexpr std::string_view span_columns =
+    "from_block, from_log_index, until_block, until_log_index, known_from";
 
 LogSpan span_in(const pg::Row& row, int first) {
   return {{row.integer(first), row.integer(first + 1)},
@@ -19,7 +20,7 @@ Implementations stored_implementations(pg::Connection& db, ChainId chain_id, con
                                                     WHERE chain_id = $1 AND address = $2)",
                                                  span_columns),
                                      chain_id, contract))
-    stored.insert({row.hex<Address>(0), span_in(row, 1)});
+    stored.insert({row.hex<Address>(0), span_in(row, 1), row.integer(5)});
   return stored;
 }
 
@@ -31,7 +32,8 @@ BlockNumber first_difference(const Implementations& before, const Implementation
   for (const Implementation& one : changed) {
     // One that has only got another end is there twice.
     const bool has_same_start = std::ranges::count_if(changed, [&](const Implementation& other) {
-                                  return other.address == one.address && other.span.from == one.span.from;
+                                  return other.address == one.address && other.span.from == one.span.from &&
+                                         other.known_from == one.known_from;
                                 }) > 1;
     first = std::min(first, has_same_start ? one.span.until.block : one.span.from.block);
   }
@@ -53,13 +55,14 @@ std::vector<Address> set_implementations(pg::Connection& db, ChainId chain_id,
     if (first == max_block) continue;
     changed_from[contract] = first;
     db.query("DELETE FROM contract_implementations WHERE chain_id = $1 AND address = $2", chain_id, contract);
-    for (const auto& [address, span] : implementations) {
+    for (const auto& [address, span, known_from] : implementations) {
       const bool ends = span.until.block < max_block;
       db.query(
-          "INSERT INTO contract_implementations VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
+          "INSERT INTO contract_implementations VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO "
+          "NOTHING",
           chain_id, contract, address, span.from.block, span.from.log_index,
           ends ? std::optional(span.until.block) : std::nullopt,
-          ends ? std::optional(span.until.log_index) : std::nullopt);
+          ends ? std::optional(span.until.log_index) : std::nullopt, known_from);
     }
   }
   std::vector<Address> changed;
@@ -84,7 +87,7 @@ std::vector<StoredVerifiedAbi> load_verified_abis(pg::Connection& db, ChainId ch
       ORDER BY i.address, from_block DESC, from_log_index DESC, implementation = i.address, implementation)",
                                                  span_columns),
                                      chain_id))
-    abis.push_back({row.text(0), row.lines(1), row.hex<Address>(2), span_in(row, 3)});
+    abis.push_back({row.text(0), row.lines(1), row.hex<Address>(2), span_in(row, 3), row.integer(7)});
   return abis;
 }
 

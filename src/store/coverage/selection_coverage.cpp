@@ -2,7 +2,6 @@
 
 #include "ethidx/model/filter_difference.hpp"
 #include "ethidx/store/coverage/coverage.hpp"
-#include "ethidx/store/dataset.hpp"
 
 namespace ethidx::store {
 namespace {
@@ -22,8 +21,7 @@ bool overlaps(const Selection& stream, const Selection& wish) {
 
 /// The blocks in which the stream's share of the selection is stored, and can be told from other rows.
 RangeSet held_blocks(pg::Connection& db, const Source& source, const Selection& selection, RangeSet covered) {
-  if (dataset_of(selection.chain_id, selection.task).table.is_selected_by_events &&
-      !selection.selects_all()) {
+  if (is_selected_by_events(selection)) {
     RangeSet without_events{all_blocks};
     without_events.remove(covered_blocks(db, source.id, TaskCode::events, all_blocks, Verification::checked));
     covered.remove(without_events);
@@ -41,7 +39,7 @@ RangeSet held_blocks(pg::Connection& db, const Source& source, const Selection& 
 /// The selection once for each of its contracts, since different streams may hold them.
 std::vector<Selection> by_contract(pg::Connection& db, const Selection& selection) {
   if (selection.filter.addresses.empty()) return {selection};
-  Selection one{selection.chain_id, selection.task, {{}, selection.filter.topics}};
+  Selection one = selection;
   std::vector<Selection> each;
   for (const pg::Row& row :
        db.query(R"(SELECT named, (SELECT max(id) FROM factories JOIN factory_children ON factory_id = id

@@ -1,5 +1,6 @@
 #include "range_sampler.hpp"
 
+#include "ethidx/endpoints/answers.hpp"
 #include "ethidx/endpoints/reaction.hpp"
 
 namespace ethidx::sync {
@@ -82,8 +83,11 @@ std::optional<RangeSample> RangeSampler::fetch(BlockRange blocks, int64_t blocks
   const std::stop_callback if_late(patience.token(), [&] { waiting.stop(); });
   std::variant<std::unique_ptr<pool::Lease>, pool::Hopeless> choice;
   try {
-    choice = pool.acquire({blocks, jobs_.front()->levels, plan.request(blocks, tip_).needs_no_open_search()},
-                          waiting.token());
+    const FetchRequest kind = plan.request(blocks, tip_);
+    pool::Need need = pool::need_of(kind);
+    need.levels = jobs_.front()->levels;
+    need.preferred_service = kind.account_search;
+    choice = pool.acquire(need, waiting.token());
   } catch (const Cancelled&) {
     if (stop_.stop_requested()) throw;
     throw Error("cannot sample blocks {}: no endpoint is ready", to_string(blocks));
@@ -141,7 +145,8 @@ std::optional<RangeSample> RangeSampler::fetch(BlockRange blocks, int64_t blocks
   for (const auto& [method, count] : pool.calls_made()) {
     const int64_t made = count - (before.contains(method) ? before.at(method) : 0);
     if (made > 0) sample.cost.calls[method] = static_cast<double>(made);
-    if (method != search_method && !fetched.transactions.empty()) sample.calls_for_rows[method] = made;
+    if (method != search_method && (!fetched.transactions.empty() || !fetched.traces.empty()))
+      sample.calls_for_rows[method] = made;
   }
   sample.calls_for_rows[header_method] += fetched.headers_for_logs;
   calls_per_block_ = static_cast<double>(total_of(sample.calls_for_rows)) / static_cast<double>(slice.blocks);
@@ -152,13 +157,11 @@ std::optional<RangeSample> RangeSampler::fetch(BlockRange blocks, int64_t blocks
 
 void RangeSampler::count_rows(RangeSample& sample, Fetched fetched) const {
   const Job& job = *jobs_.front();
-  const auto rows = static_cast<double>(fetched.logs.size() + fetched.transactions.size() +
-                                        fetched.move_events.size() + fetched.records.size());
+  const auto rows = static_cast<double>(endpoints::row_count(fetched));
   sample.logs_read = fetched.logs_read;
   sample.cost.rows = rows;
   sample.cost.reply_bytes = static_cast<double>(fetched.reply_bytes);
-  const auto encoded = job.dataset->encode(job.stream->chain_id, std::move(fetched),
-                                           {.decode = [](const Log& /*log*/, DecodedLog& /*decoded*/) {}});
+  const auto encoded = job.dataset->encode(job.stream->chain_id, std::move(fetched), {});
   sample.blocks_with_rows = std::ssize(encoded->blocks());
   sample.cost.disk_bytes = static_cast<double>(encoded->byte_count()) +
                            rows * static_cast<double>(job.dataset->table.disk_overhead);

@@ -120,7 +120,8 @@ bool SliceSizer::observe(const Conditions& conditions, const Slice& slice, const
     if (!state->without_lists) state->without_lists.emplace();
     learn(*state->without_lists, 1);
     // One more of each, since a sample without a match does not show that there are none.
-    wanted_share = std::min(1.0, static_cast<double>(fetched.logs.size() + fetched.transactions.size() + 1) /
+    wanted_share = std::min(1.0, static_cast<double>(fetched.logs.size() + fetched.transactions.size() +
+                                                     fetched.traces.size() + 1) /
                                      static_cast<double>(fetched.logs_read + 1));
   }
   learn(state->densities[conditions.level], wanted_share);

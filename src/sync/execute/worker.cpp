@@ -73,6 +73,19 @@ bool note_pruned_events(pool::Pool& pool, const pool::Offer& offer, const Stream
   return true;
 }
 
+/// What a run costs was said at its start, and an endpoint that stops searching changes that.
+void warn_of_lost_search(pool::Pool& pool, const pool::Lease& lease, const Refusal& refusal) {
+  if (!refusal.lacked || refusal.lacked == Service::traces) return;
+  bool is_news = false;
+  pool.judge(lease.id(), [&](pool::Health& health) {
+    is_news = !health.lacks.contains(*refusal.lacked);
+    health.note_lack(refusal, Clock::now());
+  });
+  if (is_news)
+    log::info("{} cannot search by account ({}); unless another endpoint can, every block is read",
+              lease.label(), refusal.message);
+}
+
 }  // namespace
 
 void Worker::work(const std::stop_token& stop) {
@@ -114,8 +127,13 @@ void Worker::handle(std::unique_ptr<Delivery> delivery, const ResolvedTask& reso
     return submit(std::move(delivery), plan, {.provenance = {level, std::nullopt, is_confirmed}}, stop);
   }
 
-  pool::Need need{plan.blocks,    job.levels, plan.request(plan.blocks, {}).needs_no_open_search(),
-                  task.failed_on, endpoint_,  is_urgent_};
+  const FetchRequest kind = plan.request(plan.blocks, run_.tip());
+  pool::Need need = pool::need_of(kind);
+  need.levels = job.levels;
+  need.avoid = task.failed_on;
+  need.preferred = endpoint_;
+  need.urgent = is_urgent_;
+  need.preferred_service = kind.account_search;
   if (job.stream->is_handle()) need.handle = job.stream->id;
   need.liars = plan.liars;
   if (plan.disputed_at)
@@ -164,6 +182,7 @@ std::optional<Worker::FetchResult> Worker::fetch(Delivery& delivery, const Resol
 
   pool::Pool& pool = run_.endpoints.pool();
   FetchRequest request = plan.request(conditions, slice, offer.blocks, {tip.head, finalized});
+  request.may_read_every_block = !request.account_search || offer.lacks_preferred_service;
   try {
     const Instant began = Clock::now();
     const int64_t known_lies = pool.trusted_at(offer.id);
@@ -195,8 +214,13 @@ std::optional<Worker::FetchResult> Worker::fetch(Delivery& delivery, const Resol
       return std::nullopt;
     }
     if (refused.refusal().kind == RefusalKind::timeout) sizer.shrink(conditions);
-    lease.shrink_window();
+    warn_of_lost_search(pool, lease, refused.refusal());
     endpoints::judge_fetch(inquiry(stop), lease, request, refused.refusal());
+    if (refused.refusal().lacked) {
+      delivery.retry({delivery.task()}, 0s);
+      return std::nullopt;
+    }
+    lease.shrink_window();
     hand_back(delivery, lease.id(), lease.label(), refused.refusal(), stop);
   } catch (const Cancelled&) {
     if (stop.stop_requested()) throw;
@@ -288,12 +312,13 @@ void Worker::submit(std::shared_ptr<Delivery> delivery, const FetchPlan& plan, F
   std::vector<store::Chunk> chunks;
   {
     const Counted decoding(workers_.decoding);
-    const store::LogDecoder decoder = run_.decoder.prepare(result.fetched.logs, stop, is_urgent_);
+    const store::RowDecoder decoder = run_.decoder.prepare(result.fetched, stop, is_urgent_);
     for (const auto& job : plan.jobs) {
       store::Chunk& chunk = chunks.emplace_back(common);
       chunk.stream = job->stream;
       Fetched own =
           plan.jobs.size() == 1 ? std::exchange(result.fetched, {}) : part_for(*job, result.fetched);
+      if (job->keeps_answers) chunk.answer = std::make_shared<Fetched>(own);
       chunk.rows = job->dataset->encode(job->stream->chain_id, std::move(own), decoder);
       chunk.on_done = [commit, job, rows = chunk.rows](const store::WriteResult& written) {
         commit->note(*job, written, rows->event_counts);

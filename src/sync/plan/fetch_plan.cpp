@@ -36,13 +36,23 @@ void reuse(FetchPlan& plan, const ReusedCoverage& stored) {
 
 FetchRequest FetchPlan::request(BlockRange part, const chain::Tip& tip) const {
   const Job& first = *jobs.front();
+  const store::Table& table = first.dataset->table;
   FetchRequest made{.blocks = part,
                     .filter = filter,
                     .head = tip.head,
                     .finalized = tip.finalized,
                     .task = first.task,
                     .joins_transactions = first.joins_transactions,
-                    .reads_logs = first.dataset->table.reads_logs};
+                    .reads_logs = table.reads_logs,
+                    .reads_traces = table.reads_traces};
+  if (table.is_selected_by_accounts(filter)) {
+    made.reads_logs = false;
+    // No search is tied to a fork, so blocks that may yet be replaced are all read.
+    if (part.from <= tip.finalized)
+      made.account_search =
+          filter.only_sent && !table.reads_traces ? Service::old_state : Service::trace_filter;
+  }
+  if (table.reads_traces && filter.selects_all() && !children) made.reads_logs = false;
   if (children)
     made.also_matches = [this](const Log& log) {
       return children->include(log.body.address, log.key.block_number);
@@ -63,11 +73,18 @@ SliceSizer::Conditions FetchPlan::conditions(const pool::Lease& lease) const {
                               .blocks_left = max_block,
                               .sharers = offer.sharers,
                               .calls_left = lease.calls_left()};
+  if (jobs.front()->dataset->table.is_selected_by_accounts(filter)) {
+    // These limits are those of searches for logs.
+    made.limits.range.reset();
+    made.limits.results.reset();
+    return made;
+  }
   if (offer.level != Verification::checked) return made;
   const int64_t most_listed = made.limits.filter_size.value_or(usual_filter_size);
   made.filter_parts = filter.count_parts(most_listed);
-  made.may_omit_lists =
-      lease.abilities().logs_without_address || !filter.without_lists_over(most_listed).addresses.empty();
+  const Filter unlisted = filter.without_lists_over(most_listed);
+  made.may_omit_lists = (filter.accounts.empty() || unlisted != filter) &&
+                        (lease.abilities().logs_without_address || !unlisted.addresses.empty());
   return made;
 }
 

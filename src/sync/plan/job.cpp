@@ -20,6 +20,8 @@ std::string describe(const JobGroup& jobs) {
 }
 
 LevelBounds level_bounds(const Stream& stream, TaskCode task, std::optional<Verification> asked) {
+  if (store::dataset_of(stream.chain_id, task).table.reads_traces)
+    return {.cross_checked = asked != Verification::checked};
   if (asked) return {*asked, *asked};
   if (!family_of(stream.chain_id).has_proofs) return {};
   const bool is_filtered = !stream.filter.selects_all() || stream.factory_id;

@@ -22,7 +22,9 @@ std::optional<Likeness> likeness_of(const Job& job, Lane lane, Differing differi
   Filter filter = job.stream->filter;
   const bool has_addresses = !filter.addresses.empty();
   const bool has_that_part = differing == Differing::addresses ? has_addresses : !filter.topics[0].empty();
-  if (!job.dataset->table.shares_fetches || job.stream->factory_id || !has_that_part) return std::nullopt;
+  if (!job.dataset->table.shares_fetches || job.stream->factory_id || !has_that_part ||
+      !filter.accounts.empty())
+    return std::nullopt;
   differing == Differing::addresses ? filter.addresses.clear() : filter.topics[0].clear();
   return Likeness{job.task, job.levels, job.joins_transactions, has_addresses,
                   lane == Lane::head ? Filter() : filter};

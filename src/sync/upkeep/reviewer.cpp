@@ -19,6 +19,8 @@ constexpr auto between_tries_of_second_endpoint = 30s;
 constexpr auto between_looks_at_neglected = 10s;
 // A backfill's slices start small, so even an endpoint with no limit has taken this many searches.
 constexpr int64_t fewest_searches = 4;
+// A second endpoint that cannot search by account reads each block that it is asked about.
+constexpr int64_t most_blocks_read_for_a_check = 200;
 constexpr int64_t blocks_worth_a_log_line = 1000;
 
 std::optional<RpcId> only_source(const store::UnconfirmedBlocks& blocks) {
@@ -150,15 +152,17 @@ BlockRange Reviewer::compare_first(const Batch& batch, BlockRange blocks) {
   Slice slice;
   FetchRequest request;
   Instant asked_at;
-  const endpoints::Testimony second = check_.second_opinion(
-      blocks, plan.request(blocks, tip).needs_no_open_search(), batch.sources, width,
-      [&](const pool::Lease& lease) {
+  FetchRequest kind = plan.request(blocks, tip);
+  kind.may_read_every_block = blocks.size() <= most_blocks_read_for_a_check;
+  const endpoints::Testimony second =
+      check_.second_opinion(blocks, kind, batch.sources, width, [&](const pool::Lease& lease) {
         conditions = plan.conditions(lease);
         conditions.level = Verification::checked;
         conditions.blocks_left = blocks.size();
         conditions.above_finality = above_finality;
         slice = sizer.next_slice(conditions);
         request = plan.request(conditions, slice, lease.offer().blocks.first(slice.blocks), tip);
+        request.may_read_every_block = kind.may_read_every_block;
         asked_at = Clock::now();
         return request;
       });

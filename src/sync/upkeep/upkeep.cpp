@@ -21,6 +21,7 @@ Upkeep::Upkeep(Run& run, Dispatcher& dispatcher, bool follows) : run_(run), disp
   threads_.push_back(run.group.spawn([this](const std::stop_token& stop) { read_factories(stop); }));
   threads_.push_back(watched_loop(run.group, "the decoder of stored rows", background, upkeep_interval,
                                   [this] { run_.decoder.catch_up(); }));
+  threads_.push_back(run.group.repeat(upkeep_interval, [this] { run_.decoder.look_up_functions(); }));
   threads_.push_back(run.group.spawn([this, follows](const std::stop_token& stop) {
     const Heartbeat heartbeat("the index builder", background);
     for (uint64_t heard = 0; hurried_.wait(heard, upkeep_interval, stop), !stop.stop_requested();

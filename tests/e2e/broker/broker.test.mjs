@@ -12,6 +12,8 @@ import { stallAt } from "../../support/mocks/manners.mjs";
 import { PASSWORD, rabbitmq } from "../../support/rabbitmq.mjs";
 import { madeUpAddress } from "../../support/random.mjs";
 import { assertIndexed } from "../../support/stored-state.mjs";
+import { tracing } from "../../support/mocks/tracer.mjs";
+import { assertTracesEqual, madeUpRows } from "../../support/traces-table.mjs";
 import { assertTransactionsStored } from "../../support/transactions-table.mjs";
 import { balancesAfter, storedBalances } from "../../support/projections.mjs";
 
@@ -80,6 +82,14 @@ describe("roles", FLEETS_AT_ONCE, () => {
     await assertTransactionsStored(rig, 1, 60, filter);
     assert.deepEqual(await rig.db.column("select distinct decoding from events"), ["abi"]);
     assert.deepEqual(await rig.db.column("select distinct verification::text from coverage"), ["receipts"]);
+  });
+
+  test("an account's traces are fetched by another process", async (t) => {
+    const chain = fastChain({ bodies: true, head: 60 });
+    const rig = await setUpFleet(t, { chain, manners: tracing(chain) });
+    rig.work();
+    assertStatus(await rig.plan("--from", 1, "--to", 60, "--tasks", "traces", "--account", TOKENS[0]).finished, 0);
+    await assertTracesEqual(rig.db, madeUpRows(chain, 1, 60).filter((row) => [row.from_address, row.to_address].includes(TOKENS[0])));
   });
 
   test("a factory's children are followed by another process", async (t) => {

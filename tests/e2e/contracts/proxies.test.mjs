@@ -1,5 +1,6 @@
 // Each kind of proxy, whose two implementations give one event different layouts.
 import assert from "node:assert/strict";
+import { dirname } from "node:path";
 import { describe, test } from "node:test";
 import { id } from "ethers";
 import { noSuchMethod } from "../../support/mocks/honest-answers.mjs";
@@ -89,6 +90,35 @@ describe("proxies", { concurrency: 3 }, () => {
       await rig.assertRight(3);
     });
   }
+
+  async function upgradedOnce(t, kind) {
+    const rig = await setUpVaults(t);
+    const proxy = await KINDS[kind](rig);
+    await rig.stashInBlocks(proxy, 3);
+    await proxy.upgrade(rig.two);
+    await rig.mine(1);
+    await rig.stashInBlocks(proxy, 2);
+    return { ...rig, proxy };
+  }
+
+  test("a projection's file gets only the logs of the implementation that has its layout", async (t) => {
+    const rig = await upgradedOnce(t, "eip1967");
+    const folder = dirname(rig.folder.write("stashes/tables.sql", "create table stashes (block bigint, version int, account numeric, primary key (block, version));"));
+    for (const [version, parameters] of [[1, "uint256 indexed account, uint256 amount"], [2, "uint256 account, uint256 indexed amount"]])
+      rig.folder.write(`stashes/v${version}.sql`, `-- event: Stashed(${parameters})\ninsert into stashes values (event.block_number, ${version}, event.account);`);
+    await rig.index("--from", 1, "--address", rig.proxy.address, "--projection", folder);
+    assert.deepEqual(await rig.rows("select version, account, count(*)::int from stashes group by 1, 2 order by 1"), [[1, "7", 3], [2, "7", 2]]);
+  });
+
+  test("without old state, a beacon's earlier logs are only guessed, until an archive node tells", async (t) => {
+    const rig = await upgradedOnce(t, "beacon");
+    rig.front.respond = pruned(rig.anvil.head - 2);
+    await rig.index("--from", 1, "--address", rig.proxy.address);
+    assert.deepEqual(await rig.rows("select decoding from events where event_name = 'Stashed' and param_1 <> '7'"), Array(3).fill(["guessed"]));
+    rig.front.respond = (_, honest) => honest();
+    await rig.index("--from", 1, "--address", rig.proxy.address);
+    await rig.assertRight(5);
+  });
 
   test("in the block of an upgrade that nothing announces, a log that both versions fit is only guessed", async (t) => {
     const rig = await setUpVaults(t);

@@ -1,8 +1,8 @@
 // One valid block around the given logs: its hash, blooms and receipts root are all true.
 import { ZeroAddress, ZeroHash } from "ethers";
 import { bloomOf, headerHash, receiptsRoot } from "./commitments.mjs";
-import { madeUpBody } from "./made-up-body.mjs";
-import { madeUpAddress, madeUpHash } from "../random.mjs";
+import { madeUpBody, senderAt } from "./made-up-body.mjs";
+import { madeUpHash } from "../random.mjs";
 import { keccak, quantity, rlp, toHex } from "./rlp.mjs";
 import { orderedTrieRoot } from "./trie.mjs";
 
@@ -19,7 +19,7 @@ function unplacedReceipts(logs, salt) {
       status: "0x1",
       transactionHash: madeUpHash("transaction", salt, index),
       transactionIndex: quantity(index),
-      from: madeUpAddress("sender", index),
+      from: senderAt(index),
       to: own[0].address,
       contractAddress: null,
       gasUsed: quantity(GAS_PER_TRANSACTION),

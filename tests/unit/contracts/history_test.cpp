@@ -22,7 +22,8 @@ TEST_CASE(
   std::set<BlockNumber> silent;
   const BlockRange with_events{1000, 1'000'000};
   ProxyHistory history({ProxyKind::eip1967}, with_events);
-  for (uint8_t version = 2; version < 2 + seed % 6; ++version) {
+  const auto end = static_cast<uint8_t>(2 + seed % 6);
+  for (uint8_t version = 2; version < end; ++version) {
     const LogPlace place{with_events.from + static_cast<int64_t>(random() % (seed % 2 == 0 ? 900'000 : 12)),
                          version};
     truth[place] = Address{version};

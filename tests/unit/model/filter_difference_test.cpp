@@ -33,3 +33,33 @@ TEST_CASE("there is no difference where a filter cannot say it, or nothing is ga
   CHECK_FALSE(difference(of({second}), of({first})));
   CHECK_FALSE(difference(of({first}), of({first})));
 }
+
+TEST_CASE("an account's stream is contained only in one with that account, or with no filter") {
+  const Filter own{.accounts = {first}};
+  CHECK(contains(Filter{}, own));
+  CHECK(contains({.accounts = {first, second}}, own));
+  CHECK(contains(own, {.addresses = {second}, .accounts = {first}, .only_sent = true}));
+  CHECK_FALSE(contains(own, {.accounts = {first, second}}));
+  CHECK_FALSE(contains({.accounts = {first}, .only_sent = true}, own));
+  CHECK_FALSE(contains(of({second}), {.addresses = {second}, .accounts = {first}}));
+  CHECK_FALSE(contains(own, of({second})));
+  CHECK_FALSE(difference({.accounts = {first, second}}, own));
+}
+
+TEST_CASE("an account's searches together match what its filter does") {
+  const std::array topics{Hash32{7}, as_topic(first), as_topic(second)};
+  const Filter filter =
+      GENERATE_COPY(Filter{.accounts = {first}}, Filter{.addresses = {second}, .accounts = {first}},
+                    Filter{.topics = {{{topics[0]}, {topics[1], topics[2]}}}, .accounts = {second}});
+  int matched = 0;
+  for (size_t number = 0; number < size_t{2} * 4 * 27; ++number) {
+    const LogBody log{number % 2 == 0 ? first : second,
+                      static_cast<uint8_t>(number / 2 % 4),
+                      {topics.at(number / 8 % 3), topics.at(number / 24 % 3), topics.at(number / 72)}};
+    const bool is_found =
+        std::ranges::any_of(filter.searches(), [&](const Filter& one) { return one.matches(log); });
+    CHECK(is_found == filter.matches(log));
+    matched += is_found ? 1 : 0;
+  }
+  CHECK(matched > 0);
+}

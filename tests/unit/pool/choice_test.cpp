@@ -164,3 +164,32 @@ TEST_CASE_METHOD(Endpoints, "the last of a day's calls go to one worker at a tim
   endpoint.leases = 1;
   CHECK(waits());
 }
+
+TEST_CASE_METHOD(Endpoints, "traces come only from an endpoint that has them, at no level but checked") {
+  Endpoint& plain = add(10ms);
+  Endpoint& pruned = add(900ms);
+  plain.health.note_lack({.message = "no tracer", .lacked = Service::traces}, Clock::now());
+  pruned.health.note_lack({.message = "no state", .block = 299, .lacked = Service::traces}, Clock::now());
+  CHECK(offer().id == plain.id);
+  need.services = {Service::traces};
+  const Hopeless early = std::get<Hopeless>(choose(list, need, now));
+  CHECK(early.blocks == BlockRange{100, 299});
+  CHECK_THAT(early.reasons, Catch::Contains("no tracer") && Catch::Contains("no state"));
+  need.blocks.from = 300;
+  CHECK(offer().id == pruned.id);
+  CHECK(offer().level == checked);
+}
+
+TEST_CASE_METHOD(Endpoints, "an endpoint that cannot search by account is taken only if none can") {
+  Endpoint& plain = add(10ms);
+  Endpoint& searching = add(900ms);
+  need.preferred_service = Service::trace_filter;
+  plain.health.note_lack({.lacked = Service::trace_filter}, Clock::now());
+  CHECK(offer().id == searching.id);
+  CHECK_FALSE(offer().lacks_preferred_service);
+  searching.leases = least_sharers;
+  CHECK(waits());
+  searching.health.note_lack({.lacked = Service::trace_filter}, Clock::now());
+  CHECK(offer().id == plain.id);
+  CHECK(offer().lacks_preferred_service);
+}

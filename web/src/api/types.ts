@@ -1,7 +1,7 @@
 // The parts of src/api/openapi.json that the dashboard reads. Times are ISO 8601 text.
 
 export type Level = "checked" | "bloom" | "receipts";
-export type TaskCode = "events" | "transactions" | "blocks";
+export type TaskCode = "events" | "transactions" | "blocks" | "traces";
 
 export interface Blocks {
   from_block: number;

@@ -52,6 +52,7 @@ struct StoredAbi {
   std::set<Address> addresses;  ///< Empty if it applies to every contract.
   RangeSet blocks;
   std::vector<std::string> former_declarations;
+  std::vector<std::string> functions;
 };
 
 /// The newest first. An ABI comes once for each group of contracts that have the same blocks.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ethidx/model/chain.hpp"
+#include "ethidx/model/decoding.hpp"
 #include "ethidx/pg/connection.hpp"
 
 namespace ethidx::store {
@@ -10,7 +11,7 @@ inline const std::string any_topic = "*";
 
 /// Stored rows that may decode better now.
 struct BacklogEntry {
-  std::string topic;  ///< Or an address, which stands for all of that contract's rows.
+  std::string topic;  ///< Or a selector, or an address, which stands for all of that contract's rows.
   bool awaits_signature = false;
   BlockRange blocks;
   int64_t revision = 0;
@@ -19,6 +20,9 @@ struct BacklogEntry {
 /// Notes that rows in `blocks` have these topics, whose signatures are unknown.
 void await_signatures(pg::Connection& db, ChainId chain_id, const std::vector<Hash32>& topics,
                       BlockRange blocks);
+/// The same for calls.
+void await_functions(pg::Connection& db, ChainId chain_id, const std::vector<Selector>& selectors,
+                     BlockRange blocks);
 void request_redecode(pg::Connection& db, ChainId chain_id, const std::vector<std::string>& topics,
                       BlockRange blocks);
 

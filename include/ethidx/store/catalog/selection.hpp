@@ -32,6 +32,12 @@ std::vector<StreamSelection> stream_selections(pg::Connection& db, ChainId chain
 std::optional<Selection> stream_selection(pg::Connection& db, ChainId chain_id, TaskCode task,
                                           std::string_view stream);
 
+/// Whether its rows are those of the transactions whose logs the filter matches.
+bool is_selected_by_events(const Selection& selection);
+
+/// SQL that is true where any of the columns has one of the addresses.
+std::string is_one_of(const std::vector<std::string_view>& columns, const SharedSet<Address>& addresses);
+
 /// SQL that is true for the rows of `events` that the selection's filter and factory take.
 std::string selected_events(const Selection& selection, BlockRange blocks);
 

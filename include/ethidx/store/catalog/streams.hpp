@@ -21,6 +21,9 @@ void follow_wanted(pg::Connection& db, StreamId stream_id, TaskCode task, BlockR
 /// No stream of the chain wants the blocks from `from` on any more.
 void forget_wanted(pg::Connection& db, ChainId chain_id, BlockNumber from);
 
+/// By any stream of the chain.
+RangeSet wanted_blocks(pg::Connection& db, ChainId chain_id, TaskCode task);
+
 Stream load_stream(pg::Connection& db, StreamId stream_id);
 std::vector<Stream> load_streams(pg::Connection& db, ChainId chain_id);
 

@@ -13,6 +13,7 @@ namespace ethidx::store {
 struct Implementation {
   Address address{};
   LogSpan span;
+  BlockNumber known_from = 0;  ///< Before that block it is only assumed, for lack of old state.
 
   auto operator<=>(const Implementation&) const = default;  // NOLINT(modernize-use-nullptr): a false report
 };
@@ -30,6 +31,7 @@ struct StoredVerifiedAbi {
   std::vector<std::string> declarations;
   Address address{};
   LogSpan span;
+  BlockNumber known_from = 0;
 };
 
 std::vector<StoredVerifiedAbi> load_verified_abis(pg::Connection& db, ChainId chain_id);

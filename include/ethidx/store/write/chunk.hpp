@@ -34,6 +34,7 @@ struct Chunk {
   int64_t known_lies = 0;
   RangeSet disputed;  ///< Two endpoints differ on these blocks, so they become suspect and are not stored.
   std::function<void(const WriteResult&)> on_done;
+  std::shared_ptr<const Fetched> answer;  ///< Only for an audit.
 
   [[nodiscard]] const Dataset& dataset() const { return dataset_of(stream->chain_id, task); }
 };

@@ -5,6 +5,7 @@ import { unmasked } from "../../text/words";
 
 export const DECODINGS: Record<StoredEvent["decoding"], { tone: Tone; meaning: string }> = {
   abi: { tone: "good", meaning: "Decoded with your ABI" },
+  verified: { tone: "good", meaning: "Decoded with the verified ABI from an explorer" },
   known: { tone: "good", meaning: "Decoded with a known declaration" },
   inferred: { tone: "good", meaning: "Decoded from a bare signature, of which one layout fits" },
   guessed: { tone: "warn", meaning: "Several layouts of the signature fit, so parameters may be swapped" },

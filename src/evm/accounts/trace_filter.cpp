@@ -1,0 +1,180 @@
+#include "trace_filter.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "ethidx/base/hex.hpp"
+#include "ethidx/base/text.hpp"
+#include "fetch/crowded_block.hpp"
+#include "fetch/headers.hpp"
+#include "parse/fields.hpp"
+#include "traces/tracers.hpp"
+
+namespace ethidx::evm {
+namespace {
+
+constexpr size_t most_searches = 256;
+constexpr size_t most_listed_accounts = 1000;
+constexpr int64_t witness_samples = 4;
+
+/// Clients differ in whether the two lists of one call are alternatives, so each call has one.
+struct TraceSearch {
+  BlockRange blocks;
+  std::string_view side;
+  const std::string* accounts = nullptr;  ///< As the items of a JSON array.
+
+  [[nodiscard]] Call call() const {
+    return {{.method = "trace_filter", .blocks = blocks.size()},
+            fmt::format(R"([{{"fromBlock":"{}","toBlock":"{}","{}":[{}]}}])", to_quantity(blocks.from),
+                        to_quantity(blocks.to), side, *accounts)};
+  }
+};
+
+std::vector<std::string> account_lists(const SharedSet<Address>& accounts) {
+  std::vector<std::string> lists;
+  size_t count = 0;
+  for (const Address& account : accounts) {
+    count++ % most_listed_accounts == 0 ? void(lists.emplace_back()) : lists.back().push_back(',');
+    lists.back() += fmt::format(R"("{}")", to_hex(account));
+  }
+  return lists;
+}
+
+Refused lack_of_filter(RefusalKind kind, std::string message) {
+  return Refused({.kind = kind, .message = std::move(message), .lacked = Service::trace_filter});
+}
+
+class TraceSearcher {
+ public:
+  TraceSearcher(const Node& node, const SharedSet<Address>& accounts, bool only_roots)
+      : node_(node), accounts_(accounts), lists_(account_lists(accounts)), only_roots_(only_roots) {}
+
+  FilteredTraces run(BlockRange blocks) {
+    found_.searched = blocks;
+    for (const std::string& list : lists_) {
+      for (const std::string_view side : {"fromAddress", "toAddress"})
+        pending_.push_back({blocks, side, &list});
+    }
+    while (!pending_.empty()) ask(narrowed(std::exchange(pending_, {})));
+    for (auto& [account, heights] : found_.blocks) heights = heights.within({found_.searched});
+    return std::move(found_);
+  }
+
+ private:
+  std::vector<TraceSearch> narrowed(const std::vector<TraceSearch>& searches) {
+    const int64_t width = std::min(node_.habits.trace_filter_limit, node_.habits.trace_filter_width);
+    const auto pieces = std::max<int64_t>(1, static_cast<int64_t>(most_searches / (2 * lists_.size())));
+    if (found_.searched.size() / pieces > width) found_.searched = found_.searched.first(pieces * width);
+    std::vector<TraceSearch> narrow;
+    for (const TraceSearch& search : searches) {
+      for (BlockRange rest = search.blocks.within(found_.searched); !rest.empty(); rest.from += width)
+        narrow.push_back({rest.first(width), search.side, search.accounts});
+    }
+    return narrow;
+  }
+
+  void ask(const std::vector<TraceSearch>& searches) {
+    std::vector<Call> calls;
+    std::ranges::transform(searches, std::back_inserter(calls), &TraceSearch::call);
+    std::vector<bool> settled(searches.size());
+    const auto on_result = [&](size_t index, Json reply) {
+      settled[index] = true;
+      take(searches[index], reply);
+    };
+    const auto on_refusal = [&](size_t index, const Refusal& refusal) {
+      narrow_after(searches[index].blocks, refusal);
+      return OnRefusal::send_no_more;
+    };
+    node_.send(calls, 1, {on_result, on_refusal});
+    for (size_t index = 0; index < searches.size(); ++index) {
+      if (!settled[index]) pending_.push_back(searches[index]);
+    }
+  }
+
+  void narrow_after(BlockRange asked, const Refusal& refusal) const {
+    using enum RefusalKind;
+    if (lacks_method(refusal) || refusal.kind == pruned) throw lack_of_filter(refusal.kind, refusal.message);
+    const bool may_be_too_much =
+        refusal.kind == range || refusal.kind == size || refusal.kind == passing || refusal.kind == timeout;
+    if (!may_be_too_much) throw Refused(refusal);
+    int64_t& width =
+        refusal.kind == range ? node_.habits.trace_filter_limit : node_.habits.trace_filter_width;
+    if (asked.size() == 1) {
+      width = max_block;
+      throw lack_of_filter(refusal.kind, refusal.message);
+    }
+    const int64_t stated = refusal.kind == range ? refusal.limit.value_or(0) : 0;
+    width = std::min(width, std::clamp<int64_t>(stated > 0 ? stated : asked.size() / 2, 1, asked.size() - 1));
+  }
+
+  void take(const TraceSearch& search, Json reply) {
+    if (reply.is_null()) return;
+    const auto entries = expect<simdjson::dom::array>(reply, "the reply to trace_filter");
+    // A round count may be a cap that the endpoint does not admit to.
+    if (is_round(static_cast<int64_t>(entries.size())) && search.blocks.size() > 1) {
+      const BlockRange first = search.blocks.first(search.blocks.size() / 2);
+      pending_.push_back({first, search.side, search.accounts});
+      pending_.push_back({{first.to + 1, search.blocks.to}, search.side, search.accounts});
+      return;
+    }
+    for (const Json entry : entries) {
+      const BlockNumber block = expect_quantity(entry["blockNumber"], "a trace's blockNumber");
+      simdjson::dom::array path;
+      const bool is_inner = entry["traceAddress"].get(path) == simdjson::SUCCESS && path.size() > 0;
+      if (search.blocks.contains(block) && !(only_roots_ && is_inner)) note_accounts(entry, block);
+    }
+  }
+
+  void note_accounts(Json entry, BlockNumber block) {
+    for (const char* const pointer :
+         {"/action/from", "/action/to", "/action/address", "/action/refundAddress", "/result/address"}) {
+      Json json;
+      const auto account =
+          entry.at_pointer(pointer).get(json) == simdjson::SUCCESS ? address_in(json) : std::nullopt;
+      if (account && accounts_.contains(*account)) found_.blocks[*account].add(BlockRange{block, block});
+    }
+  }
+
+  const Node& node_;
+  const SharedSet<Address>& accounts_;
+  std::vector<std::string> lists_;
+  bool only_roots_;
+  std::vector<TraceSearch> pending_;
+  FilteredTraces found_;
+};
+
+/// A node answers with an empty list for blocks whose traces it has not kept. So it must find a transaction
+/// that is known to be there, unless it has done so for an earlier block.
+void require_working_filter(const Node& node, BlockRange blocks) {
+  for (int64_t sample = 0; sample < witness_samples; ++sample) {
+    const BlockNumber height = blocks.from + (blocks.size() - 1) * sample / (witness_samples - 1);
+    if (height >= node.habits.filters_traces_from) return;
+    for (const auto& [number, block] : find_headers(node, {{height, height}}, Detail::transactions)) {
+      // A chain's own transactions may have no trace, and have no price.
+      const auto witness = std::ranges::find_if(block.body.transactions, [](const Transaction& one) {
+        return one.gas_price.value_or(Uint256{}) != Uint256{};
+      });
+      if (witness == block.body.transactions.end()) continue;
+      if (TraceSearcher(node, {witness->from}, true).run({number, number}).blocks.empty())
+        throw lack_of_filter(RefusalKind::pruned,
+                             fmt::format("trace_filter misses a transaction of block {}", number));
+      node.habits.filters_traces_from = number;
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+FilteredTraces filter_traces(const Node& node, const SharedSet<Address>& accounts, BlockRange blocks,
+                             bool only_roots) {
+  int64_t& width = node.habits.trace_filter_width;
+  const int64_t width_before = width;
+  FilteredTraces found = TraceSearcher(node, accounts, only_roots).run(blocks);
+  if (width == width_before) width = std::min(max_block, width + width / 2 + 1);
+  require_working_filter(node, found.searched);
+  return found;
+}
+
+}  // namespace ethidx::evm
