@@ -187,12 +187,17 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
   Step taken{window.to,
              redecode_events(db, with_events.within(window), of_events, changed_blocks, lost_topics)};
   for (size_t i = 0; i < with_calls.size(); ++i) {
-    if (const BlockRange range = with_calls[i].within(window); !range.empty())
-      taken.changed_rows += calls_.redecode(db, *call_tables_[i], range, of_calls, awaited);
+    const BlockRange range = with_calls[i].within(window);
+    const int64_t changed = range.empty() ? 0 : calls_.redecode(db, *call_tables_[i], range, of_calls, awaited);
+    with_calls[i] = changed > 0 ? range : BlockRange();
+    taken.changed_rows += changed;
   }
 
   store::lock_bookkeeping(db, chain_.id);
   if (!changed_blocks.empty()) store::record_change(db, chain_.id, "redecode", changed_blocks.span());
+  for (size_t i = 0; i < with_calls.size(); ++i) {
+    if (!with_calls[i].empty()) store::record_change(db, chain_.id, "redecode", with_calls[i], {{0, call_tables_[i]->task}});
+  }
   store::await_signatures(db, chain_.id, lost_topics, window);
   store::await_functions(db, chain_.id, {awaited.begin(), awaited.end()}, window);
   store::advance_backlog(db, entries, window.to);

@@ -50,17 +50,12 @@ void append_cell(std::string& out, std::string_view text) {
 ExportFormat::ExportFormat(pg::Connection& db, const store::Table& table, Style style)
     : table_(table), style_(style) {
   const bool names_parameters = table.has_parameters && style == Style::jsonl;
-  for (const pg::Row& row :
-       db.query(R"(SELECT attname, typname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-                                           WHERE attrelid = $1::regclass AND attnum > 0 ORDER BY attnum)",
-                table.name)) {
-    const std::string name = row.text(0);
+  for (const auto& [name, type] : store::exported_columns(db, table)) {
     const bool is_parameter = name.starts_with("param_") || name == "extra_params";
-    // Ids mean nothing outside the database.
-    if (name == "declaration_id" || name == "stream_ids" || (is_parameter && names_parameters)) continue;
+    if (is_parameter && names_parameters) continue;
     const std::set<std::string_view> json_types{"int4", "int8", "_int4", "bool", "jsonb"};
-    fields_.push_back({name, json_types.contains(row.view(1))});
-    selected_.push_back(as_text(pg::quote_identifier(name), row.view(1), table.has_microseconds));
+    fields_.push_back({name, json_types.contains(type)});
+    selected_.push_back(as_text(pg::quote_identifier(name), type, table.has_microseconds));
   }
   if (names_parameters) select_parameters(db);
 }

@@ -25,6 +25,16 @@ bool try_to_truncate(pg::Connection& db, const std::string& table) {
 
 }  // namespace
 
+std::vector<TableColumn> exported_columns(pg::Connection& db, const Table& table) {
+  std::vector<TableColumn> columns;
+  for (const pg::Row& row : db.query(R"(
+      SELECT attname, typname FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+      WHERE attrelid = $1::regclass AND attnum > 0 AND attname NOT IN ('declaration_id', 'stream_ids') ORDER BY attnum)",
+                                     table.name))
+    columns.push_back({row.text(0), row.text(1)});
+  return columns;
+}
+
 RangeSet Replacement::once_stored(pg::Connection& db) const {
   RangeSet blocks = suspect;
   for (const CoveredRange& other : coverage_within(db, chunk->stream->chain_id, chunk->task, chunk->blocks)) {

@@ -48,6 +48,14 @@ struct Table {
   }
 };
 
+struct TableColumn {
+  std::string name;
+  std::string type;  ///< As `pg_type` has it, such as `int8`.
+};
+
+/// All but its ids, which mean nothing outside the database.
+std::vector<TableColumn> exported_columns(pg::Connection& db, const Table& table);
+
 /// How many rows have each event name. The empty name counts those whose signature is unknown.
 using EventCounts = std::map<std::string, int64_t, std::less<>>;
 

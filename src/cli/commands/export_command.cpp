@@ -1,6 +1,8 @@
 #include "commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/outputs/parquet_folder.hpp"
+#include "ethidx/query/lookups.hpp"
 #include "ethidx/query/export_format.hpp"
 #include "ethidx/query/export_rows.hpp"
 #include "export_plan.hpp"
@@ -14,18 +16,44 @@ using query::ExportFormat;
 
 constexpr size_t buffer_bytes = 64 << 10;
 
-ExportFormat::Style style_in(const Settings& settings) {
+/// Nothing for Parquet.
+std::optional<ExportFormat::Style> style_in(const Settings& settings) {
   const Value format = settings.get("format");
-  if (format.text == "csv") return ExportFormat::Style::csv;
-  if (format.text == "jsonl") return ExportFormat::Style::jsonl;
-  throw format.wrong("'{}' is no format; give csv or jsonl", printable(format.text));
+  if (format.text != "csv" && format.text != "jsonl" && format.text != "parquet")
+    throw format.wrong("'{}' is no format; give csv, jsonl or parquet", printable(format.text));
+  const std::optional<Value> out = settings.find("out");
+  if (format.text == "parquet") {
+    if (!out || out->text.empty()) throw format.wrong("Parquet is written as files; name their folder with --out");
+    return std::nullopt;
+  }
+  if (out) throw out->wrong("it is for --format parquet; {} goes to standard output", format.text);
+  return format.text == "csv" ? ExportFormat::Style::csv : ExportFormat::Style::jsonl;
+}
+
+void write_parquet(pg::Connection& db, const ExportPlan& plan, const std::filesystem::path& root) {
+  for (const auto& [chain_id, rows] : plan.rows) {
+    RangeSet whole = rows.stored;
+    whole.remove(rows.missing);
+    const RangeSet blocks = whole.within({{0, query::stored_tip(db, chain_id).finalized}});
+    const outputs::ParquetOutcome outcome = outputs::write_parquet_folder(
+        db, root, {chain_id, plan.table, rows.condition, join({rows.filters.begin(), rows.filters.end()}, "\n"), blocks});
+    fmt::print("Wrote {} in {} to {}, and kept {}.\n", counted(outcome.written_rows, plan.table->row_noun),
+               counted(outcome.written_files, "file"), outcome.folder.string(),
+               counted(outcome.kept_files, "unchanged file"));
+    whole.remove(blocks);
+    if (!whole.empty())
+      log::info("{}s {} were not final at the last run, and are left for a later export", unit_of(chain_id), to_string(whole, 3));
+    if (!outcome.outdated.empty())
+      log::warning("the files of {}s {} may be out of date, and are kept, since this export does not have all their rows",
+                   unit_of(chain_id), to_string(outcome.outdated, 3));
+  }
 }
 
 void write_rows(pg::Connection& db, const ExportPlan& plan, const ExportFormat& format,
                 StandardOutput& output) {
   std::string lines = format.header();
-  for (const auto& [chain_id, condition] : plan.rows) {
-    db.stream(format.query(condition), [&](const pg::Row& row) {
+  for (const auto& [chain_id, rows] : plan.rows) {
+    db.stream(format.query(rows.condition), [&](const pg::Row& row) {
       format.append_line(lines, row);
       if (lines.size() < buffer_bytes) return;
       output.write(lines);
@@ -38,7 +66,7 @@ void write_rows(pg::Connection& db, const ExportPlan& plan, const ExportFormat& 
 }  // namespace
 
 int export_command(const Invocation& invocation, const std::stop_token& stop) {
-  const ExportFormat::Style style = style_in(invocation.settings);
+  const std::optional<ExportFormat::Style> style = style_in(invocation.settings);
   const TaskCode task = exported_task(invocation);
   if (invocation.line.flags.contains("projection")) {
     log::warning(
@@ -52,13 +80,14 @@ int export_command(const Invocation& invocation, const std::stop_token& stop) {
   StandardOutput output(stop);
   int status = exit_done;
   try {
-    pg::Session(storage.database(), output.token()).run([&](pg::Connection& db) {
+    pg::Session(storage.database(), style ? output.token() : stop).run([&](pg::Connection& db) {
       try {
         query::begin_export(db, task);
         const ExportPlan plan = plan_export(db, invocation, task);
         for (const std::string& gap : plan.gaps) log::error("{}", gap);
         if (!plan.gaps.empty()) status = exit_incomplete;
-        write_rows(db, plan, ExportFormat(db, *plan.table, style), output);
+        if (!style) return write_parquet(db, plan, invocation.settings.find("out").value().path());
+        write_rows(db, plan, ExportFormat(db, *plan.table, *style), output);
       } catch (const pg::DatabaseError& error) {
         // The session would retry a DatabaseError, and so write rows twice.
         throw Error("PostgreSQL failed during the export, so it is incomplete: {}", error.what());

@@ -121,6 +121,7 @@ struct Subject {
   Selection selection;
   store::SelectionCoverage coverage;
   std::string of_views;
+  std::string views;  ///< Their names. The SQL changes as more declarations are known.
 };
 
 /// One stream's settings, on each chain that they may mean.
@@ -146,6 +147,8 @@ std::vector<Subject> subjects_of(Connection& db, const Settings& settings, const
     if (!selection) continue;
     const std::string of_views = narrow_filter(db, *selection, settings, line);
     subjects.push_back({chain, *selection, store::SelectionCoverage(db, *selection), of_views});
+    for (const Value& event : of_views.empty() ? config::Values() : settings.all("event"))
+      subjects.back().views += event.text + ";";
   }
   if (subjects.empty()) throw no_such_stream(db, stream.value());
 
@@ -156,13 +159,18 @@ std::vector<Subject> subjects_of(Connection& db, const Settings& settings, const
 
 void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const ExportRange& range,
                  const std::optional<Value>& stream) {
-  const auto& [chain, selection, coverage, of_views] = subject;
+  const auto& [chain, selection, coverage, of_views, views] = subject;
   const auto [from, to] = range.resolve(db, chain, selection.task, coverage);
   const store::Table* const table = &store::dataset_of(chain.id, selection.task).table;
   if (!plan.rows.empty() && plan.table != table) throw two_kinds();
   plan.table = table;
-  query::add_exported_rows(plan.rows[chain.id], db, selection, {from.value_or(0), to.value_or(max_block)},
-                           of_views);
+  ExportPlan::Rows& rows = plan.rows[chain.id];
+  const BlockRange blocks{from.value_or(0), to.value_or(max_block)};
+  query::add_exported_rows(rows.condition, db, selection, blocks, of_views);
+  rows.filters.insert(fmt::format("{} {} {} {}", default_stream_name(selection.filter), selection.factory_id.value_or(0),
+                                  selection.filter.move.handle ? stream.value().text : "", views));
+  rows.stored.add(coverage.stored().within({blocks}));
+  rows.missing.add(coverage.gaps(from, to));
 
   if (const std::set<std::string>& names = coverage.narrower_streams(); !names.empty()) {
     log::info("of those {} of {}, only what these streams take is stored: {}", to_string(selection.task),

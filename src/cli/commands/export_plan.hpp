@@ -8,8 +8,15 @@ namespace ethidx::cli {
 
 /// What an export is to write, and what it will lack.
 struct ExportPlan {
+  struct Rows {
+    std::string condition;          ///< SQL that is true for them.
+    std::set<std::string> filters;  ///< A name for each, which does not depend on its range.
+    RangeSet stored;                ///< The blocks of the range that any stream has some of them for.
+    RangeSet missing;
+  };
+
   const store::Table* table = nullptr;
-  std::map<ChainId, std::string> rows;  ///< For each chain, SQL that is true for them.
+  std::map<ChainId, Rows> rows;
   std::vector<std::string> gaps;        ///< As messages.
 };
 

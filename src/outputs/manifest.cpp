@@ -1,0 +1,106 @@
+#include "manifest.hpp"
+
+#include <boost/json.hpp>
+#include <set>
+#include <utility>
+
+#include "ethidx/base/errors.hpp"
+#include "ethidx/base/files.hpp"
+#include "ethidx/base/text.hpp"
+
+namespace ethidx::outputs {
+namespace {
+
+namespace json = boost::json;
+
+// Spark, Trino and pyarrow pass over the names that start so.
+constexpr const char* manifest_name = "_manifest.json";
+constexpr size_t most_manifest_bytes = 256 << 20;
+
+ListedFile listed_in(const json::value& entry) {
+  return {{entry.at("from_block").as_int64(), entry.at("to_block").as_int64()},
+          entry.at("rows").as_int64(),
+          entry.at("bytes").as_int64(),
+          {entry.at("verification").as_string().c_str(), entry.at("confirmed").as_bool(),
+           entry.at("last_change").as_int64(), entry.at("source").as_string().c_str()}};
+}
+
+std::string entry_for(const ListedFile& file) {
+  return json::serialize(json::object{{"name", file_name_of(file.blocks)},
+                                      {"from_block", file.blocks.from},
+                                      {"to_block", file.blocks.to},
+                                      {"rows", file.rows},
+                                      {"bytes", file.bytes},
+                                      {"verification", file.state.verification},
+                                      {"confirmed", file.state.is_confirmed},
+                                      {"last_change", file.state.last_change},
+                                      {"source", file.state.source}});
+}
+
+}  // namespace
+
+std::string file_name_of(BlockRange blocks) {
+  return fmt::format("{}-{}.parquet", blocks.from, blocks.to);
+}
+
+Manifest::Manifest(const LockedFolder& folder, std::string selection)
+    : folder_(folder), selection_(std::move(selection)) {
+  if (std::filesystem::exists(folder_.path / manifest_name)) read();
+  std::map<std::string, int64_t> listed_bytes;
+  for (const auto& [first, file] : files) listed_bytes[file_name_of(file.blocks)] = file.bytes;
+  std::set<std::string> present;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_.path)) {
+    const std::string name = entry.path().filename().string();
+    if (!name.ends_with(".parquet")) continue;
+    const auto listed = listed_bytes.find(name);
+    if (listed == listed_bytes.end() && name != pending_) {
+      throw UsageError("{} is not in that folder's manifest, so rows could come twice; move it, or choose another --out",
+                       entry.path().string());
+    }
+    if (listed == listed_bytes.end()) std::filesystem::remove(entry.path());
+    // With no source, it counts as changed and is written again.
+    if (listed != listed_bytes.end() && std::cmp_not_equal(entry.file_size(), listed->second))
+      files.at(parse_integer(split(name, '-').front()).value()).state.source.clear();
+    present.insert(name);
+  }
+  std::erase_if(files, [&](const auto& entry) { return !present.contains(file_name_of(entry.second.blocks)); });
+  pending_.clear();
+}
+
+void Manifest::read() {
+  const std::filesystem::path path = folder_.path / manifest_name;
+  const std::string text = read_text_file(path, most_manifest_bytes);
+  std::string selection;
+  try {
+    const json::value manifest = json::parse(text);
+    selection = manifest.at("selection").as_string();
+    pending_ = manifest.at("pending").as_string();
+    for (const json::value& entry : manifest.at("files").as_array()) {
+      const ListedFile file = listed_in(entry);
+      files[file.blocks.from] = file;
+    }
+  } catch (const std::exception&) {
+    throw UsageError("{} is no manifest that ethidx wrote; restore it, or choose another --out", path.string());
+  }
+  if (selection != selection_ && !files.empty())
+    throw UsageError("{} holds rows of other filters; give the same ones, or choose another --out", folder_.path.string());
+}
+
+void Manifest::add(NewFile& file, const ListedFile& listed) {
+  pending_ = file_name_of(listed.blocks);
+  save();
+  file.publish(std::exchange(pending_, ""));
+  files[listed.blocks.from] = listed;
+  save();
+}
+
+void Manifest::save() const {
+  std::vector<std::string> entries;
+  entries.reserve(files.size());
+  for (const auto& [first, file] : files) entries.push_back("\n  " + entry_for(file));
+  NewFile file(folder_, "manifest");
+  file.write(fmt::format(R"({{"selection":"{}","pending":"{}","files":[{}]}})" "\n", selection_, pending_, join(entries, ",")));
+  file.publish(manifest_name);
+}
+
+}  // namespace ethidx::outputs
