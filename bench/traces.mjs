@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { assertStatus, startEthidx } from "../tests/support/ethidx.mjs";
 import { Chain } from "../tests/support/mocks/chain.mjs";
-import { senderAt } from "../tests/support/mocks/made-up-body.mjs";
+import { senderAt } from "../tests/support/mocks/made-up-block.mjs";
 import { startNode } from "../tests/support/mocks/node.mjs";
 import { CALL_TRACER, madeUpTree, tracing } from "../tests/support/mocks/tracer.mjs";
 import { postgres } from "../tests/support/postgres.mjs";

@@ -188,7 +188,8 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
              redecode_events(db, with_events.within(window), of_events, changed_blocks, lost_topics)};
   for (size_t i = 0; i < with_calls.size(); ++i) {
     const BlockRange range = with_calls[i].within(window);
-    const int64_t changed = range.empty() ? 0 : calls_.redecode(db, *call_tables_[i], range, of_calls, awaited);
+    const int64_t changed =
+        range.empty() ? 0 : calls_.redecode(db, *call_tables_[i], range, of_calls, awaited);
     with_calls[i] = changed > 0 ? range : BlockRange();
     taken.changed_rows += changed;
   }
@@ -196,7 +197,8 @@ Redecoder::Step Redecoder::step(Connection& db, const std::vector<BacklogEntry>&
   store::lock_bookkeeping(db, chain_.id);
   if (!changed_blocks.empty()) store::record_change(db, chain_.id, "redecode", changed_blocks.span());
   for (size_t i = 0; i < with_calls.size(); ++i) {
-    if (!with_calls[i].empty()) store::record_change(db, chain_.id, "redecode", with_calls[i], {{0, call_tables_[i]->task}});
+    if (!with_calls[i].empty())
+      store::record_change(db, chain_.id, "redecode", with_calls[i], {{0, call_tables_[i]->task}});
   }
   store::await_signatures(db, chain_.id, lost_topics, window);
   store::await_functions(db, chain_.id, {awaited.begin(), awaited.end()}, window);

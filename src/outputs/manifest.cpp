@@ -54,8 +54,9 @@ Manifest::Manifest(const LockedFolder& folder, std::string selection)
     if (!name.ends_with(".parquet")) continue;
     const auto listed = listed_bytes.find(name);
     if (listed == listed_bytes.end() && name != pending_) {
-      throw UsageError("{} is not in that folder's manifest, so rows could come twice; move it, or choose another --out",
-                       entry.path().string());
+      throw UsageError(
+          "{} is not in that folder's manifest, so rows could come twice; move it, or choose another --out",
+          entry.path().string());
     }
     if (listed == listed_bytes.end()) std::filesystem::remove(entry.path());
     // With no source, it counts as changed and is written again.
@@ -63,7 +64,8 @@ Manifest::Manifest(const LockedFolder& folder, std::string selection)
       files.at(parse_integer(split(name, '-').front()).value()).state.source.clear();
     present.insert(name);
   }
-  std::erase_if(files, [&](const auto& entry) { return !present.contains(file_name_of(entry.second.blocks)); });
+  std::erase_if(files,
+                [&](const auto& entry) { return !present.contains(file_name_of(entry.second.blocks)); });
   pending_.clear();
 }
 
@@ -80,10 +82,12 @@ void Manifest::read() {
       files[file.blocks.from] = file;
     }
   } catch (const std::exception&) {
-    throw UsageError("{} is no manifest that ethidx wrote; restore it, or choose another --out", path.string());
+    throw UsageError("{} is no manifest that ethidx wrote; restore it, or choose another --out",
+                     path.string());
   }
   if (selection != selection_ && !files.empty())
-    throw UsageError("{} holds rows of other filters; give the same ones, or choose another --out", folder_.path.string());
+    throw UsageError("{} holds rows of other filters; give the same ones, or choose another --out",
+                     folder_.path.string());
 }
 
 void Manifest::add(NewFile& file, const ListedFile& listed) {
@@ -99,7 +103,9 @@ void Manifest::save() const {
   entries.reserve(files.size());
   for (const auto& [first, file] : files) entries.push_back("\n  " + entry_for(file));
   NewFile file(folder_, "manifest");
-  file.write(fmt::format(R"({{"selection":"{}","pending":"{}","files":[{}]}})" "\n", selection_, pending_, join(entries, ",")));
+  file.write(fmt::format(R"({{"selection":"{}","pending":"{}","files":[{}]}})"
+                         "\n",
+                         selection_, pending_, join(entries, ",")));
   file.publish(manifest_name);
 }
 

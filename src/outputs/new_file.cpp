@@ -10,7 +10,8 @@ namespace ethidx::outputs {
 namespace {
 
 void require_written(bool succeeded, const std::filesystem::path& path) {
-  if (!succeeded) throw Error("cannot write to {}: {}", path.string(), std::generic_category().message(errno));
+  if (!succeeded)
+    throw Error("cannot write to {}: {}", path.string(), std::generic_category().message(errno));
 }
 
 }  // namespace

@@ -36,8 +36,12 @@ BlocksState state_of(pg::Connection& db, const ParquetSource& source, BlockRange
 class FolderWriter {
  public:
   FolderWriter(pg::Connection& db, const std::filesystem::path& folder, const ParquetSource& source)
-      : db_(db), source_(source), columns_(db, *source.table), folder_(folder),
-        manifest_(folder_, digest_of(source.selection)), outcome_{folder} {}
+      : db_(db),
+        source_(source),
+        columns_(db, *source.table),
+        folder_(folder),
+        manifest_(folder_, digest_of(source.selection)),
+        outcome_{folder} {}
 
   ParquetOutcome run() {
     RangeSet unwritten = source_.blocks;
@@ -73,16 +77,17 @@ class FolderWriter {
   /// A file ends with a whole block.
   BlockRange first_file_of(BlockRange blocks) {
     const store::Table& table = *source_.table;
-    const pg::Result last = db_.query(
-        fmt::format("SELECT {0} FROM {1} WHERE ({2}) AND {0} BETWEEN {3} AND {4} ORDER BY 1 OFFSET {5} LIMIT 1",
-                    table.height_column, table.name, source_.condition, blocks.from, blocks.to, rows_per_file));
+    const pg::Result last = db_.query(fmt::format(
+        "SELECT {0} FROM {1} WHERE ({2}) AND {0} BETWEEN {3} AND {4} ORDER BY 1 OFFSET {5} LIMIT 1",
+        table.height_column, table.name, source_.condition, blocks.from, blocks.to, rows_per_file));
     return last.empty() ? blocks : BlockRange{blocks.from, last.front().integer(0)};
   }
 
   void write_file(BlockRange blocks) {
     NewFile file(folder_, "rows");
     ParquetWriter writer(file, columns_.columns());
-    db_.stream(columns_.query(source_.condition, blocks), [&](const pg::Row& row) { columns_.write(row, writer); });
+    db_.stream(columns_.query(source_.condition, blocks),
+               [&](const pg::Row& row) { columns_.write(row, writer); });
     writer.finish();
     manifest_.add(file, {blocks, writer.rows(), file.size(), state_of(db_, source_, blocks)});
     ++outcome_.written_files;
@@ -101,7 +106,9 @@ class FolderWriter {
 
 ParquetOutcome write_parquet_folder(pg::Connection& db, const std::filesystem::path& root,
                                     const ParquetSource& source) {
-  return FolderWriter(db, root / to_string(source.table->task) / fmt::format("chain_id={}", source.chain_id), source).run();
+  return FolderWriter(db, root / to_string(source.table->task) / fmt::format("chain_id={}", source.chain_id),
+                      source)
+      .run();
 }
 
 }  // namespace ethidx::outputs

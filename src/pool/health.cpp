@@ -118,7 +118,7 @@ void Health::rule_out_level(const Refusal& refusal, Verification level, BlockNum
 
 void Health::note_lack(const Refusal& refusal, Instant now) {
   lacks[refusal.lacked.value()] = {refusal.block.value_or(max_block), refusal.message,
-                                   now + between_probes_for_a_change};
+                                   now + refusal.wait.value_or(between_probes_for_a_change)};
 }
 
 const Health::Lack* Health::lack_of(Service service, BlockNumber block) const {

@@ -153,7 +153,8 @@ inline constexpr auto option_table = [] {
        .scope = Scope::stream,
        .commands = {run, export_rows},
        .group = Group::filters,
-       .help = "A wallet or a contract: the logs that it emitted or that name it in a topic, and the "
+       .help = "A wallet or a contract: the logs that it emitted or that name it in a topic, and with those "
+               "tasks the "
                "transactions and traces from or to it."},
       {.name = "only-sent",
        .type = Type::toggle,

@@ -55,7 +55,7 @@ struct Refusal {
   /// With `unprovable`: the reply has a type or a field that ethidx does not know. That was a lie if another
   /// endpoint passes the proof.
   bool unknown_format = false;
-  /// Set if only this is affected: up to `block`, or with none everywhere.
+  /// Set if only this is affected: up to `block` or with none everywhere, and for `wait` if that is set.
   std::optional<Service> lacked;
 };
 

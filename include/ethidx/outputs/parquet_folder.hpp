@@ -24,8 +24,8 @@ struct ParquetOutcome {
   RangeSet outdated;
 };
 
-/// Brings `ROOT/TASK/chain_id=N` up to date: it writes the blocks that no file has, and those files again whose
-/// rows may have changed. `db` must be in a transaction with one snapshot.
+/// Brings `ROOT/TASK/chain_id=N` up to date: it writes the blocks that no file has, and those files again
+/// whose rows may have changed. `db` must be in a transaction with one snapshot.
 ParquetOutcome write_parquet_folder(pg::Connection& db, const std::filesystem::path& root,
                                     const ParquetSource& source);
 

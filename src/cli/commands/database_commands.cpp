@@ -30,11 +30,10 @@ int run_psql(const Storage& storage, const std::optional<std::string>& query) {
 }
 
 BlockNumber first_dropped(const Settings& flags) {
-  for (const OptionName name :
-       OptionNames{"to", "address", "event", "topic1", "topic2", "topic3", "stream", "tasks"}) {
-    if (flags.has(name))
+  for (const config::Option& option : config::option_table) {
+    if ((option.group == config::Option::Group::filters || option.name == "to") && flags.has(option))
       throw UsageError("drop removes all of a chain's rows from --from on; it does not take --{}",
-                       name.text());
+                       option.name);
   }
   const auto from = flags.find("from");
   if (!from) return 0;

@@ -2,9 +2,9 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/outputs/parquet_folder.hpp"
-#include "ethidx/query/lookups.hpp"
 #include "ethidx/query/export_format.hpp"
 #include "ethidx/query/export_rows.hpp"
+#include "ethidx/query/lookups.hpp"
 #include "export_plan.hpp"
 #include "storage.hpp"
 #include "terminal/standard_output.hpp"
@@ -23,7 +23,8 @@ std::optional<ExportFormat::Style> style_in(const Settings& settings) {
     throw format.wrong("'{}' is no format; give csv, jsonl or parquet", printable(format.text));
   const std::optional<Value> out = settings.find("out");
   if (format.text == "parquet") {
-    if (!out || out->text.empty()) throw format.wrong("Parquet is written as files; name their folder with --out");
+    if (!out || out->text.empty())
+      throw format.wrong("Parquet is written as files; name their folder with --out");
     return std::nullopt;
   }
   if (out) throw out->wrong("it is for --format parquet; {} goes to standard output", format.text);
@@ -35,17 +36,22 @@ void write_parquet(pg::Connection& db, const ExportPlan& plan, const std::filesy
     RangeSet whole = rows.stored;
     whole.remove(rows.missing);
     const RangeSet blocks = whole.within({{0, query::stored_tip(db, chain_id).finalized}});
-    const outputs::ParquetOutcome outcome = outputs::write_parquet_folder(
-        db, root, {chain_id, plan.table, rows.condition, join({rows.filters.begin(), rows.filters.end()}, "\n"), blocks});
+    const outputs::ParquetOutcome outcome =
+        outputs::write_parquet_folder(db, root,
+                                      {chain_id, plan.table, rows.condition,
+                                       join({rows.filters.begin(), rows.filters.end()}, "\n"), blocks});
     fmt::print("Wrote {} in {} to {}, and kept {}.\n", counted(outcome.written_rows, plan.table->row_noun),
                counted(outcome.written_files, "file"), outcome.folder.string(),
                counted(outcome.kept_files, "unchanged file"));
     whole.remove(blocks);
     if (!whole.empty())
-      log::info("{}s {} were not final at the last run, and are left for a later export", unit_of(chain_id), to_string(whole, 3));
+      log::info("{}s {} were not final at the last run, and are left for a later export", unit_of(chain_id),
+                to_string(whole, 3));
     if (!outcome.outdated.empty())
-      log::warning("the files of {}s {} may be out of date, and are kept, since this export does not have all their rows",
-                   unit_of(chain_id), to_string(outcome.outdated, 3));
+      log::warning(
+          "the files of {}s {} may be out of date, and are kept, since this export does not have all their "
+          "rows",
+          unit_of(chain_id), to_string(outcome.outdated, 3));
   }
 }
 

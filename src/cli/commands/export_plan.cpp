@@ -167,7 +167,8 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
   ExportPlan::Rows& rows = plan.rows[chain.id];
   const BlockRange blocks{from.value_or(0), to.value_or(max_block)};
   query::add_exported_rows(rows.condition, db, selection, blocks, of_views);
-  rows.filters.insert(fmt::format("{} {} {} {}", default_stream_name(selection.filter), selection.factory_id.value_or(0),
+  rows.filters.insert(fmt::format("{} {} {} {}", default_stream_name(selection.filter),
+                                  selection.factory_id.value_or(0),
                                   selection.filter.move.handle ? stream.value().text : "", views));
   rows.stored.add(coverage.stored().within({blocks}));
   rows.missing.add(coverage.gaps(from, to));

@@ -17,7 +17,7 @@ struct ExportPlan {
 
   const store::Table* table = nullptr;
   std::map<ChainId, Rows> rows;
-  std::vector<std::string> gaps;        ///< As messages.
+  std::vector<std::string> gaps;  ///< As messages.
 };
 
 /// The table that the settings choose.

@@ -39,6 +39,17 @@ void want_deposits(pg::Connection& db, std::vector<sync::Job>& jobs, const Strea
     want(db, jobs, stream, TaskCode::events, earlier, verify);
 }
 
+void describe_accounts(const StreamRequest& request) {
+  if (request.filter.accounts.empty() || request.tasks.contains(TaskCode::transactions)) return;
+  if (request.filter.only_sent)
+    log::warning("--only-sent is about transactions, which are not among the tasks of {}", request.name);
+  if (request.tasks == std::set{TaskCode::events})
+    log::info(
+        "{} takes only logs; for an account's transactions and payments too, add --tasks "
+        "events,transactions,traces",
+        request.name);
+}
+
 }  // namespace
 
 std::optional<Filter> deposits_filter(const ChainPlan& plan, const StreamRequest& request) {
@@ -189,7 +200,10 @@ std::vector<sync::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::option
     jobs.clear();
     for (const Resolved& stream : streams) add_jobs(db, stream, jobs);
   });
-  for (const Resolved& stream : streams) describe_factory(stream);
+  for (const Resolved& stream : streams) {
+    describe_factory(stream);
+    describe_accounts(stream.plan->request);
+  }
   std::vector<StreamDecoding> decodings;
   for (size_t i = 0; i < streams.size(); ++i) {
     const auto job =

@@ -113,7 +113,7 @@ int report_backfill(const Invocation& invocation, pg::Session& session, const Ch
       std::ranges::all_of(progress.rows, [](const auto& entry) { return entry.second == 0; }))
     fmt::print(
         "No log matched. An address must be that of the contract that emits the event: a pool, not its "
-        "factory or router.\n");
+        "factory or router. For a wallet, use --account.\n");
   print_commonest(metrics.event_counts());
   // The example shows the events of a factory's children, which matter more than the factory's own.
   const auto of_children =

@@ -53,25 +53,43 @@ AccountBlocks by_nonces(const Node& node, const SharedSet<Address>& accounts, Bl
   return {sent.searched, sent.heights};
 }
 
+/// Adds the blocks that change that value, besides the `known`. Returns false if the endpoint has no old
+/// state.
+bool add_changes(const Node& node, StateQuery::Kind kind, const SharedSet<Address>& accounts,
+                 const BlocksByAccount& known, AccountBlocks& changed) {
+  try {
+    const StateChanges changes =
+        find_changes(node, kind, accounts, changed.searched, known, most_found_blocks);
+    changed.heights.add(changes.heights);
+    changed = {changes.searched, changed.heights.within({changes.searched})};
+    return true;
+  } catch (const Refused& refused) {
+    if (!refused.refusal().lacked) throw;
+    return false;
+  }
+}
+
 /// Nothing shows that a reply to trace_filter is whole. But a nonce grows only by what the account sends, and
 /// between its traces a balance can only grow, so a change between the blocks that were found shows another.
 AccountBlocks by_trace_filter(const Node& node, const FetchRequest& request, BlockRange blocks) {
   const SharedSet<Address>& accounts = request.filter.accounts;
-  const FilteredTraces filtered = filter_traces(node, accounts, blocks, !request.reads_traces);
-  AccountBlocks found{filtered.searched, all_heights(filtered.blocks)};
+  const FilteredTraces filtered = filter_traces(node, accounts, blocks);
+  AccountBlocks found{filtered.searched,
+                      all_heights(request.reads_traces ? filtered.blocks : filtered.with_roots)};
   keep_first(found, most_found_blocks);
+
+  AccountBlocks changed{found.searched};
+  bool has_balances = false;
   if (is_state_cheaper(accounts, found.searched)) {
-    try {
-      const auto kind = request.reads_traces ? StateQuery::Kind::balance : StateQuery::Kind::nonce;
-      const StateChanges changes =
-          find_changes(node, kind, accounts, found.searched, filtered.blocks, most_found_blocks);
-      found.heights.add(changes.heights);
-      return {changes.searched, found.heights.within({changes.searched})};
-    } catch (const Refused& refused) {
-      if (!refused.refusal().lacked) throw;
-    }
+    has_balances = add_changes(node, StateQuery::Kind::balance, accounts, filtered.blocks, changed);
+    if (!request.reads_traces)
+      add_changes(node, StateQuery::Kind::nonce, accounts, filtered.with_roots, changed);
+    require_none_left_out(node, accounts, filtered, changed.heights);
   }
-  if (request.reads_traces) add_withdrawal_blocks(node, accounts, found);
+  found = {changed.searched, found.heights.within({changed.searched})};
+  // A change may also be a withdrawal, a reward, or an inner call that the search has missed.
+  found.heights.add(changed.heights);
+  if (request.reads_traces && !has_balances) add_withdrawal_blocks(node, accounts, found);
   return found;
 }
 

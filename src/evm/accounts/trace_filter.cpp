@@ -16,7 +16,8 @@ namespace {
 
 constexpr size_t most_searches = 256;
 constexpr size_t most_listed_accounts = 1000;
-constexpr int64_t witness_samples = 4;
+constexpr int64_t few_witness_samples = 4;
+constexpr int64_t many_witness_samples = 64;
 
 /// Clients differ in whether the two lists of one call are alternatives, so each call has one.
 struct TraceSearch {
@@ -47,8 +48,8 @@ Refused lack_of_filter(RefusalKind kind, std::string message) {
 
 class TraceSearcher {
  public:
-  TraceSearcher(const Node& node, const SharedSet<Address>& accounts, bool only_roots)
-      : node_(node), accounts_(accounts), lists_(account_lists(accounts)), only_roots_(only_roots) {}
+  TraceSearcher(const Node& node, const SharedSet<Address>& accounts)
+      : node_(node), accounts_(accounts), lists_(account_lists(accounts)) {}
 
   FilteredTraces run(BlockRange blocks) {
     found_.searched = blocks;
@@ -57,7 +58,9 @@ class TraceSearcher {
         pending_.push_back({blocks, side, &list});
     }
     while (!pending_.empty()) ask(narrowed(std::exchange(pending_, {})));
-    for (auto& [account, heights] : found_.blocks) heights = heights.within({found_.searched});
+    for (BlocksByAccount* const found : {&found_.blocks, &found_.with_roots}) {
+      for (auto& [account, heights] : *found) heights = heights.within({found_.searched});
+    }
     return std::move(found_);
   }
 
@@ -122,59 +125,96 @@ class TraceSearcher {
       const BlockNumber block = expect_quantity(entry["blockNumber"], "a trace's blockNumber");
       simdjson::dom::array path;
       const bool is_inner = entry["traceAddress"].get(path) == simdjson::SUCCESS && path.size() > 0;
-      if (search.blocks.contains(block) && !(only_roots_ && is_inner)) note_accounts(entry, block);
+      if (!search.blocks.contains(block)) continue;
+      note_accounts(entry, block, found_.blocks);
+      if (!is_inner) note_accounts(entry, block, found_.with_roots);
     }
   }
 
-  void note_accounts(Json entry, BlockNumber block) {
+  void note_accounts(Json entry, BlockNumber block, BlocksByAccount& found) const {
     for (const char* const pointer :
          {"/action/from", "/action/to", "/action/address", "/action/refundAddress", "/result/address"}) {
       Json json;
       const auto account =
           entry.at_pointer(pointer).get(json) == simdjson::SUCCESS ? address_in(json) : std::nullopt;
-      if (account && accounts_.contains(*account)) found_.blocks[*account].add(BlockRange{block, block});
+      if (account && accounts_.contains(*account)) found[*account].add(BlockRange{block, block});
     }
   }
 
   const Node& node_;
   const SharedSet<Address>& accounts_;
   std::vector<std::string> lists_;
-  bool only_roots_;
   std::vector<TraceSearch> pending_;
   FilteredTraces found_;
 };
 
-/// A node answers with an empty list for blocks whose traces it has not kept. So it must find a transaction
-/// that is known to be there, unless it has done so for an earlier block.
-void require_working_filter(const Node& node, BlockRange blocks) {
-  for (int64_t sample = 0; sample < witness_samples; ++sample) {
-    const BlockNumber height = blocks.from + (blocks.size() - 1) * sample / (witness_samples - 1);
-    if (height >= node.habits.filters_traces_from) return;
-    for (const auto& [number, block] : find_headers(node, {{height, height}}, Detail::transactions)) {
-      // A chain's own transactions may have no trace, and have no price.
-      const auto witness = std::ranges::find_if(block.body.transactions, [](const Transaction& one) {
-        return one.gas_price.value_or(Uint256{}) != Uint256{};
-      });
-      if (witness == block.body.transactions.end()) continue;
-      if (TraceSearcher(node, {witness->from}, true).run({number, number}).blocks.empty())
-        throw lack_of_filter(RefusalKind::pruned,
-                             fmt::format("trace_filter misses a transaction of block {}", number));
-      node.habits.filters_traces_from = number;
-      return;
-    }
+/// A chain's own transactions may have no trace. They have no price either.
+bool must_have_trace(const Transaction& transaction) {
+  return transaction.gas_price.value_or(Uint256{}) != Uint256{};
+}
+
+/// It has been shown to leave rows out, so it is not trusted again in this run.
+Refused false_filter(BlockNumber block) {
+  constexpr auto any_run = 24h * 3650;
+  return Refused({.kind = RefusalKind::pruned,
+                  .message = fmt::format("trace_filter misses a transaction of block {}", block),
+                  .wait = any_run,
+                  .lacked = Service::trace_filter});
+}
+
+/// Returns whether one of the blocks has a transaction to try it on.
+bool finds_witness(const Node& node, const RangeSet& heights) {
+  for (const auto& [number, block] : find_headers(node, heights, Detail::transactions)) {
+    const auto witness = std::ranges::find_if(block.body.transactions, must_have_trace);
+    if (witness == block.body.transactions.end()) continue;
+    if (TraceSearcher(node, {witness->from}).run({number, number}).blocks.empty()) throw false_filter(number);
+    node.habits.filters_traces_from = std::min(node.habits.filters_traces_from, number);
+    return true;
   }
+  return false;
+}
+
+/// A node answers with an empty list for blocks whose traces it has not kept. So it must find a transaction
+/// that is known to be there, unless it has found one in an earlier block. A quiet chain takes more looking.
+void require_working_filter(const Node& node, const FilteredTraces& found) {
+  BlockNumber& works_from = node.habits.filters_traces_from;
+  for (const auto& [account, heights] : found.blocks) {
+    if (!heights.empty()) works_from = std::min(works_from, heights.span().from);
+  }
+  const BlockRange doubted = found.searched.within({0, works_from - 1});
+  if (doubted.empty() || finds_witness(node, {doubted.first(1)})) return;
+  const int64_t samples = works_from == max_block ? many_witness_samples : few_witness_samples;
+  RangeSet heights;
+  for (int64_t sample = 1; sample <= samples; ++sample) {
+    const BlockNumber height = doubted.from + (doubted.size() - 1) * sample / samples;
+    heights.add(BlockRange{height, height});
+  }
+  finds_witness(node, heights);
 }
 
 }  // namespace
 
-FilteredTraces filter_traces(const Node& node, const SharedSet<Address>& accounts, BlockRange blocks,
-                             bool only_roots) {
+FilteredTraces filter_traces(const Node& node, const SharedSet<Address>& accounts, BlockRange blocks) {
   int64_t& width = node.habits.trace_filter_width;
   const int64_t width_before = width;
-  FilteredTraces found = TraceSearcher(node, accounts, only_roots).run(blocks);
+  FilteredTraces found = TraceSearcher(node, accounts).run(blocks);
   if (width == width_before) width = std::min(max_block, width + width / 2 + 1);
-  require_working_filter(node, found.searched);
+  require_working_filter(node, found);
   return found;
+}
+
+void require_none_left_out(const Node& node, const SharedSet<Address>& accounts, const FilteredTraces& found,
+                           const RangeSet& blocks) {
+  for (const auto& [number, block] : find_headers(node, blocks, Detail::transactions)) {
+    for (const Transaction& transaction : block.body.transactions) {
+      for (const Address& account : {transaction.from, transaction.to.value_or(transaction.from)}) {
+        const auto listed = found.with_roots.find(account);
+        if (accounts.contains(account) && must_have_trace(transaction) &&
+            (listed == found.with_roots.end() || !listed->second.contains(number)))
+          throw false_filter(number);
+      }
+    }
+  }
 }
 
 }  // namespace ethidx::evm

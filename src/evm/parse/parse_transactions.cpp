@@ -118,7 +118,7 @@ Header parse_full_block(element json, const Chain& chain, bool recovers_senders)
     if (is_repeat) continue;
     if (keccak256(encodings.back()) != hash) {
       note_mismatch(chain, fields, encoding, header);
-    } else if (recovers_senders && type <= last_ethereum_type && is_signed(fields) &&
+    } else if (recovers_senders && type <= last_ethereum_type && has_real_signature(fields) &&
                recover_sender(fields, type) != body.transactions.back().from) {
       body.false_sender = body.transactions.back().index;
     }

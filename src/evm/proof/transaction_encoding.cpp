@@ -143,13 +143,21 @@ class Encoder {
   bool had_all_ = true;
 };
 
+bool is_longer_than_address(object transaction, std::string_view name) {
+  const std::optional<element> json = member(transaction, name);
+  const Uint256 number = json ? big_quantity_in(*json).value_or(Uint256{}) : Uint256{};
+  return std::any_of(number.begin(), number.end() - sizeof(Address), [](uint8_t byte) { return byte != 0; });
+}
+
 }  // namespace
 
 bool is_signed(object transaction) {
   // Where nobody signed, `r` is zero, one or the sender's address.
-  const std::optional<element> r = member(transaction, "r");
-  const Uint256 number = r ? big_quantity_in(*r).value_or(Uint256{}) : Uint256{};
-  return std::any_of(number.begin(), number.end() - sizeof(Address), [](uint8_t byte) { return byte != 0; });
+  return is_longer_than_address(transaction, "r");
+}
+
+bool has_real_signature(object transaction) {
+  return is_signed(transaction) && is_longer_than_address(transaction, "s");
 }
 
 std::optional<element> input_member(object transaction) {

@@ -24,6 +24,9 @@ Bytes signed_bytes(simdjson::dom::object transaction, int64_t type, std::optiona
 /// False for a chain's own system calls, and for a test node's impersonations.
 bool is_signed(simdjson::dom::object transaction);
 
+/// Also false if `s` is a small number, which stands in for a signature: no key would give it.
+bool has_real_signature(simdjson::dom::object transaction);
+
 /// Its `input`, which some nodes call `data`.
 std::optional<simdjson::dom::element> input_member(simdjson::dom::object transaction);
 

@@ -108,8 +108,8 @@ void ColumnChunk::end_page() {
   end_run();
   const std::string plain = plain_number(Type::int32, std::ssize(presence_)) + presence_ + values_;
   std::string packed(ZSTD_compressBound(plain.size()), '\0');
-  const size_t size =
-      ZSTD_compressCCtx(compressor_, packed.data(), packed.size(), plain.data(), plain.size(), compression_level);
+  const size_t size = ZSTD_compressCCtx(compressor_, packed.data(), packed.size(), plain.data(), plain.size(),
+                                        compression_level);
   if (ZSTD_isError(size) != 0) throw Error("cannot compress {}: {}", column_->name, ZSTD_getErrorName(size));
 
   const size_t start = pages_.size();

@@ -22,7 +22,8 @@ struct ParquetColumn {
 /// One column's values in one row group, as compressed pages.
 class ColumnChunk {
  public:
-  ColumnChunk(const ParquetColumn& column, ZSTD_CCtx* compressor) : column_(&column), compressor_(compressor) {}
+  ColumnChunk(const ParquetColumn& column, ZSTD_CCtx* compressor)
+      : column_(&column), compressor_(compressor) {}
 
   void add_null();
   /// For booleans and times too.

@@ -10,8 +10,9 @@ namespace ethidx::outputs {
 /// Seven bits a byte, the lowest first.
 void append_varint(std::string& out, uint64_t number);
 
-/// Writes one struct in Thrift's compact protocol, as far as Parquet's metadata uses it. Debian's libthrift would
-/// make the package depend on Qt. Fields must come in the order of their ids, and `end` closes each struct.
+/// Writes one struct in Thrift's compact protocol, as far as Parquet's metadata uses it. Debian's libthrift
+/// would make the package depend on Qt. Fields must come in the order of their ids, and `end` closes each
+/// struct.
 class ThriftWriter {
  public:
   enum Type : uint8_t { i32_type = 5, i64_type = 6, binary_type = 8, struct_type = 12 };

@@ -182,7 +182,8 @@ std::optional<Worker::FetchResult> Worker::fetch(Delivery& delivery, const Resol
 
   pool::Pool& pool = run_.endpoints.pool();
   FetchRequest request = plan.request(conditions, slice, offer.blocks, {tip.head, finalized});
-  request.may_read_every_block = !request.account_search || offer.lacks_preferred_service;
+  if (offer.lacks_preferred_service) request.account_search.reset();
+  request.may_read_every_block = !request.account_search;
   try {
     const Instant began = Clock::now();
     const int64_t known_lies = pool.trusted_at(offer.id);

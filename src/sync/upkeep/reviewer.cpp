@@ -283,8 +283,10 @@ void Reviewer::sample(const Batch& batch, bool is_last_chance) {
     });
   }
   if (!is_last_chance || result.drawn == 0) return;
-  log::info("{} of {} rest on one endpoint's word; {}", counted(blocks.block_count(), "block"),
-            describe(batch.jobs),
+  const TaskCode task = batch.jobs.front()->task;
+  log::info("{}{} of {} rest on one endpoint's word; {}",
+            task == TaskCode::events ? "" : fmt::format("the {} of ", to_string(task)),
+            counted(blocks.block_count(), "block"), describe(batch.jobs),
             result.proved == 0 ? "no endpoint could prove a sample of them"
                                : fmt::format("a sample of {} was proved by receipts", result.proved));
 }

@@ -250,7 +250,7 @@ describe("messages from other programs", FLEETS_AT_ONCE, () => {
       [Buffer.from([0xff, 0, 0xfe]), /not a JSON object/],
       ["x".repeat(3 << 20), /larger than 16384 bytes/],
       [{ startBlock: 1, endBlock: 2 }, /not a task/],
-      [task(11, 12, { task: "traces" }), /task code 'traces' is unknown/],
+      [task(11, 12, { task: "uncles" }), /task code 'uncles' is unknown/],
       [task("11", 12), /`from_block` is not a whole number/],
       [task(12, 11), /`from_block` is after `to_block`/],
       [task(11, 12, { address: TOKENS[0] }), /no key `address`/],

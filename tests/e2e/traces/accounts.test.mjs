@@ -4,7 +4,7 @@ import { assertStatus, startEthidx } from "../../support/ethidx.mjs";
 import { assertEventsEqual } from "../../support/events-table.mjs";
 import { Chain } from "../../support/mocks/chain.mjs";
 import { RpcError } from "../../support/mocks/honest-answers.mjs";
-import { senderAt } from "../../support/mocks/made-up-body.mjs";
+import { senderAt } from "../../support/mocks/made-up-block.mjs";
 import { startNode } from "../../support/mocks/node.mjs";
 import { CALL_TRACER, tracing } from "../../support/mocks/tracer.mjs";
 import { madeUpAddress, madeUpHash, seededRandom } from "../../support/random.mjs";
@@ -64,6 +64,7 @@ describe("an account's logs", { concurrency: 3 }, () => {
     const { run } = await setUp(t);
     assert.match(assertStatus(await run(["--from", 1, "--account", "0x12"]), 2).stderr, /--account.*is not an address/);
     assert.match(assertStatus(await run(["--from", 1, "--only-sent"]), 2).stderr, /--only-sent.*needs an account/);
+    assert.match(assertStatus(await run(["drop", "--account", WALLET, "--yes"]), 2).stderr, /does not take --account/);
   });
 });
 
@@ -99,9 +100,6 @@ describe("an account's transactions", { concurrency: 2 }, () => {
   test("and those that it sent, from its nonces alone", (t) => assertFound(t, { methods: ["eth_getTransactionCount"], flags: ["--only-sent"] }));
   test("an endpoint that cannot search is not made to read every block", (t) => assertFound(t, { methods: [], others: [BOTH] }));
 
-  test("the nonce shows what trace_filter left out", (t) =>
-    assertFound(t, { methods: BOTH, alter: ({ method, params }, result) => (method === "trace_filter" && params[0].fromBlock !== params[0].toBlock ? result.filter((_, index) => index % 2) : result) }));
-
   test("trace_filter's limit on blocks is kept", (t) =>
     assertFound(t, {
       methods: BOTH,
@@ -125,6 +123,16 @@ describe("an account's transactions", { concurrency: 2 }, () => {
       );
     });
   }
+
+  test("the nonce shows that trace_filter leaves some out, and it is not used again", async (t) => {
+    const chain = tokenChain({ bodies: true });
+    const alter = ({ method }, result) => (method === "trace_filter" ? result.filter(({ blockNumber }) => blockNumber % 5 !== 3) : result);
+    const { db, index } = await setUp(t, { chain, manners: tracing(chain, { methods: BOTH, alter }) });
+    const { stderr } = await index(1, 120, "--account", SENDER, "--tasks", "transactions");
+    assert.match(stderr, /trace_filter misses a transaction of block/);
+    const sent = Array.from({ length: 120 }, (_, offset) => chain.at(offset + 1).transactions).flat().filter(({ from }) => from === SENDER);
+    assert.equal(await db.value("select count(*) from transactions"), sent.length);
+  });
 
   test("a stream of a contract's logs does not stand in for its transactions", async (t) => {
     const chain = tokenChain({ bodies: true });
@@ -157,7 +165,7 @@ test("a sender who did not sign is a lie, even if the receipt agrees", async (t)
     if (method === "eth_getBlockReceipts") return forge(result);
     return method === "eth_getBlockByNumber" && params[1] ? { ...result, transactions: forge(result.transactions) } : result;
   };
-  const { db, run } = await setUp(t, { chain: tokenChain({ bodies: true }), manners: { respond } });
+  const { db, run } = await setUp(t, { chain: tokenChain({ bodies: "signed" }), manners: { respond } });
   const { stderr } = assertStatus(await run(["--from", 1, "--to", 20, "--tasks", "transactions"]), 3);
   assert.match(stderr, /in block 7, transaction 0 was not signed by its sender/);
   assert.deepEqual(await db.query("select from transactions where from_address = $1", [WALLET]), []);

@@ -115,16 +115,20 @@ describe("on Anvil", { concurrency: 2 }, () => {
     });
   }
 
-  test("a payment that trace_filter leaves out is found by the balance", async (t) => {
-    const rig = await setUpAnvil(t);
-    const [payer, wallet] = rig.accounts;
-    await rig.mine(20);
-    await rig.anvil.rpc("eth_sendTransaction", { from: payer, to: wallet, value: "0x7" });
-    await rig.mine(100);
-    rig.front.respond = (call, honest) => (call.method === "trace_filter" && call.params[0].toAddress ? [] : honest());
-    await rig.index("--from", 0, "--tasks", "traces", "--account", wallet);
-    assert.deepEqual(await rig.rows("select block_number, value from native_transfers"), [[21, "7"]]);
-  });
+  for (const [fault, value, isSpoilt] of [["leaves out a payment", "0x7", (search) => search.toAddress], ["finds nothing", "0x0", () => true]]) {
+    test(`on a quiet chain, a trace_filter that ${fault} costs no row`, async (t) => {
+      const rig = await setUpAnvil(t);
+      const [payer, wallet] = rig.accounts;
+      for (const quiet of [6, 30]) {
+        await rig.mine(quiet);
+        await rig.anvil.rpc("eth_sendTransaction", { from: payer, to: wallet, value });
+      }
+      await rig.mine(100);
+      rig.front.respond = (call, honest) => (call.method === "trace_filter" && isSpoilt(call.params[0]) ? [] : honest());
+      await rig.index("--from", 0, "--tasks", "transactions,traces", "--account", wallet);
+      for (const table of ["transactions", "transaction_traces"]) assert.deepEqual(await rig.rows(`select block_number from ${table} order by 1`), [[7], [37]]);
+    });
+  }
 
   test("the recipe gives a wallet's whole history", async (t) => {
     const rig = await setUpActors(t, "recipe");

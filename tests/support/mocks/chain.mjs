@@ -19,7 +19,7 @@ export class Chain {
    * @param absent     Heights that have no block.
    * @param sparse     For millions of blocks, with `logs` as a Map. Hashing them all would take minutes, so
    *                   links hold only above finality and within a run that is first asked for upwards.
-   * @param bodies     Whether blocks have whole transactions, which take longer to make.
+   * @param bodies     Whether blocks have whole transactions, which take longer to make. With "signed", even longer.
    * @param cap        The most logs that a node gives for one search. It does not say that there were more.
    * @param given      Finished blocks to serve in place of made-up ones.
    */

@@ -1,8 +1,8 @@
 // One valid block around the given logs: its hash, blooms and receipts root are all true.
 import { ZeroAddress, ZeroHash } from "ethers";
 import { bloomOf, headerHash, receiptsRoot } from "./commitments.mjs";
-import { madeUpBody, senderAt } from "./made-up-body.mjs";
-import { madeUpHash } from "../random.mjs";
+import { madeUpBody, SIGNER } from "./made-up-body.mjs";
+import { madeUpAddress, madeUpHash } from "../random.mjs";
 import { keccak, quantity, rlp, toHex } from "./rlp.mjs";
 import { orderedTrieRoot } from "./trie.mjs";
 
@@ -10,6 +10,8 @@ const NO_UNCLES = toHex(keccak(rlp([])));
 const NO_TRANSACTIONS = orderedTrieRoot([]);
 const GAS_PER_TRANSACTION = 50_000;
 const LOGS_PER_TRANSACTION = 2;
+
+export const senderAt = (index) => madeUpAddress("sender", index);
 
 function unplacedReceipts(logs, salt) {
   return Array.from({ length: Math.ceil(logs.length / LOGS_PER_TRANSACTION) }, (_, index) => {
@@ -62,6 +64,7 @@ function sealedHeader({ number, parentHash, timestamp, logs, receipts, body, sal
 export function madeUpBlock({ number, parentHash, timestamp, logs, fork = 0, logTimestamps = true, bodies }) {
   const salt = `${number}/${fork}`;
   const unplaced = unplacedReceipts(logs, salt);
+  if (bodies === "signed") unplaced.forEach((receipt) => (receipt.from = SIGNER));
   const body = bodies ? madeUpBody(unplaced, salt) : undefined;
   body?.transactions.forEach(({ hash }, index) => (unplaced[index].transactionHash = hash));
   const header = sealedHeader({ number, parentHash, timestamp, logs, receipts: unplaced, body, salt });

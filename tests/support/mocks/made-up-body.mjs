@@ -1,4 +1,4 @@
-// Transactions to go with made-up receipts. Their hashes, root and signatures are true.
+// Transactions to go with made-up receipts. Their hashes and root are true; nobody signed them, unless a test asks.
 import { computeAddress, SigningKey, toBeHex } from "ethers";
 import { madeUpHash } from "../random.mjs";
 import { bytes, integer, keccak, quantity, rlp, toHex } from "./rlp.mjs";
@@ -10,19 +10,8 @@ const LAYOUTS = {
 };
 const FEE_CAPS = { chainId: "0x1", maxPriorityFeePerGas: "0x0", maxFeePerGas: "0x9", accessList: [] };
 
-const CURVE_ORDER = 0xfffffffffffffffffffffffffffffffebaaedce6af48a03bbfd25e8cd0364141n;
-// With 1 as every signature's secret number, signing takes one multiplication and no arithmetic on the curve.
-const GENERATOR_X = BigInt(new SigningKey(toBeHex(1, 32)).compressedPublicKey.replace("0x02", "0x"));
-const SENDERS = 16;
-const keys = new Map();
-const senders = [];
-
-export function senderAt(index) {
-  const key = BigInt(madeUpHash("key", index % SENDERS));
-  const sender = (senders[index % SENDERS] ??= computeAddress(toBeHex(key, 32)).toLowerCase());
-  keys.set(sender, key);
-  return sender;
-}
+const KEY = new SigningKey(toBeHex(1, 32));
+export const SIGNER = computeAddress(KEY).toLowerCase();
 
 function encodeFields(transaction, names) {
   const field = (name) => {
@@ -35,20 +24,20 @@ function encodeFields(transaction, names) {
 export const encodeTransaction = (transaction) => encodeFields(transaction, LAYOUTS[transaction.type]);
 
 function signed(transaction) {
-  const digest = BigInt(toHex(keccak(encodeFields(transaction, LAYOUTS[transaction.type].slice(0, -3)))));
-  const s = (digest + GENERATOR_X * keys.get(transaction.from)) % CURVE_ORDER;
-  return { ...transaction, v: transaction.type === "0x2" ? "0x0" : "0x1b", r: quantity(GENERATOR_X), s: quantity(s) };
+  const { r, s, v, yParity } = KEY.sign(keccak(encodeFields(transaction, LAYOUTS[transaction.type].slice(0, -3))));
+  return { ...transaction, v: quantity(transaction.type === "0x2" ? yParity : v), r: quantity(BigInt(r)), s: quantity(BigInt(s)) };
 }
 
 export function madeUpBody(receipts, salt) {
   const unhashed = receipts.map(({ type, from, to, transactionIndex, effectiveGasPrice }) => {
     const draw = madeUpHash("body", salt, transactionIndex);
-    return signed({
+    return {
       ...{ type, from, to, transactionIndex, gasPrice: effectiveGasPrice },
-      ...(type === "0x2" && FEE_CAPS),
+      ...(type === "0x2" ? { ...FEE_CAPS, v: "0x1" } : { v: "0x1b" }),
       ...{ nonce: transactionIndex, gas: "0x186a0", value: quantity(BigInt(draw)), input: draw.slice(0, 10) },
-    });
-  });
+      ...{ r: quantity(BigInt(draw)), s: "0x1" },
+    };
+  }).map((transaction) => (transaction.from === SIGNER ? signed(transaction) : transaction));
   const encodings = unhashed.map(encodeTransaction);
   return {
     transactions: unhashed.map((fields, index) => ({ ...fields, hash: toHex(keccak(encodings[index])) })),
