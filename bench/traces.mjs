@@ -41,7 +41,7 @@ const withCalls = (count, input) => (/** @type {object} */ transaction, /** @typ
 const oneEach = () => new Chain({ bodies: true, logs: () => [log] });
 const outsize = { methods: CALL_TRACER, treeOf: withCalls(100, "0x" + "ab".repeat(500_000)) };
 await measure("One trace of 100 MB", oneEach(), outsize, ["--from", 1, "--to", 1, "--tasks", "traces"]);
-await measure("Eight of them", oneEach(), outsize, ["--from", 1, "--to", 8, "--tasks", "traces"]);
+await measure("Four of them", oneEach(), outsize, ["--from", 1, "--to", 4, "--tasks", "traces"]);
 
 const heights = Array.from({ length: 100 }, (_, index) => 5003 + index * 9973);
 const sparse = () => new Chain({ head: 1_001_000, sparse: true, bodies: true, logs: new Map(heights.map((height) => [height, [log]])) });

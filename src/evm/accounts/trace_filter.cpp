@@ -183,12 +183,14 @@ void require_working_filter(const Node& node, const FilteredTraces& found) {
   }
   const BlockRange doubted = found.searched.within({0, works_from - 1});
   if (doubted.empty() || finds_witness(node, {doubted.first(1)})) return;
-  const int64_t samples = works_from == max_block ? many_witness_samples : few_witness_samples;
+  const bool looks_far = works_from == max_block && node.habits.witness_blocks_read < many_witness_samples;
+  const int64_t samples = looks_far ? many_witness_samples : few_witness_samples;
   RangeSet heights;
   for (int64_t sample = 1; sample <= samples; ++sample) {
     const BlockNumber height = doubted.from + (doubted.size() - 1) * sample / samples;
     heights.add(BlockRange{height, height});
   }
+  node.habits.witness_blocks_read += heights.block_count();
   finds_witness(node, heights);
 }
 

@@ -18,6 +18,7 @@ struct Habits {
   bool misplaces_trace_logs = false;
   int64_t trace_filter_limit = max_block;       ///< In blocks, as it has stated.
   int64_t trace_filter_width = max_block;       ///< It shrinks after other failures, and grows back.
+  int64_t witness_blocks_read = 0;              ///< In search of a transaction to try trace_filter on.
   BlockNumber filters_traces_from = max_block;  ///< The oldest block in which that has found a known call.
 };
 

@@ -235,7 +235,7 @@ class BlockTracer {
 
 /// Without them a tracer's logs go unchecked, and each receipt is asked for alone.
 ReceiptsByBlock receipts_if_served(const Node& node, const FetchRequest& request, const Headers& blocks) {
-  constexpr int64_t most_per_request = 8;
+  constexpr int64_t most_receipt_lists = 8;
   std::vector<const Header*> with_transactions;
   for (const auto& [number, block] : blocks) {
     if (node.abilities.receipts && !block.transactions.empty()) with_transactions.push_back(&block);
@@ -243,7 +243,7 @@ ReceiptsByBlock receipts_if_served(const Node& node, const FetchRequest& request
   ReceiptsByBlock receipts;
   try {
     read_receipts(
-        node, with_transactions, std::clamp<int64_t>(request.blocks.size() / 4, 1, most_per_request),
+        node, with_transactions, std::clamp<int64_t>(request.blocks.size() / 4, 1, most_receipt_lists),
         [&](const Header& block, Receipts own) { receipts.emplace(block.ref.number, std::move(own)); },
         Detail::transactions);
   } catch (const Refused& refused) {

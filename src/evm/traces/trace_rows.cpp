@@ -8,7 +8,7 @@
 namespace ethidx::evm {
 namespace {
 
-constexpr std::string_view reverted = "execution reverted";
+constexpr std::string_view revert_error = "execution reverted";
 constexpr std::string_view no_funds = "insufficient balance for transfer";
 constexpr std::string_view too_deep = "max call depth exceeded";
 
@@ -27,7 +27,7 @@ Uint256 value_of(const Frame& frame) {
 /// Flat traces have no figure for a call that failed, but only a revert gives gas back.
 std::optional<int64_t> gas_used_by(const Frame& frame, const std::optional<std::string>& error) {
   if (!error) return frame.gas_used.value_or(0);
-  if (error == reverted) return frame.gas_used;
+  if (error == revert_error) return frame.gas_used;
   return error == no_funds || error == too_deep ? 0 : frame.gas;
 }
 
@@ -35,7 +35,7 @@ std::optional<int64_t> gas_used_by(const Frame& frame, const std::optional<std::
 
 std::string usual_error(std::string_view words) {
   static const std::array<std::pair<RE2, std::string_view>, 10> usual{{
-      {"(?i)revert", reverted},
+      {"(?i)revert", revert_error},
       {"(?i)out ?of ?gas|OOG", "out of gas"},
       {"(?i)jump", "invalid jump destination"},
       {"(?i)opcode|bad instruction", "invalid opcode"},
@@ -97,7 +97,7 @@ std::vector<Trace> rows_of(CallTree tree, const Transaction& transaction) {
     // Some flat traces name the caller as the receiver of a CALLCODE, which pays itself, and cut its output.
     if (row.type == "callcode") {
       row.to = row.from;
-    } else if (!row.error || row.error == reverted) {
+    } else if (!row.error || row.error == revert_error) {
       row.output = std::move(frame.output);
     }
 

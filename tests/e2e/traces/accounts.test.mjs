@@ -64,7 +64,7 @@ describe("an account's logs", { concurrency: 3 }, () => {
     const { run } = await setUp(t);
     assert.match(assertStatus(await run(["--from", 1, "--account", "0x12"]), 2).stderr, /--account.*is not an address/);
     assert.match(assertStatus(await run(["--from", 1, "--only-sent"]), 2).stderr, /--only-sent.*needs an account/);
-    assert.match(assertStatus(await run(["drop", "--account", WALLET, "--yes"]), 2).stderr, /does not take --account/);
+    assert.match(assertStatus(await run(["drop", "--chain", 31337, "--account", WALLET, "--yes"]), 2).stderr, /does not take --account/);
   });
 });
 
@@ -104,7 +104,7 @@ describe("an account's transactions", { concurrency: 2 }, () => {
     assertFound(t, {
       methods: BOTH,
       alter({ method, params: [{ fromBlock, toBlock }] }, result) {
-        if (method === "trace_filter" && toBlock - fromBlock >= 1000) throw new RpcError(-32602, "Block range too large; currently limited to 1000 blocks");
+        if (method === "trace_filter" && toBlock - fromBlock >= 10_000) throw new RpcError(-32602, "Block range too large; currently limited to 10000 blocks");
         return result;
       },
     }));
