@@ -67,27 +67,36 @@ class FolderWriter {
       // Its rows may have been confirmed since.
       manifest_.files.at(file.blocks.from).state = now;
       ++outcome_.kept_files;
-    } else if (source_.blocks.within({file.blocks}).block_count() == file.blocks.size()) {
+    } else if (source_.blocks.within({file.blocks}).block_count() == file.blocks.size() &&
+               (now.source == file.state.source || count_rows(file.blocks) >= file.rows)) {
       write_file(file.blocks);
     } else {
       outcome_.outdated.add(file.blocks);
     }
   }
 
+  [[nodiscard]] std::string rows_in(BlockRange blocks) const {
+    return fmt::format("FROM {} WHERE ({}) AND {} BETWEEN {} AND {}", source_.table->name, source_.condition,
+                       source_.table->height_column, blocks.from, blocks.to);
+  }
+
+  /// Other streams, or another database, may have only some of the rows that a file has.
+  int64_t count_rows(BlockRange blocks) {
+    return db_.query("SELECT count(*) " + rows_in(blocks)).front().integer(0);
+  }
+
   /// A file ends with a whole block.
   BlockRange first_file_of(BlockRange blocks) {
-    const store::Table& table = *source_.table;
-    const pg::Result last = db_.query(fmt::format(
-        "SELECT {0} FROM {1} WHERE ({2}) AND {0} BETWEEN {3} AND {4} ORDER BY 1 OFFSET {5} LIMIT 1",
-        table.height_column, table.name, source_.condition, blocks.from, blocks.to, rows_per_file));
+    const pg::Result last =
+        db_.query(fmt::format("SELECT {} {} ORDER BY 1 OFFSET {} LIMIT 1", source_.table->height_column,
+                              rows_in(blocks), rows_per_file));
     return last.empty() ? blocks : BlockRange{blocks.from, last.front().integer(0)};
   }
 
   void write_file(BlockRange blocks) {
     NewFile file(folder_, "rows");
     ParquetWriter writer(file, columns_.columns());
-    db_.stream(columns_.query(source_.condition, blocks),
-               [&](const pg::Row& row) { columns_.write(row, writer); });
+    db_.stream(columns_.query(rows_in(blocks)), [&](const pg::Row& row) { columns_.write(row, writer); });
     writer.finish();
     manifest_.add(file, {blocks, writer.rows(), file.size(), state_of(db_, source_, blocks)});
     ++outcome_.written_files;

@@ -36,10 +36,8 @@ TableColumns::TableColumns(pg::Connection& db, const store::Table& table) : tabl
   }
 }
 
-std::string TableColumns::query(const std::string& condition, BlockRange blocks) const {
-  return fmt::format("SELECT {} FROM {} WHERE ({}) AND {} BETWEEN {} AND {} ORDER BY {}",
-                     join(selected_, ", "), table_.name, condition, table_.height_column, blocks.from,
-                     blocks.to, table_.order);
+std::string TableColumns::query(const std::string& rows) const {
+  return fmt::format("SELECT {} {} ORDER BY {}", join(selected_, ", "), rows, table_.order);
 }
 
 void TableColumns::write(const pg::Row& row, ParquetWriter& out) const {

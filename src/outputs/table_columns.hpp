@@ -11,8 +11,8 @@ class TableColumns {
   TableColumns(pg::Connection& db, const store::Table& table);
 
   [[nodiscard]] const std::vector<ParquetColumn>& columns() const { return columns_; }
-  /// For the rows of `blocks` that meet `condition`, in chain order.
-  [[nodiscard]] std::string query(const std::string& condition, BlockRange blocks) const;
+  /// Reads in chain order. `rows` is SQL from FROM on.
+  [[nodiscard]] std::string query(const std::string& rows) const;
   /// Takes a row of that query.
   void write(const pg::Row& row, ParquetWriter& out) const;
 

@@ -25,13 +25,17 @@ std::optional<ExportFormat::Style> style_in(const Settings& settings) {
   if (format.text == "parquet") {
     if (!out || out->text.empty())
       throw format.wrong("Parquet is written as files; name their folder with --out");
+    if (out->text == "-" || out->text.find("://") != std::string::npos)
+      throw out->wrong("give a local folder, and copy it elsewhere afterwards");
     return std::nullopt;
   }
   if (out) throw out->wrong("it is for --format parquet; {} goes to standard output", format.text);
   return format.text == "csv" ? ExportFormat::Style::csv : ExportFormat::Style::jsonl;
 }
 
-void write_parquet(pg::Connection& db, const ExportPlan& plan, const std::filesystem::path& root) {
+/// Returns false if a file is out of date.
+bool write_parquet(pg::Connection& db, const ExportPlan& plan, const std::filesystem::path& root) {
+  bool is_current = true;
   for (const auto& [chain_id, rows] : plan.rows) {
     RangeSet whole = rows.stored;
     whole.remove(rows.missing);
@@ -47,12 +51,15 @@ void write_parquet(pg::Connection& db, const ExportPlan& plan, const std::filesy
     if (!whole.empty())
       log::info("{}s {} were not final at the last run, and are left for a later export", unit_of(chain_id),
                 to_string(whole, 3));
-    if (!outcome.outdated.empty())
-      log::warning(
-          "the files of {}s {} may be out of date, and are kept, since this export does not have all their "
-          "rows",
-          unit_of(chain_id), to_string(outcome.outdated, 3));
+    if (outcome.outdated.empty()) continue;
+    is_current = false;
+    log::error(
+        "the files of {}s {} may be out of date, and are kept, since this export does not have all their "
+        "rows; "
+        "index those again, or delete the files to have what is stored now",
+        unit_of(chain_id), to_string(outcome.outdated, 3));
   }
+  return is_current;
 }
 
 void write_rows(pg::Connection& db, const ExportPlan& plan, const ExportFormat& format,
@@ -92,8 +99,9 @@ int export_command(const Invocation& invocation, const std::stop_token& stop) {
         const ExportPlan plan = plan_export(db, invocation, task);
         for (const std::string& gap : plan.gaps) log::error("{}", gap);
         if (!plan.gaps.empty()) status = exit_incomplete;
-        if (!style) return write_parquet(db, plan, invocation.settings.find("out").value().path());
-        write_rows(db, plan, ExportFormat(db, *plan.table, *style), output);
+        if (style) return write_rows(db, plan, ExportFormat(db, *plan.table, *style), output);
+        if (!write_parquet(db, plan, invocation.settings.find("out").value().path()))
+          status = exit_incomplete;
       } catch (const pg::DatabaseError& error) {
         // The session would retry a DatabaseError, and so write rows twice.
         throw Error("PostgreSQL failed during the export, so it is incomplete: {}", error.what());

@@ -15,6 +15,7 @@ struct Habits {
   bool takes_block_hashes = true;             ///< In place of a number, when state is read.
   BlockNumber has_state_from = max_block;     ///< The oldest block for which it has shown some.
   std::set<std::string_view> lacked_methods;  ///< Of those that trace.
+  bool has_traced = false;
   bool misplaces_trace_logs = false;
   int64_t trace_filter_limit = max_block;       ///< In blocks, as it has stated.
   int64_t trace_filter_width = max_block;       ///< It shrinks after other failures, and grows back.

@@ -79,34 +79,46 @@ class BlockTracer {
 
   void ask_each_tracer() {
     for (const Tracer tracer : block_tracers) {
-      std::vector<TracedBlock*> asked;
-      std::vector<Call> calls;
-      int64_t transactions = 1;
+      std::vector<TracedBlock*> due;
       for (TracedBlock& block : blocks_) {
-        Call call = trace_call(tracer, node_.chain, block.header->ref);
         // Its reply names no block, and the same tracer has nothing to add to its own.
         const bool is_useless = tracer == Tracer::by_number && (!is_final(block) || block.has_reply);
-        if (block.untraced.empty() || is_put_off(block) || is_useless ||
-            node_.habits.lacked_methods.contains(call.asked.method))
-          continue;
-        asked.push_back(&block);
-        calls.push_back(std::move(call));
-        transactions += std::ssize(block.header->transactions);
+        if (!block.untraced.empty() && !is_put_off(block) && !is_useless) due.push_back(&block);
       }
-      const auto on_result = [&](size_t index, Json reply) { take_reply(*asked[index], tracer, reply); };
-      const auto on_refusal = [&](size_t index, const Refusal& refusal) {
-        if (lacks_method(refusal)) {
-          node_.habits.lacked_methods.insert(calls[index].asked.method);
-          return OnRefusal::send_no_more;
-        }
-        if (refusal.kind == RefusalKind::pruned) asked[index]->pruned_for = tracer;
-        note_failure(*asked[index], refusal);
-        return OnRefusal::go_on;
-      };
-      const int64_t per_request = std::clamp<int64_t>(
-          transactions_per_request * std::ssize(calls) / transactions, 1, most_blocks_per_request);
-      node_.send(calls, per_request, {on_result, on_refusal});
+      // Most endpoints have no tracer, and one call shows that.
+      const size_t first = node_.habits.has_traced ? 0 : std::min<size_t>(1, due.size());
+      ask(tracer, std::span(due).first(first));
+      ask(tracer, std::span(due).subspan(first));
     }
+  }
+
+  void ask(Tracer tracer, std::span<TracedBlock* const> due) {
+    std::vector<TracedBlock*> asked;
+    std::vector<Call> calls;
+    int64_t transactions = 1;
+    for (TracedBlock* const block : due) {
+      Call call = trace_call(tracer, node_.chain, block->header->ref);
+      if (node_.habits.lacked_methods.contains(call.asked.method)) continue;
+      asked.push_back(block);
+      calls.push_back(std::move(call));
+      transactions += std::ssize(block->header->transactions);
+    }
+    const auto on_result = [&](size_t index, Json reply) {
+      node_.habits.has_traced = true;
+      take_reply(*asked[index], tracer, reply);
+    };
+    const auto on_refusal = [&](size_t index, const Refusal& refusal) {
+      if (lacks_method(refusal)) {
+        node_.habits.lacked_methods.insert(calls[index].asked.method);
+        return OnRefusal::send_no_more;
+      }
+      if (refusal.kind == RefusalKind::pruned) asked[index]->pruned_for = tracer;
+      note_failure(*asked[index], refusal);
+      return OnRefusal::go_on;
+    };
+    const int64_t per_request = std::clamp<int64_t>(
+        transactions_per_request * std::ssize(calls) / transactions, 1, most_blocks_per_request);
+    node_.send(calls, per_request, {on_result, on_refusal});
   }
 
   /// For what a block's reply left out, or its tracer had no time for. Such a reply names no block either.

@@ -177,9 +177,18 @@ describe("Parquet", { concurrency: 2 }, () => {
     await rig.write();
     const before = readFileSync(join(rig.folderOf(), "1-90.parquet"));
     assertStatus(await startEthidx(["drop", "--chain", rig.chain.chainId, "--from", 41, "--yes", "--db", rig.db.url]).finished, 0);
-    assert.match((await rig.attempt()).stderr, /files of blocks 1.90 may be out of date, and are kept/);
+    assert.match(assertStatus(await rig.attempt(), 3).stderr, /files of blocks 1.90 may be out of date, and are kept/);
     assert.deepEqual(rig.files(), ["1-90.parquet"]);
     assert.deepEqual(readFileSync(join(rig.folderOf(), "1-90.parquet")), before);
+  });
+
+  test("a database with narrower streams does not replace a fuller file", async (t) => {
+    const rig = await setUpLake(t);
+    await rig.index(1, 90);
+    await rig.write();
+    await rig.index(1, 90, "--schema", "narrow", "--address", TOKENS[0]);
+    assert.match(assertStatus(await rig.attempt("--schema", "narrow"), 3).stderr, /delete the files to have what is stored now/);
+    assert.equal(rig.manifest().files[0].rows, rig.chain.logsBetween(1, 90).length);
   });
 
   test("mistakes are named, and cost no file", async (t) => {
@@ -190,6 +199,7 @@ describe("Parquet", { concurrency: 2 }, () => {
     const plain = (...flags) => startEthidx(["export", "--db", rig.db.url, ...flags]).finished;
     assert.match(await refused(plain("--format", "parquet")), /name their folder with --out/);
     assert.match(await refused(plain("--out", rig.folder.path)), /it is for --format parquet/);
+    assert.match(await refused(plain("--format", "parquet", "--out", "s3://bucket/key")), /give a local folder/);
     assert.match(await refused(rig.attempt("--address", TOKENS[0])), /holds rows of other filters/);
     assert.match(assertStatus(await plain("--format", "parquet", "--out", rig.folder.write("file", "")), 1).stderr, /cannot make the folder/);
     writeFileSync(join(rig.folderOf(), "_manifest.json"), "{}");

@@ -82,7 +82,7 @@ TEST_CASE("completion tells a command from a flag's value") {
   CHECK_THAT(offered({"--db", "x", "status", "--"}), !VectorContains(repair));
   CHECK_THAT(offered({"--schema", "status", "--"}), VectorContains(repair));
   CHECK_THAT(offered({"help", ""}), VectorContains(std::string("status")));
-  CHECK(offered({"export", "--format", "="}) == std::vector<std::string>{"csv", "jsonl"});
+  CHECK(offered({"export", "--format", "="}) == std::vector<std::string>{"csv", "jsonl", "parquet"});
   CHECK(complete(std::vector<std::string>{"signatures", "import", ""}).is_path);
 }
 
