@@ -97,11 +97,12 @@ void add_wanted(pg::Connection& db, StreamId stream_id, TaskCode task, BlockRang
   follow_wanted(db, stream_id, task, blocks, max_block);
 }
 
+// Without the lock, a stream that is being retired could get back the blocks that it has just been rid of.
 void follow_wanted(pg::Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
                    BlockNumber head) {
   db.query(R"(INSERT INTO wanted_ranges AS old
               SELECT id, $5, int8multirange(int8range($2, $3) * int8range(0, $4::bigint + 1)) FROM streams
-              WHERE id = $1 AND NOT retired
+              WHERE id = $1 AND NOT retired FOR NO KEY UPDATE
               ON CONFLICT (stream_id, task) DO UPDATE
               SET blocks = old.blocks * int8multirange(int8range(0, $4 + 1)) + excluded.blocks
               WHERE old.blocks <> old.blocks * int8multirange(int8range(0, $4 + 1)) + excluded.blocks)",
