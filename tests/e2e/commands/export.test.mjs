@@ -148,7 +148,7 @@ test("an export is narrowed like a run, and names its gaps", async (t) => {
       [["--stream", "frist"], /did you mean first\?/],
       [["--stream", "first", "--address", second], /takes nothing that --address names/],
       [["--chain", 777, "--from", 9, "--to", 8], /holds no block/],
-      [["--format", "xlsx"], /give csv or jsonl/],
+      [["--format", "xlsx"], /give csv, jsonl or parquet/],
       [["--tasks", "Events,transactions"], /one table/],
     ]) {
       assertComplaint(await run(["export", ...flags]), 2, complaint);
