@@ -112,7 +112,8 @@ class TraceSearcher {
   }
 
   void take(const TraceSearch& search, Json reply) {
-    if (reply.is_null()) return;
+    // Null may mean that there are no traces, or that the node does not have these blocks.
+    if (reply.is_null()) throw lack_of_filter(RefusalKind::pruned, "trace_filter answers null");
     const auto entries = expect<simdjson::dom::array>(reply, "the reply to trace_filter");
     // A round count may be a cap that the endpoint does not admit to.
     if (is_round(static_cast<int64_t>(entries.size())) && search.blocks.size() > 1) {

@@ -19,7 +19,15 @@ const FORMATS = {
 async function startHeld(t, format) {
   const rig = await setUpPool(t);
   const { open, opened } = gate();
-  const held = await rig.addNode(heldUntil(opened));
+  const awaited = new Set();
+  async function deliver({ calls, response }, honest) {
+    if (calls.some(isRangeSearch)) {
+      if (!response.destroyed) awaited.add(response.on("close", () => awaited.delete(response)));
+      await opened;
+    }
+    honest();
+  }
+  const held = await rig.addNode({ deliver });
   const list = (...nodes) => rig.folder.write(format, FORMATS[format](nodes.map(({ url }) => url)));
   const [flag, options] = format.endsWith(".toml") ? ["--config", FROM_CONFIG] : ["--rpcs"];
   const running = rig.start(["--from", 1, "--to", 200, flag, list(held), ...BY_ADDRESS], options);
@@ -29,7 +37,7 @@ async function startHeld(t, format) {
     assertStatus(await running.finished, 0);
     await rig.assertStored(1, 200);
   }
-  return { ...rig, held, running, list, finish, release: open };
+  return { ...rig, held, running, list, finish, awaited, release: open };
 }
 
 describe("reading a pool", SIDE_BY_SIDE, () => {
@@ -127,9 +135,10 @@ describe("changing a pool", SIDE_BY_SIDE, () => {
   }
 
   test("an UPDATE of rpcs.active stops and starts an endpoint in a run", async (t) => {
-    const { db, held, release, finish, rowOf } = await startHeld(t, "rpcs.json");
+    const { db, held, awaited, release, finish, rowOf } = await startHeld(t, "rpcs.json");
     await db.query("update rpcs set active = false");
     await waitUntil("it is off", async () => (await rowOf(held)).state === "off");
+    await waitUntil("its requests are abandoned", () => awaited.size === 0);
     release();
     // Long enough for the whole run, were the endpoint still in use.
     await sleep(1000);

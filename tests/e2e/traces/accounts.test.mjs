@@ -109,7 +109,12 @@ describe("an account's transactions", { concurrency: 2 }, () => {
       },
     }));
 
-  for (const [kind, options] of [["has no", { methods: [] }], ["has an empty", { methods: ["trace_filter"], alter: () => [] }]]) {
+  const nullForReceivers = ({ params }, result) => (params[0].toAddress ? null : result);
+  for (const [kind, options] of [
+    ["has no", { methods: [] }],
+    ["has an empty", { methods: ["trace_filter"], alter: () => [] }],
+    ["answers null to a", { methods: ["trace_filter"], alter: nullForReceivers }],
+  ]) {
     test(`if the endpoint ${kind} trace_filter, every block is read, and the cost is said first`, async (t) => {
       const chain = tokenChain({ bodies: true });
       const { db, index } = await setUp(t, { chain, manners: tracing(chain, options) });

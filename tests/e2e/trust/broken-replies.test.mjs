@@ -60,7 +60,7 @@ describe("a broken reply", SIDE_BY_SIDE, () => {
 
   for (const what of ["an endless reply", "a gzip bomb"]) {
     test(`${what} to every fetch costs neither memory nor the run`, async (t) => {
-      const { addNode, db, start, assertStored } = await setUpPool(t);
+      const { addNode, start, assertStored } = await setUpPool(t);
       const hasBegun = closedFor(Infinity);
       let broken = 0;
       function deliver(exchange, honest) {
@@ -70,12 +70,11 @@ describe("a broken reply", SIDE_BY_SIDE, () => {
       }
       const { open, opened } = gate();
       const nodes = rpcFlags(await addNode({ deliver }), await addNode(heldUntil(opened)));
-      const running = start(["--from", 1, "--to", 60, ...nodes, ...BY_ADDRESS, "--workers", 2, "--verify", "checked"]);
-      await waitUntil("a reply is broken", () => broken > 0);
-      // A worker's name holds the id of its process.
-      const failed = () => db.value("select worker from consumer_metrics where status = 'failed'");
-      const worker = await waitUntil("a worker has given the endpoint up", failed);
-      const status = readFileSync(`/proc/${worker.split("-")[1]}/status`, "utf8");
+      const flags = [...BY_ADDRESS, "--workers", 2, "--verify", "checked", "--log-level", "debug"];
+      const running = start(["--from", 1, "--to", 60, ...nodes, ...flags]);
+      // The broken endpoint is tried for as long as the other is held, so this must not wait for stored metrics.
+      await waitUntil("a worker has given the endpoint up", () => /hands back blocks/.test(running.stderr));
+      const status = readFileSync(`/proc/${running.pid}/status`, "utf8");
       const peak = 1024 * status.match(/VmHWM:\s*(\d+)/)[1];
       t.diagnostic(`${Math.round(peak / MIB)} MiB at the peak, after ${broken} broken replies`);
       open();
