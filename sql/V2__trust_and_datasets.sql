@@ -58,9 +58,24 @@ END $body$;
 CREATE TRIGGER copy_to_streams AFTER INSERT OR UPDATE OR DELETE ON wanted_ranges
   FOR EACH ROW EXECUTE FUNCTION copy_wanted_ranges();
 
+-- Blocks that were stored, and that `--keep` or `drop` has removed. No run fetches them unless it names them.
+CREATE TABLE removed_ranges (
+  stream_id integer NOT NULL REFERENCES streams ON DELETE CASCADE,
+  task      text NOT NULL,
+  blocks    int8multirange NOT NULL,
+  PRIMARY KEY (stream_id, task)
+);
+
+CREATE FUNCTION removed_blocks(stream integer, of_task text) RETURNS int8multirange
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $body$
+BEGIN
+  RETURN coalesce((SELECT blocks FROM removed_ranges WHERE stream_id = stream AND task = of_task), '{}');
+END $body$;
+
 -- A stream also wants its suspect blocks, even after an edit has retired it.
 CREATE OR REPLACE VIEW stream_tasks AS
-SELECT s.chain_id, s.id AS stream_id, s.name AS stream, t.task, t.wanted, t.suspect
+SELECT s.chain_id, s.id AS stream_id, s.name AS stream, t.task,
+       t.wanted - removed_blocks(s.id, t.task) + t.suspect AS wanted, t.suspect
 FROM streams s, LATERAL (
   SELECT task, range_agg(part) AS wanted, coalesce(range_agg(part) FILTER (WHERE is_suspect), '{}') AS suspect
   FROM (SELECT task, blocks, false FROM wanted_ranges WHERE stream_id = s.id

@@ -51,6 +51,7 @@ CREATE TABLE range_consumers (
   chain_id     bigint NOT NULL REFERENCES chains,
   stream_ids   integer[] NOT NULL,
   first_blocks bigint[] NOT NULL,   -- where it starts in each of those
+  last_blocks  bigint[],            -- if set, a stream is not waited for past its block here
   -- It changes with each rewind and restart, so that no process applies what it read before.
   epoch        bigint NOT NULL DEFAULT nextval('consumer_epochs'),
   applied      bigint NOT NULL DEFAULT -1,
@@ -62,7 +63,7 @@ CREATE TABLE range_consumers (
 -- `lock_wait` says whose lock keeps the projection from changing its tables. The process that waits renews
 -- `lock_wait_at` every ten seconds, so an old time means that it has ended.
 ALTER TABLE projections ADD kind text NOT NULL DEFAULT 'projection', ADD lock_wait text, ADD lock_wait_at timestamptz,
-                        ADD is_blocked boolean NOT NULL DEFAULT false;
+                        ADD is_blocked boolean NOT NULL DEFAULT false, ADD last_blocks bigint[];
 ALTER TABLE projections INHERIT range_consumers;
 
 -- The indexes that tables.sql gave the table. Any others are the user's. It is null until the next rebuild.
@@ -84,12 +85,12 @@ SELECT kind, name, chain_id, from_block, for_good FROM projection_rewinds JOIN p
 DROP FUNCTION projection_note_change, projection_note_lost_coverage, projection_note_lost_children CASCADE;
 
 -- A consumer goes back only for the events of its own streams, and of their factories. A redecode leaves the raw
--- logs as they were.
+-- logs as they were, and a projection decodes those itself.
 CREATE FUNCTION rewind_for_change() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $body$
 BEGIN
   INSERT INTO consumer_rewinds
   SELECT c.kind, c.name, c.chain_id, NEW.from_block FROM range_consumers c
-  WHERE c.chain_id = NEW.chain_id AND EXISTS (
+  WHERE c.chain_id = NEW.chain_id AND (NEW.kind <> 'redecode' OR c.kind <> 'projection') AND EXISTS (
     SELECT FROM unnest(c.stream_ids, c.first_blocks) AS own (id, first_block)
     JOIN streams s USING (id) LEFT JOIN factories f ON f.id = s.factory_id
     WHERE NEW.to_block >= own.first_block AND (NEW.task IS NULL OR NEW.stream_id IN (s.id, f.parent_id)));
@@ -97,7 +98,7 @@ BEGIN
 END
 $body$;
 CREATE TRIGGER rewind_consumers AFTER INSERT ON changes FOR EACH ROW
-  WHEN (NEW.kind NOT IN ('redecode', 'settled') AND coalesce(NEW.task, 'events') = 'events')
+  WHEN (NEW.kind <> 'settled' AND coalesce(NEW.task, 'events') = 'events')
   EXECUTE FUNCTION rewind_for_change();
 
 -- Rows that a lying endpoint left out are stored later as new rows, with no entry in `changes`. So the loss of
@@ -108,7 +109,7 @@ BEGIN
   SELECT kind, name, chain_id, lower(lost)
   FROM range_consumers, unnest(stream_ids, first_blocks) AS s (id, first_block),
        LATERAL (SELECT int8multirange(int8range(OLD.from_block, OLD.to_block, '[]') * int8range(first_block, NULL))
-                       - coalesce(range_agg(blocks), '{}') AS lost
+                       - coalesce(range_agg(blocks), '{}') - removed_blocks(OLD.stream_id, 'events') AS lost
                 FROM stream_coverage
                 WHERE stream_id = s.id AND task = 'events' AND blocks && int8range(OLD.from_block, OLD.to_block, '[]')) AS l
   WHERE chain_id = OLD.chain_id AND NOT isempty(lost)
@@ -138,7 +139,7 @@ SELECT c.*, g.*, least(lower(gap) - 1, coalesce(goal_block, -1)) AS reach_block,
 FROM range_consumers c, LATERAL (
   SELECT s.id AS stream_id, s.name AS stream, s.wanted, f.parent_id, gap,
          max(last_block) OVER () AS goal_block, max(upper(s.wanted)) OVER () AS wanted_end
-  FROM unnest(c.stream_ids, c.first_blocks) AS own (id, first_block)
+  FROM unnest(c.stream_ids, c.first_blocks, c.last_blocks) AS own (id, first_block, own_end)
   JOIN streams s USING (id) LEFT JOIN factories f ON f.id = s.factory_id,
   LATERAL int8range(greatest(c.applied + 1, first_block), NULL) AS ahead,
   LATERAL (SELECT greatest(upper(s.wanted) - 1,
@@ -146,8 +147,17 @@ FROM range_consumers c, LATERAL (
                             ORDER BY from_block DESC LIMIT 1)) AS last_block) AS l,
   LATERAL (SELECT coalesce(range_agg(blocks), '{}') * int8multirange(int8range(NULL, f.read_to + 1)) AS covered
            FROM stream_coverage WHERE stream_id = s.id AND task = 'events' AND blocks && ahead) AS stored,
-  LATERAL (SELECT gap FROM unnest(int8multirange(ahead) - covered) AS gap ORDER BY 1 LIMIT 1) AS first_gap
+  LATERAL (SELECT int8multirange(int8range(coalesce(own_end + 1, 0), coalesce(max(block) + 1, 0))) AS unawaited
+           FROM unnest(c.last_blocks) AS block) AS u,
+  LATERAL (SELECT gap FROM unnest(int8multirange(ahead) - covered - unawaited) AS gap ORDER BY 1 LIMIT 1) AS first_gap
   ORDER BY lower(gap), s.name LIMIT 1) AS g;
+
+-- Stored blocks up to this one are final. A block that became final while no run was watching counts only once its
+-- stored hash has been compared with the chain.
+CREATE FUNCTION final_block(chain chains) RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE SET search_path FROM CURRENT AS $body$
+  SELECT least(coalesce(chain.finalized_block, -1),
+               (SELECT min(block_number) - 1 FROM unfinalized_blocks WHERE chain_id = chain.chain_id AND NOT final))
+$body$;
 
 -- Planning this query takes longer than running it. PL/pgSQL keeps the plan on each connection that calls it.
 CREATE FUNCTION consumer_cursor(of_kind text, of_name text)
@@ -162,34 +172,42 @@ BEGIN
 END
 $body$;
 
-CREATE OR REPLACE VIEW projection_status AS
-SELECT p.name, p.chain_id, state, p.ready_at IS NOT NULL AS rebuilding, p.applied AS applied_block,
-       reach_block, goal_block, greatest(goal_block - p.applied, 0) AS lag_blocks,
-       CASE state WHEN 'failed' THEN p.error
-                  WHEN 'blocked' THEN coalesce(p.error, obstacle)
-                  WHEN 'waiting' THEN coalesce(awaited, format('the stream %s lacks %s', stream, named_gap)) END AS reason
-FROM projections p JOIN chains USING (chain_id) JOIN consumer_progress g ON (g.kind, g.name) = (p.kind, p.name),
+-- What each consumer lacks next, and the `obstacle`, if no run is going to fetch that. Both are in words.
+CREATE VIEW consumer_obstacles AS
+SELECT g.*, edited, format('the stream %s lacks %s', stream, named_gap) AS lack,
+       CASE WHEN edited IS NOT NULL THEN format('the stream %s was edited; run the %s with it, or drop the %2$s', edited, g.kind)
+            WHEN removed @> lower(gap)
+              THEN format('%s of the stream %s were removed; index them again, with numbers in --from and --to', named_gap, stream)
+            WHEN unheld THEN format('no endpoint holds %s of the stream %s; name an archive node, or start the stream after them',
+                                    named_gap, stream)
+            WHEN given_up @> lower(gap) THEN format('%s of the stream %s were given up; run `ethidx retry`', named_gap, stream)
+            WHEN NOT wanted @> lower(gap) AND NOT isempty(wanted) AND lower(gap) < wanted_end
+              THEN format('no run has asked for %s of the stream %s; index them', named_gap, stream) END AS obstacle
+FROM consumer_progress g JOIN chains USING (chain_id),
 LATERAL (SELECT CASE chains.kind WHEN 'aptos' THEN 'versions' ELSE 'blocks' END AS unit,
                 int8multirange(gap * int8range(NULL, goal_block + 1)) AS missing,
-                CASE WHEN lock_wait_at > now() - interval '25 s' THEN lock_wait END AS awaited) AS r,
+                removed_blocks(g.stream_id, 'events') AS removed) AS r,
 LATERAL (SELECT missing * range_agg(int8range(from_block, to_block, '[]')) AS given_up,
                 bool_or(d.error LIKE 'no endpoint can serve%' AND lower(gap) BETWEEN from_block AND to_block) AS unheld
          FROM dead_tasks d
          WHERE task = 'events' AND (d.stream_id = parent_id OR d.stream_id IN (
            SELECT outer_id FROM stream_containment WHERE inner_id = g.stream_id))) AS dead,
-LATERAL (SELECT CASE WHEN given_up @> lower(gap) THEN given_up
+LATERAL (SELECT CASE WHEN removed @> lower(gap) THEN missing * removed
+                     WHEN given_up @> lower(gap) THEN given_up
                      WHEN NOT wanted @> lower(gap) THEN missing - wanted
                      ELSE missing END AS lacking) AS l,
 LATERAL (SELECT (SELECT format('%s %s-%s', unit, lower(part), upper(part) - 1)
                  FROM unnest(lacking) AS part ORDER BY part LIMIT 1) AS named_gap) AS n,
-LATERAL (SELECT min(split_part(name, '@', 1)) AS edited FROM streams WHERE id = ANY (p.stream_ids) AND retired) AS e,
-LATERAL (SELECT CASE
-           WHEN edited IS NOT NULL THEN format('the stream %s was edited; run the projection with it, or drop the projection', edited)
-           WHEN unheld THEN format('no endpoint holds %s of the stream %s; name an archive node, or start the stream after them',
-                                   named_gap, stream)
-           WHEN given_up @> lower(gap) THEN format('%s of the stream %s were given up; run `ethidx retry`', named_gap, stream)
-           WHEN NOT wanted @> lower(gap) AND NOT isempty(wanted) AND lower(gap) < wanted_end
-             THEN format('no run has asked for %s of the stream %s; index them', named_gap, stream) END AS obstacle) AS o,
+LATERAL (SELECT min(split_part(name, '@', 1)) AS edited FROM streams WHERE id = ANY (g.stream_ids) AND retired) AS e;
+
+CREATE OR REPLACE VIEW projection_status AS
+SELECT p.name, p.chain_id, state, p.ready_at IS NOT NULL AS rebuilding, p.applied AS applied_block,
+       reach_block, goal_block, greatest(goal_block - p.applied, 0) AS lag_blocks,
+       CASE state WHEN 'failed' THEN p.error
+                  WHEN 'blocked' THEN coalesce(p.error, obstacle)
+                  WHEN 'waiting' THEN coalesce(awaited, lack) END AS reason
+FROM projections p JOIN consumer_obstacles g ON (g.kind, g.name) = (p.kind, p.name),
+LATERAL (SELECT CASE WHEN lock_wait_at > now() - interval '25 s' THEN lock_wait END AS awaited) AS r,
 LATERAL (SELECT CASE WHEN awaited IS NOT NULL THEN 'waiting'
                      WHEN p.error IS NOT NULL THEN CASE WHEN p.is_blocked THEN 'blocked' ELSE 'failed' END
                      WHEN p.applied < reach_block OR rewind_from IS NOT NULL THEN 'applying'

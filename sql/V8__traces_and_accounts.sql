@@ -44,11 +44,11 @@ CREATE INDEX withdrawals_to ON withdrawals (to_address, block_number);
 CREATE VIEW native_transfers AS
 SELECT chain_id, block_number, transaction_hash, from_address, to_address, value,
        CASE trace_index WHEN 0 THEN 'transaction' ELSE 'internal' END AS kind,
-       block_timestamp, transaction_index, trace_address
+       block_timestamp, transaction_index, trace_address, NULL::bigint AS withdrawal_index
 FROM transaction_traces
 WHERE value > 0 AND NOT reverted AND type IN ('call', 'create', 'create2', 'selfdestruct')
 UNION ALL
-SELECT chain_id, block_number, NULL, NULL, to_address, value, 'withdrawal', block_timestamp, NULL, NULL
+SELECT chain_id, block_number, NULL, NULL, to_address, value, 'withdrawal', block_timestamp, NULL, NULL, withdrawal_index
 FROM withdrawals WHERE value > 0;
 
 ALTER TABLE abis ADD functions text[] NOT NULL DEFAULT '{}';

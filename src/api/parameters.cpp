@@ -12,26 +12,35 @@ namespace {
 std::string decoded(std::string_view part) {
   std::string spaced(part);
   std::ranges::replace(spaced, '+', ' ');
-  std::string text = percent_decoded(spaced);
+  return decoded_text(spaced);
+}
+
+}  // namespace
+
+std::string decoded_text(std::string_view part) {
+  std::string text = percent_decoded(part);
   std::string clean;
   append_clean_utf8(clean, text);
   if (clean != text) throw Problem(bad_request, "a parameter holds a NUL or is not UTF-8");
   return text;
 }
 
-}  // namespace
-
 Parameters::Parameters(std::string_view query, const std::vector<std::string>& known) {
   for (const std::string_view pair : split(query, '&')) {
     if (pair.empty()) continue;
     const size_t equals = std::min(pair.find('='), pair.size());
     const std::string name = decoded(pair.substr(0, equals));
-    if (std::ranges::find(known, name) == known.end()) {
+    const std::string value = decoded(pair.substr(std::min(equals + 1, pair.size())));
+    const bool is_known = name != any_other && std::ranges::count(known, name) > 0;
+    if (!is_known && std::ranges::count(known, any_other) > 0) {
+      others.emplace_back(name, value);
+      continue;
+    }
+    if (!is_known) {
       throw Problem(bad_request, "there is no parameter '{}'; this route takes {}", printable(name, 40),
                     known.empty() ? "none" : join(known, ", "));
     }
-    if (!values_.emplace(name, trim(decoded(pair.substr(std::min(equals + 1, pair.size()))))).second)
-      throw Problem(bad_request, "`{}` is given twice", name);
+    if (!values_.emplace(name, trim(value)).second) throw Problem(bad_request, "`{}` is given twice", name);
   }
 }
 

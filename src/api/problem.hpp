@@ -21,6 +21,7 @@ constexpr ProblemKind headers_too_large{431, "headers_too_large"};
 constexpr ProblemKind internal{500, "internal"};
 constexpr ProblemKind busy{503, "busy"};
 constexpr ProblemKind database_unavailable{503, "database_unavailable"};
+constexpr ProblemKind no_reader{503, "no_reader"};
 constexpr ProblemKind query_timeout{503, "query_timeout"};
 
 /// Why a request is answered with an error. The client sees the message.

@@ -14,7 +14,8 @@ namespace ethidx::api {
 struct Call {
   const Parameters& parameters;
   const std::string& body;
-  int64_t id = 0;  ///< The number that ends the path, for a route that has one.
+  int64_t id = 0;     ///< The number that ends the path, for a route that has one.
+  std::string table;  ///< The same for a name.
   pg::Connection& db;
   query::CoverageCache& coverage;
   const Options& options;
@@ -38,6 +39,9 @@ net::ServerReply readiness_reply(const std::vector<std::string>& faults);
 /// The endpoint as /api/rpcs lists it.
 net::ServerReply endpoint_reply(const Call& call, int64_t id, int status);
 
+/// It uses a login of its own, and so no Call.
+net::ServerReply run_sql(query::UserSql& sql, const std::string& body, const std::stop_token& stop);
+
 using Handler = net::ServerReply(const Call& call);
 
 Handler get_status;
@@ -48,6 +52,8 @@ Handler get_errors;
 Handler get_dead_tasks;
 Handler get_endpoints;
 Handler get_events;
+Handler get_tables;
+Handler get_table;
 Handler get_metrics;
 Handler get_readiness;
 Handler add_endpoint;

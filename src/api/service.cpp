@@ -4,6 +4,7 @@
 #include "ethidx/base/embedded.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "live.hpp"
 #include "routes.hpp"
 #include "transaction.hpp"
 
@@ -14,11 +15,18 @@ using net::ServerReply;
 using net::ServerRequest;
 
 constexpr std::string_view any_id = "{id}";
+constexpr std::string_view tables_path = "/api/tables";
+constexpr std::string_view table_path = "/api/tables/{name}";
+constexpr std::string_view sql_path = "/api/sql";
+constexpr std::string_view live_path = "/api/live";
+
+/// Readers may be strangers, so their requests wait apart from those of operators and monitors.
+enum Queue { usual_queue, table_queue, sql_queue };
 
 struct Route {
   std::string_view method;
   std::string_view path;
-  Handler* handler;
+  Handler* handler;  ///< Null for a route that needs no transaction of ethidx's own login.
   std::vector<std::string> parameters;
   bool is_for_monitors = false;
 
@@ -47,6 +55,10 @@ const std::vector<Route>& routes() {
        {"chain", "contract", "event", "transaction", "from_block", "to_block", "order", "cursor", "limit"}},
       {"GET", "/api/dead-tasks", get_dead_tasks, {"chain", "limit", "offset"}},
       {"POST", "/api/dead-tasks/retry", retry_dead_tasks, {"chain"}},
+      {"GET", tables_path, get_tables},
+      {"GET", table_path, get_table, {"select", "order", "limit", "cursor", Parameters::any_other}},
+      {"POST", sql_path},
+      {"GET", live_path, nullptr, {"token"}},
       {"GET", "/metrics", get_metrics, {}, for_monitors},
       {"GET", "/readyz", get_readiness, {"chain", "max_lag"}, for_monitors},
   };
@@ -100,6 +112,15 @@ struct Target {
     const auto number = parse_integer(std::string_view(path).substr(last_part));
     id = number.value_or(0);
     pattern = number ? path.substr(0, last_part).append(any_id) : path;
+    if (path.substr(0, last_part) != fmt::format("{}/", tables_path)) return;
+    pattern = table_path;
+    name = path.substr(last_part);
+  }
+
+  [[nodiscard]] Audience audience() const {
+    if (pattern == tables_path || pattern == table_path || pattern == sql_path || pattern == live_path)
+      return Audience::readers;
+    return path.starts_with("/api/") || path == "/metrics" ? Audience::operators : Audience::anyone;
   }
 
   [[nodiscard]] const Route* route() const {
@@ -113,6 +134,7 @@ struct Target {
   std::string query;
   std::string pattern;
   int64_t id = 0;
+  std::string name;
 };
 
 class Service : public net::HttpService {
@@ -122,48 +144,82 @@ class Service : public net::HttpService {
 
   std::optional<ServerReply> answer_at_once(const ServerRequest& request) override {
     try {
-      require_own_site(request, options_.token);
       const Target target(request);
-      if ((target.path.starts_with("/api/") || target.path == "/metrics") &&
-          !is_authorized(request, options_.token))
-        throw Problem(unauthorized, "send the token of ETHIDX_API_TOKEN as `Authorization: Bearer TOKEN`");
+      require_known_site(request, target.audience(), options_);
+      // A browser asks this before it sends a token.
+      if (target.method == "OPTIONS" && target.audience() == Audience::readers)
+        return finished(request, {204});
+      require_token(
+          request, target.audience(), options_,
+          target.path == live_path ? Parameters(target.query, {"token"}).text("token") : std::nullopt);
       if (target.route() != nullptr) return std::nullopt;
       const auto fixed = fixed_.find(target.path);
-      return secured(fixed != fixed_.end() && target.method == "GET" ? fixed->second : lack_of_route(target));
+      return finished(
+          request, fixed != fixed_.end() && target.method == "GET" ? fixed->second : lack_of_route(target));
     } catch (const Problem& problem) {
-      return secured(reply_to(problem));
+      return finished(request, reply_to(problem));
     }
+  }
+
+  [[nodiscard]] std::vector<size_t> queue_threads() const override { return {4, 3, 2}; }
+
+  [[nodiscard]] size_t queue_of(const ServerRequest& request) const override {
+    const Target target(request);
+    if (target.audience() != Audience::readers) return usual_queue;
+    return target.path == sql_path ? sql_queue : table_queue;
   }
 
   ServerReply answer(const ServerRequest& request) override {
     const Target target(request);
     try {
-      return secured(call(target, request.body));
+      return finished(request, call(target, request.body));
     } catch (const Problem& problem) {
-      if (target.path != "/readyz" || problem.kind().status < internal.status)
-        return secured(reply_to(problem));
-      return secured(readiness_reply({problem.what()}));
+      const bool is_unready = target.path == "/readyz" && problem.kind().status >= internal.status;
+      return finished(request, is_unready ? readiness_reply({problem.what()}) : reply_to(problem));
+    } catch (const UsageError& mistake) {
+      return finished(request, reply_to(Problem(bad_request, "{}", mistake.what())));
     } catch (const std::exception& failure) {
       log::warning("a request for {} failed: {}", target.pattern, failure.what());
-      return secured(reply_to(Problem(internal, "the request failed; the log has the cause")));
+      return finished(request, reply_to(Problem(internal, "the request failed; the log has the cause")));
     }
   }
 
-  ServerReply refusal(int status, const std::string& cause) override {
+  ServerReply refusal(int status, const std::string& cause, const ServerRequest& request) override {
     constexpr std::array kinds{bad_request, request_timeout, body_too_large, headers_too_large, busy};
     const auto* const kind = std::ranges::find(kinds, status, &ProblemKind::status);
-    return secured(reply_to(Problem(kind == kinds.end() ? internal : *kind, "{}", cause)));
+    return finished(request, reply_to(Problem(kind == kinds.end() ? internal : *kind, "{}", cause)));
   }
 
  private:
+  [[nodiscard]] ServerReply finished(const ServerRequest& request, ServerReply reply) const {
+    if (Target(request).audience() == Audience::readers)
+      reply.headers.merge(sharing_headers(request, options_));
+    return secured(std::move(reply));
+  }
+
   ServerReply call(const Target& target, const std::string& body) {
     const Route& route = *target.route();
     const Parameters parameters(target.query, route.parameters);
+    if (route.path == live_path) return live_.subscribe();
+    if (route.path == sql_path) return run_sql(user_sql(), body, stop_);
     ServerReply reply;
     transact(database_, route.access(), stop_, [&](pg::Connection& db) {
-      reply = route.handler({parameters, body, target.id, db, coverage_, options_});
+      reply =
+          route.handler({parameters, body, target.id, decoded_text(target.name), db, coverage_, options_});
     });
     return reply;
+  }
+
+  query::UserSql& user_sql() {
+    if (!options_.sql_login)
+      throw Problem(no_reader,
+                    "SQL needs a login that only reads; make one with `ethidx reader NAME`, and give its URL "
+                    "to --reader-db");
+    const auto sql = user_sql_.lock();
+    if (*sql) return **sql;
+    query::UserSql::Login login;
+    transact(database_, Access::writes, stop_, [&](pg::Connection& db) { login = options_.sql_login(db); });
+    return sql->emplace(login, database_.schema);
   }
 
   [[nodiscard]] ServerReply lack_of_route(const Target& target) const {
@@ -184,6 +240,8 @@ class Service : public net::HttpService {
   pg::Database database_;
   std::stop_token stop_;
   query::CoverageCache coverage_;
+  Guarded<std::optional<query::UserSql>> user_sql_;
+  LiveUpdates live_{database_, stop_};
   std::map<std::string, ServerReply, std::less<>> fixed_ = fixed_replies();
 };
 

@@ -25,6 +25,7 @@ CommandFunction* function_of(config::CommandId command) {
     case worker: return worker_command;
     case status: return status_command;
     case sql: return sql_command;
+    case reader: return reader_command;
     case export_rows: return export_command;
     case doctor: return doctor_command;
     case verify: return verify_command;

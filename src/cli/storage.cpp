@@ -1,7 +1,9 @@
 #include "storage.hpp"
 
+#include "ethidx/base/text.hpp"
 #include "ethidx/config/chain_choice.hpp"
 #include "ethidx/config/database_settings.hpp"
+#include "ethidx/net/http_server.hpp"
 #include "ethidx/pg/migrations.hpp"
 #include "ethidx/pg/startup.hpp"
 #include "ethidx/store/catalog/chains.hpp"
@@ -12,8 +14,16 @@ namespace {
 
 std::unique_ptr<pg::PrivateCluster> cluster_for(const Settings& settings, Storage::IfAbsent if_absent) {
   schema_in(settings);
+  const std::optional<Value> listen = settings.find("db-listen");
+  if (settings.has("db") && listen)
+    throw listen->wrong("it is for the private cluster, and a database is named");
   if (settings.has("db")) return nullptr;
-  return std::make_unique<pg::PrivateCluster>(data_dir(settings), if_absent);
+  if (!listen) return std::make_unique<pg::PrivateCluster>(data_dir(settings), if_absent);
+  const auto address = net::parse_listen_address(trim(listen->text));
+  if (!address || address->port == 0)
+    throw listen->wrong("give an IP address and a port, such as 0.0.0.0:5433");
+  return std::make_unique<pg::PrivateCluster>(data_dir(settings), if_absent,
+                                              pg::PrivateCluster::TcpAddress{address->host, address->port});
 }
 
 pg::Database database_for(const Settings& settings, const pg::PrivateCluster* cluster) {

@@ -6,6 +6,7 @@
 #include "ethidx/derive/grants.hpp"
 #include "ethidx/derive/naming.hpp"
 #include "ethidx/pg/locks.hpp"
+#include "ethidx/store/catalog/readers.hpp"
 #include "ethidx/store/catalog/signature_tables.hpp"
 #include "ethidx/store/coordination/locks.hpp"
 #include "view_plan.hpp"
@@ -87,6 +88,7 @@ bool write_view(Connection& db, const std::string& schema, const PlannedView& vi
   db.script(fmt::format("CREATE {0} VIEW {1} AS {2}; COMMENT ON VIEW {1} IS {3}; {4}",
                         comments.empty() ? "" : "OR REPLACE", relation, view.query,
                         pg::quote_literal(comment_for(view)), grants));
+  store::share_with_readers(db, relation);
   return true;
 }
 

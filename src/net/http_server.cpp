@@ -4,10 +4,12 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
+#include <deque>
 #include <list>
 #include <thread>
 
@@ -27,7 +29,6 @@ constexpr uint32_t most_header_bytes = 16 << 10;
 constexpr size_t most_connections = 128;
 // Past this many more, a connection is closed with no reply, so that files are left for indexing.
 constexpr size_t most_being_refused = 64;
-constexpr size_t answering_threads = 4;
 constexpr auto idle_time = 30s;
 constexpr auto read_time = 5s;
 constexpr auto queue_time = 2s;
@@ -57,14 +58,25 @@ ServerRequest plain_request(http::request<http::string_body> message) {
   return request;
 }
 
+/// One for each of a service's queues.
+using Answerers = std::deque<asio::thread_pool>;
+
 /// One client. It lives while an operation on it is pending, and all but `answer` runs on one thread.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Tcp::socket socket, HttpService& service, asio::thread_pool& answerers)
+  Connection(Tcp::socket socket, HttpService& service, Answerers& answerers)
       : socket_(std::move(socket)),
         timer_(socket_.get_executor()),
         service_(service),
         answerers_(answerers) {}
+
+  ~Connection() {
+    if (feed_) feed_->watch(nullptr);
+  }
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  [[nodiscard]] bool has_feed() const { return feed_ != nullptr; }
 
   void await_request() {
     is_head_ = false;
@@ -77,9 +89,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     });
   }
 
-  void refuse(int status, const std::string& cause) {
+  void refuse(int status, const std::string& cause, const ServerRequest& request = {}) {
     keep_alive_ = false;
-    write(service_.refusal(status, cause));
+    write(service_.refusal(status, cause, request));
   }
 
   /// Returns false if it has a request in hand, or one is likely to be on its way.
@@ -133,37 +145,73 @@ class Connection : public std::enable_shared_from_this<Connection> {
     // Whichever comes first takes the request: a free thread, or the end of its time in the queue.
     const auto is_taken = std::make_shared<std::atomic<bool>>(false);
     timer_.expires_after(queue_time);
-    timer_.async_wait([self = shared_from_this(), is_taken](error_code /*problem*/) {
+    const size_t queue = service_.queue_of(request);
+    timer_.async_wait([self = shared_from_this(), is_taken, request, queue](error_code /*problem*/) {
       if (is_taken->exchange(true)) return;
-      self->refuse(503, fmt::format("{} slow requests kept this one waiting for {} seconds",
-                                    answering_threads, queue_time.count()));
+      self->refuse(503,
+                   fmt::format("{} slow requests kept this one waiting for {} seconds",
+                               self->service_.queue_threads().at(queue), queue_time.count()),
+                   request);
     });
-    asio::post(answerers_, [self = shared_from_this(), is_taken, request = std::move(request)]() mutable {
-      std::optional<ServerReply> reply;
-      if (!is_taken->exchange(true)) reply = self->service_.answer(request);
-      const auto executor = self->timer_.get_executor();
-      asio::post(executor, [self = std::move(self), reply = std::move(reply)]() mutable {
-        if (reply) self->write(std::move(*reply));
-      });
-    });
+    asio::post(answerers_.at(queue),
+               [self = shared_from_this(), is_taken, request = std::move(request)]() mutable {
+                 std::optional<ServerReply> reply;
+                 if (!is_taken->exchange(true)) reply = self->service_.answer(request);
+                 const auto executor = self->timer_.get_executor();
+                 asio::post(executor, [self = std::move(self), reply = std::move(reply)]() mutable {
+                   if (reply) self->write(std::move(*reply));
+                 });
+               });
   }
 
   void write(ServerReply reply) {
     response_ = {};
     response_.result(static_cast<unsigned>(reply.status));
     for (const auto& [name, value] : reply.headers) response_.set(name, value);
+    // A feed has no length, so only the end of the connection ends it.
+    keep_alive_ &= !reply.feed;
+    if (!is_head_) feed_ = reply.feed;
     response_.keep_alive(keep_alive_);
-    if (response_.result() != http::status::no_content) response_.content_length(reply.body.size());
+    if (response_.result() != http::status::no_content && !reply.feed)
+      response_.content_length(reply.body.size());
     if (!is_head_) response_.body() = std::move(reply.body);
     allow(write_time);
     http::async_write(socket_, response_, [self = shared_from_this()](error_code problem, size_t) {
       self->response_ = {};
       if (problem) return;
+      if (self->feed_) return self->begin_feed();
       if (self->keep_alive_) return self->await_request();
       std::ignore = self->socket_.shutdown(Tcp::socket::shutdown_send, problem);
       self->allow(linger_time);
       self->linger();
     });
+  }
+
+  /// The read keeps the connection alive, and ends when the client leaves.
+  void begin_feed() {
+    feed_->watch([weak = weak_from_this(), executor = timer_.get_executor()] {
+      asio::post(executor, [weak] {
+        if (const auto self = weak.lock()) self->write_feed();
+      });
+    });
+    linger();
+    write_feed();
+  }
+
+  void write_feed() {
+    if (!being_written_.empty()) return;
+    std::optional<std::string> text = feed_->take();
+    error_code ignored;
+    if (!text) std::ignore = socket_.close(ignored);
+    timer_.expires_at(Instant::max());
+    if (!text || text->empty()) return;
+    being_written_ = std::move(*text);
+    allow(write_time);
+    asio::async_write(socket_, asio::buffer(being_written_),
+                      [self = shared_from_this()](error_code problem, size_t) {
+                        self->being_written_.clear();
+                        problem ? self->feed_->end() : self->write_feed();
+                      });
   }
 
   /// Closing with input unread would reset the connection, and the client might lose the reply.
@@ -178,10 +226,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Tcp::socket socket_;
   asio::steady_timer timer_;
   HttpService& service_;
-  asio::thread_pool& answerers_;
+  Answerers& answerers_;
   boost::beast::flat_buffer buffer_{most_header_bytes + most_body_bytes};
   std::optional<http::request_parser<http::string_body>> parser_;
   http::response<http::string_body> response_;
+  std::shared_ptr<Feed> feed_;
+  std::string being_written_;
   bool keep_alive_ = false;
   bool is_head_ = false;
   std::optional<Instant> idle_since_;
@@ -208,6 +258,7 @@ class HttpServer::Listener {
  public:
   Listener(const Tcp::endpoint& endpoint, HttpService& service)
       : service_(service), acceptor_(io_, endpoint), url_("http://" + to_string(acceptor_.local_endpoint())) {
+    for (const size_t threads : service.queue_threads()) answerers_.emplace_back(threads);
     accept();
     thread_ = std::jthread([this] { io_.run(); });
   }
@@ -245,7 +296,10 @@ class HttpServer::Listener {
   }
 
   static size_t count(Connections& connections) {
-    connections.remove_if([](const auto& one) { return one.expired(); });
+    connections.remove_if([](const auto& one) {
+      const auto connection = one.lock();
+      return !connection || connection->has_feed();
+    });
     return connections.size();
   }
 
@@ -264,7 +318,7 @@ class HttpServer::Listener {
   std::string url_;
   Connections served_;
   Connections refused_;
-  asio::thread_pool answerers_{answering_threads};  // Ends before `io_`, whose sockets its work holds.
+  Answerers answerers_;  // Ends before `io_`, whose sockets its work holds.
   std::jthread thread_;
 };
 

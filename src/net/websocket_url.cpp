@@ -1,8 +1,7 @@
 #include "websocket_url.hpp"
 
-#include <openssl/evp.h>
-
 #include "curl_handles.hpp"
+#include "ethidx/base/base64.hpp"
 #include "ethidx/base/bytes.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/net/websocket.hpp"
@@ -20,12 +19,6 @@ std::string part_of(const CurlUrl& url, CURLUPart part, std::string_view prefix 
   if (curl_url_get(url.get(), part, &text, flags) != CURLUE_OK) return "";
   const std::unique_ptr<char, decltype(&curl_free)> owner(text, curl_free);
   return std::string(prefix) + text;
-}
-
-std::string to_base64(std::string_view text) {
-  Bytes digits((text.size() + 2) / 3 * 4 + 1);
-  digits.resize(EVP_EncodeBlock(digits.data(), as_bytes(text).data(), static_cast<int>(text.size())));
-  return std::string(as_text(digits));
 }
 
 }  // namespace

@@ -195,9 +195,13 @@ void Connection::script(const std::string& sql) {
   await_result(sql);
 }
 
-void Connection::stream(const std::string& sql, const std::function<void(const Row&)>& take) {
+void Connection::stream(const std::string& sql, const std::function<void(const Row&)>& take,
+                        const std::vector<Argument>& arguments) {
   send_deferred();
-  require(PQsendQuery(connection_.get(), sql.c_str()) == 1 && PQsetSingleRowMode(connection_.get()) == 1);
+  const std::vector<const char*> values = pointers_to(arguments);
+  require(PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr,
+                            values.data(), nullptr, nullptr, 0) == 1 &&
+          PQsetSingleRowMode(connection_.get()) == 1);
   while (true) {
     await_input();
     PGresult* const result = PQgetResult(connection_.get());
@@ -206,6 +210,21 @@ void Connection::stream(const std::string& sql, const std::function<void(const R
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) throw error_of(result);
     for (const Row& row : rows) take(row);
   }
+}
+
+std::vector<ResultColumn> Connection::describe(const std::string& sql) {
+  send_deferred();
+  require(PQsendPrepare(connection_.get(), "", sql.c_str(), 0, nullptr) == 1);
+  await_result(sql);
+  require(PQsendDescribePrepared(connection_.get(), "") == 1);
+  return await_result().columns();
+}
+
+std::string Connection::password_verifier(const std::string& role, const std::string& password) const {
+  const std::unique_ptr<char, decltype(&PQfreemem)> verifier(
+      PQencryptPasswordConn(connection_.get(), password.c_str(), role.c_str(), "scram-sha-256"), PQfreemem);
+  require(verifier != nullptr);
+  return verifier.get();
 }
 
 void Connection::copy(const std::string& target, std::span<const std::string_view> pieces) {
@@ -263,18 +282,22 @@ bool Connection::is_reusable() const {
   return PQtransactionStatus(connection_.get()) == PQTRANS_IDLE && poll(&input, 1, 0) == 0;
 }
 
-std::vector<std::string> Connection::take_notifications() {
+std::vector<Notification> Connection::take_notifications() {
   require(PQconsumeInput(connection_.get()) == 1);
-  std::vector<std::string> payloads;
+  std::vector<Notification> arrived;
   while (PGnotify* const notification = PQnotifies(connection_.get())) {
-    payloads.emplace_back(notification->extra);
+    arrived.push_back({notification->relname, notification->extra});
     PQfreemem(notification);
   }
-  return payloads;
+  return arrived;
 }
 
 int Connection::socket() const {
   return PQsocket(connection_.get());
+}
+
+std::string Connection::database_name() const {
+  return PQdb(connection_.get());
 }
 
 int Connection::server_version() const {

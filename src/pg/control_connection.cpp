@@ -14,6 +14,7 @@ constexpr auto between_keep_alives = 3s;
 constexpr auto trusted_silence = 12s;
 constexpr auto idle_limit = 15s;
 constexpr auto between_reconnections = 250ms;
+constexpr size_t most_kept_announcements = 1000;
 
 bool call_lock_function(Connection& db, std::string_view function, const LockRequest& request) {
   const std::string sql =
@@ -80,7 +81,9 @@ void ControlConnection::work(const std::stop_token& stop) {
 }
 
 void ControlConnection::serve(Connection& db, const std::stop_token& stop) {
-  db.script(fmt::format("SET idle_session_timeout = '{}s'; LISTEN ethidx_tables", idle_limit.count()));
+  db.script(fmt::format("SET idle_session_timeout = '{}s'; LISTEN ethidx_tables; LISTEN ethidx",
+                        idle_limit.count()));
+  if (const auto heard = announced.lock(); connections_made_ > 0) *heard = {heard->count + 1};
   ++connections_made_;
   news.notify();
   while (!stop.stop_requested()) {
@@ -120,7 +123,15 @@ void ControlConnection::update_locks(Connection& db) {
 
 // A payload is "TABLE KEY SCHEMA".
 void ControlConnection::count_notifications(Connection& db) {
-  for (const std::string& payload : db.take_notifications()) {
+  for (const auto& [channel, payload] : db.take_notifications()) {
+    if (channel == "ethidx") {
+      const auto heard = announced.lock();
+      ++heard->count;
+      heard->newest.push_back(payload);
+      if (heard->newest.size() > most_kept_announcements) heard->newest.pop_front();
+      announcement.notify();
+      continue;
+    }
     const size_t table_end = payload.find(' ');
     const size_t key_end = payload.find(' ', table_end + 1);
     if (key_end == payload.npos || payload.substr(key_end + 1) != schema_) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <future>
 #include <list>
 #include <map>
@@ -37,6 +38,14 @@ class ControlConnection {
 
   /// Grows with each notification on a topic, "TABLE" or "TABLE KEY", and whenever some may have been missed.
   [[nodiscard]] uint64_t notification_count(const std::vector<std::string>& topics) const;
+
+  /// The newest payloads of the channel `ethidx`, which is the one for users.
+  struct Announced {
+    uint64_t count = 0;  ///< Of all that have come. It skips a number where some may have been missed.
+    std::deque<std::string> newest;
+  };
+  Guarded<Announced> announced;
+  Notifier announcement;
 
   Notifier news;
 

@@ -8,6 +8,12 @@ std::string advisory_key(std::string_view name) {
   return fmt::format("hashtextextended(current_schema || ' ethidx ' || {}, 0)", name);
 }
 
+std::string is_lock_held(std::string_view name) {
+  return advisory_key(name) + R"( IN (
+      SELECT (classid::bigint << 32) | objid::bigint FROM pg_locks
+      WHERE locktype = 'advisory' AND granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())))";
+}
+
 void lock_named(Connection& db, std::string_view name) {
   db.prepared(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("$1")), name);
 }

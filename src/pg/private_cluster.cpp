@@ -41,6 +41,14 @@ timezone = 'UTC'
 log_checkpoints = off
 )";
 
+constexpr int64_t restrained_memory_bytes = 512 << 20;
+
+// They go before initdb's rules, which refuse every host. The first rule that fits decides.
+constexpr std::string_view tcp_rules = R"(# Set by ethidx, for --db-listen.
+host all      ethidx all reject
+host postgres all    all scram-sha-256
+)";
+
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
@@ -116,10 +124,11 @@ bool PrivateCluster::exists(const fs::path& data_dir) {
   return fs::exists(data_dir / "postgres", unreadable) || unreadable;
 }
 
-PrivateCluster::PrivateCluster(const fs::path& data_dir, IfAbsent if_absent)
+PrivateCluster::PrivateCluster(const fs::path& data_dir, IfAbsent if_absent, std::optional<TcpAddress> tcp)
     : folder_(fs::absolute(data_dir).lexically_normal()),
       cluster_(folder_ / "postgres"),
-      account_(server_account()) {
+      account_(server_account()),
+      tcp_(std::move(tcp)) {
   if (if_absent == IfAbsent::fail && !exists(folder_)) {
     throw Error("there is no private cluster in {}; index a range first, or name a database with --db",
                 folder_.string());
@@ -144,8 +153,7 @@ PrivateCluster::~PrivateCluster() {
     const bool last_user = flock(users_lock_->get(), LOCK_EX | LOCK_NB) == 0;
     users_lock_.reset();
     if (!last_user || fs::exists(folder_ / "keep-running") || !running()) return;
-    if (run_tool(cluster_, {"pg_ctl", "stop", "--mode=fast", "--timeout=600"}) != 0)
-      throw Error("{}", last_logged());
+    stop();
   } catch (const std::exception& failure) {
     log::warning("could not stop the private cluster: {}", failure.what());
   }
@@ -160,6 +168,26 @@ std::string PrivateCluster::url() const {
   const std::string host =
       shortcut_ ? fmt::format("/proc/{}/fd/{}", getpid(), shortcut_->get()) : cluster_.string();
   return to_url({{"host", host}, {"port", "5432"}, {"user", "ethidx"}, {"dbname", "postgres"}});
+}
+
+std::optional<PrivateCluster::TcpAddress> PrivateCluster::tcp_address() const {
+  // The fourth line has the port, and the sixth the address.
+  const std::string text = read_text_file(cluster_ / "postmaster.pid", 1 << 16);
+  const std::vector<std::string_view> lines = lines_of(text);
+  if (lines.size() < 6 || lines[5].empty()) return std::nullopt;
+  return TcpAddress{std::string(lines[5]), parse_integer(lines[3]).value()};
+}
+
+// The tools run as the server's user, since root in a container may not change another's process.
+void PrivateCluster::restrain(int64_t process_id) const {
+  const std::string id = std::to_string(process_id);
+  const FileDescriptor output(folder_ / "postgres.log", O_WRONLY | O_CREAT | O_APPEND);
+  for (const std::vector<std::string>& words :
+       {std::vector<std::string>{"/usr/bin/chrt", "--idle", "--pid", "0", id},
+        {"/usr/bin/prlimit", fmt::format("--data={}", restrained_memory_bytes), "--pid", id}}) {
+    if (run_command({.words = words, .account = account_, .output = &output}) != 0)
+      log::warning("{} could not restrain the server process that runs queries from the API", words.front());
+  }
 }
 
 void PrivateCluster::start_if_stopped() const {
@@ -195,8 +223,29 @@ void PrivateCluster::create() const {
   fs::rename(fresh, cluster_);
 }
 
+std::string PrivateCluster::prepare_tcp(const TcpAddress& tcp) const {
+  const fs::path rules = cluster_ / "pg_hba.conf";
+  if (const std::string old = read_text_file(rules, 1 << 20); old.find(tcp_rules) == std::string::npos)
+    std::ofstream(rules) << tcp_rules << old;
+  // The port is part of the socket's name, and URLs have the usual one. A server on that port replaces the
+  // link.
+  const std::string own_socket = fmt::format(".s.PGSQL.{}", tcp.port);
+  fs::remove(cluster_ / socket_name);
+  if (own_socket != socket_name) fs::create_symlink(own_socket, cluster_ / socket_name);
+  return fmt::format("--options=-c listen_addresses={} -c port={}", tcp.host, tcp.port);
+}
+
+void PrivateCluster::stop() const {
+  if (run_tool(cluster_, {"pg_ctl", "stop", "--mode=fast", "--timeout=600"}) != 0)
+    throw Error("{}", last_logged());
+}
+
 // A server that a killed process was starting or stopping needs a moment, hence the repeats.
 void PrivateCluster::start() const {
+  if (tcp_ && running() && tcp_address() != tcp_) {
+    log::info("restarting the private cluster, so that it listens on port {} of {}", tcp_->port, tcp_->host);
+    stop();
+  }
   constexpr int most_starts = 5;
   const Instant deadline = Clock::now() + longest_start;
   for (int starts = 0; PQping(url().c_str()) != PQPING_OK; sleep_for(50ms * starts, {})) {
@@ -205,11 +254,12 @@ void PrivateCluster::start() const {
     }
     if (running()) {
       sleep_for(100ms, {});
-    } else if (run_tool(cluster_, {"pg_ctl", "start", "--timeout=600"}) == 0) {
-      return;
-    } else {
-      ++starts;
+      continue;
     }
+    std::vector<std::string> words{"pg_ctl", "start", "--timeout=600"};
+    if (tcp_) words.push_back(prepare_tcp(*tcp_));
+    if (run_tool(cluster_, words) == 0) return;
+    ++starts;
   }
 }
 

@@ -46,4 +46,12 @@ int64_t Result::affected() const {
   return parse_integer(PQcmdTuples(result_.get())).value_or(0);
 }
 
+std::vector<ResultColumn> Result::columns() const {
+  std::vector<ResultColumn> all;
+  all.reserve(static_cast<size_t>(PQnfields(result_.get())));
+  for (int column = 0; column < PQnfields(result_.get()); ++column)
+    all.push_back({PQfname(result_.get(), column), PQftype(result_.get(), column)});
+  return all;
+}
+
 }  // namespace ethidx::pg

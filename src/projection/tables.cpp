@@ -3,6 +3,7 @@
 #include "additions.hpp"
 #include "ethidx/base/keccak.hpp"
 #include "ethidx/base/log.hpp"
+#include "ethidx/store/catalog/readers.hpp"
 #include "mistakes.hpp"
 #include "table_locks.hpp"
 
@@ -279,6 +280,7 @@ void Tables::publish(const Files& files) {
                                VALUES ($1, $2, $3, $4, ARRAY(SELECT {} FROM pg_index WHERE indrelid = $5::regclass)))",
                             index_shape),
                 projection_, table.name, table.shape, table.shared, table.relation);
+      store::share_with_readers(db_, visible(table.name));
     }
   });
   make_schema(files, false);

@@ -45,6 +45,8 @@ export function exchange(url, { method = "GET", headers, body } = {}) {
   return new Promise((answered, failed) => {
     httpRequest(url, { method, headers, agent: false }, (reply) => {
       const { statusCode: status, headers: received } = reply;
+      // Live updates never end.
+      if (received["content-type"] === "text/event-stream") return answered({ status, headers: received, text: "" }), reply.destroy();
       text(reply).then((content) => answered({ status, headers: received, text: content }), failed);
     })
       .on("error", failed)
@@ -62,7 +64,7 @@ export async function apiOf(run, usualHeaders = {}) {
 
   async function send(method, target, body, headers) {
     const reply = await exchange(url + target, { method, body, headers: { ...usualHeaders, ...headers } });
-    const path = target.split("?")[0].replace(/\/\d+$/, "/{id}");
+    const path = target.split("?")[0].replace(/(?<=^\/api\/tables\/).*/, "{name}").replace(/\/\d+$/, "/{id}");
     const operation = OPERATIONS.find((one) => one.path === path && one.method === method);
     reply.body = reply.headers["content-type"] === "application/json" ? JSON.parse(reply.text) : reply.text;
     assertDescribed(operation, reply);

@@ -23,6 +23,7 @@ std::vector<EmbeddedFile> sample_files();
 std::vector<EmbeddedFile> marketplace_files();
 std::vector<EmbeddedFile> seaport_files();
 std::vector<EmbeddedFile> mapping_files();
+std::vector<EmbeddedFile> allowed_function_files();
 std::vector<EmbeddedFile> openapi_files();
 std::vector<EmbeddedFile> web_files();
 

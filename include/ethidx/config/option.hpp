@@ -64,6 +64,7 @@ struct FileKey {
   enum class Place {
     chain,         ///< In `[chains.NAME]`.
     projection,    ///< In `[projections.NAME]`.
+    webhook,       ///< In `[webhooks.NAME]`. Its name here is `webhook.KEY`.
     inline_table,  ///< A stream's key whose value is a table. Its members are named `KEY.MEMBER`.
     member,        ///< In such a table.
     implied,       ///< The user does not write it; the reader of the file adds it.

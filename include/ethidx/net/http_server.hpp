@@ -1,13 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ethidx/base/errors.hpp"
+#include "ethidx/base/guarded.hpp"
 
 namespace ethidx::net {
 
@@ -29,10 +32,33 @@ struct ServerRequest {
   std::string body;
 };
 
+/// The body of a reply that goes on until either side ends it. Any thread may use it.
+class Feed {
+ public:
+  /// It ends if the client has fallen too far behind.
+  void append(std::string_view text);
+  void end();
+
+  /// For the server: what has been appended since the last call, or nothing once it has ended.
+  std::optional<std::string> take();
+  /// For the server: `on_news` is called after each of the first two, until it is replaced.
+  void watch(std::function<void()> on_news);
+
+ private:
+  struct State {
+    std::string unsent;
+    bool has_ended = false;
+    std::function<void()> on_news;
+  };
+  Guarded<State> state_;
+};
+
 struct ServerReply {
   int status = 200;
   std::map<std::string, std::string> headers;
   std::string body;
+  std::shared_ptr<Feed>
+      feed;  ///< Follows the body. Such a connection does not count against the server's limit.
 };
 
 /// What a server serves. Nothing in it may throw.
@@ -42,10 +68,14 @@ class HttpService {
 
   /// The reply, if it can be given without waiting. This runs on the thread that serves every connection.
   virtual std::optional<ServerReply> answer_at_once(const ServerRequest& request) = 0;
-  /// For the other requests, a few at a time.
+  /// The other requests wait in queues, so that slow ones of one kind hold up no others. This gives the
+  /// number of threads that serve each.
+  [[nodiscard]] virtual std::vector<size_t> queue_threads() const { return {4}; }
+  [[nodiscard]] virtual size_t queue_of(const ServerRequest& /*request*/) const { return 0; }
   virtual ServerReply answer(const ServerRequest& request) = 0;
-  /// The reply to a request that is malformed or past one of the server's limits.
-  virtual ServerReply refusal(int status, const std::string& cause) = 0;
+  /// The reply to a request that is malformed or past one of the server's limits. `request` is empty if it
+  /// was not read.
+  virtual ServerReply refusal(int status, const std::string& cause, const ServerRequest& request) = 0;
 };
 
 class AddressInUse : public Error {

@@ -108,6 +108,11 @@ class Row {
   int index_;
 };
 
+struct ResultColumn {
+  std::string name;
+  int64_t type_id = 0;  ///< In `pg_type`.
+};
+
 class Result {
  public:
   explicit Result(pg_result* result);
@@ -118,10 +123,16 @@ class Result {
   [[nodiscard]] bool empty() const { return rows_.empty(); }
   [[nodiscard]] const Row& front() const { return rows_.at(0); }
   [[nodiscard]] int64_t affected() const;
+  [[nodiscard]] std::vector<ResultColumn> columns() const;
 
  private:
   std::shared_ptr<pg_result> result_;
   std::vector<Row> rows_;
+};
+
+struct Notification {
+  std::string channel;
+  std::string payload;
 };
 
 /// One connection, for one thread at a time. Once `stop` is requested, a query that waits is cancelled.
@@ -157,11 +168,19 @@ class Connection {
   void script(const std::string& sql);
 
   /// Hands each row of one query to `take` as it arrives, so that the result may be of any size.
-  void stream(const std::string& sql, const std::function<void(const Row&)>& take);
+  void stream(const std::string& sql, const std::function<void(const Row&)>& take,
+              const std::vector<Argument>& arguments = {});
+
+  /// The columns that one statement would give. It is not run.
+  std::vector<ResultColumn> describe(const std::string& sql);
+
+  /// For a role's PASSWORD, so that the server's log cannot come to hold the plain text.
+  [[nodiscard]] std::string password_verifier(const std::string& role, const std::string& password) const;
 
   /// Binary COPY into `target`, a table with or without its columns. `pieces` hold whole rows.
   void copy(const std::string& target, std::span<const std::string_view> pieces);
 
+  [[nodiscard]] std::string database_name() const;
   [[nodiscard]] int server_version() const;
   [[nodiscard]] std::string server_encoding() const;
 
@@ -171,8 +190,8 @@ class Connection {
   [[nodiscard]] bool is_reusable() const;
   void set_stop_token(std::stop_token stop) { stop_ = std::move(stop); }
 
-  /// The payloads that have arrived on the channels that it listens to. It does not wait.
-  std::vector<std::string> take_notifications();
+  /// What has arrived on the channels that it listens to. It does not wait.
+  std::vector<Notification> take_notifications();
   /// It becomes readable when a notification arrives.
   [[nodiscard]] int socket() const;
 

@@ -12,6 +12,10 @@ struct LockRequest;
 /// SQL for the key of the advisory lock named by the text expression `name`. It differs between schemas.
 std::string advisory_key(std::string_view name);
 
+/// SQL that is true while any session holds that lock. Trying the lock would tell as much, but might keep its
+/// owner from taking it again.
+std::string is_lock_held(std::string_view name);
+
 /// Waits for the lock of that name, and holds it to the end of the transaction.
 void lock_named(Connection& db, std::string_view name);
 

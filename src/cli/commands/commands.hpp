@@ -24,6 +24,7 @@ CommandFunction verify_command;
 CommandFunction doctor_command;
 CommandFunction status_command;
 CommandFunction sql_command;
+CommandFunction reader_command;
 CommandFunction drop_command;
 CommandFunction export_command;
 CommandFunction serve_command;

@@ -86,7 +86,7 @@ int index_chains(const Invocation& invocation, config::ConfigWatch& watch, Chain
   Storage storage(invocation.settings, Storage::IfAbsent::create, stop);
   storage.migrate();
   const std::unique_ptr<Broker> broker = connect_broker(named_broker, storage, stop);
-  const DashboardServer dashboard(dashboard_settings, storage.database());
+  const DashboardServer dashboard(dashboard_settings, storage);
   Chains chains(storage.database(), broker.get(), stop);
   chains.apply(plans);
   const config::ConfigWatch::Accept adopt = [&](const Invocation& edited) {

@@ -57,7 +57,7 @@ int retry_command(const Invocation& invocation, const std::stop_token& stop) {
     const FetchSettings settings(part.settings);
     if (invocation.chains.size() > 1) part.line.flags["chain"] = part.settings.all("chain");
     for (const auto& [chain, jobs] : work_for(part, settings, storage, stop)) {
-      if (!dashboard) dashboard.emplace(dashboard_settings, storage.database());
+      if (!dashboard) dashboard.emplace(dashboard_settings, storage);
       ChainRun chain_run(settings, watched_endpoints(part, settings), storage.database(), chain,
                          ChainRun::Unnamed::stored, stop);
       chain_run.use_broker(broker.get());

@@ -10,7 +10,7 @@ int serve_command(const Invocation& invocation, const std::stop_token& stop) {
     throw invocation.settings.find("listen").value().wrong("with off there is nothing to serve");
   Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
   storage.require_migrated();
-  const DashboardServer dashboard(settings, storage.database());
+  const DashboardServer dashboard(settings, storage);
   announce_ready();
   while (sleep_for(1h, stop)) continue;
   return exit_done;

@@ -61,7 +61,7 @@ int worker_command(const Invocation& invocation, const std::stop_token& stop) {
     Storage storage(invocation.settings, Storage::IfAbsent::fail, stop);
     storage.require_migrated();
     const std::unique_ptr<Broker> broker = connect_broker(named, storage, stop);
-    const DashboardServer dashboard(dashboard_settings, storage.database());
+    const DashboardServer dashboard(dashboard_settings, storage);
     log::info("taking tasks from {}.tasks and {}.head at {}", named->prefix, named->prefix,
               named->url.address());
     announce_ready();

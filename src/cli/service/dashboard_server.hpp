@@ -1,24 +1,24 @@
 #pragma once
 
 #include "config_names.hpp"
-#include "ethidx/net/http_server.hpp"
+#include "ethidx/api/service.hpp"
 #include "storage.hpp"
 
 namespace ethidx::cli {
 
-/// `--listen` and the token, checked before anything is started.
+/// `--listen` and who may use it, checked before anything is started.
 struct DashboardSettings {
   explicit DashboardSettings(const Settings& settings);
 
   std::optional<net::ListenAddress> address;  ///< Empty for `off`.
   bool may_move = false;                      ///< To a free port, since the user named none.
-  std::optional<std::string> token;
+  api::Options options;
 };
 
 /// Serves the dashboard and the API for as long as it exists.
 class DashboardServer {
  public:
-  DashboardServer(const DashboardSettings& settings, const pg::Database& database);
+  DashboardServer(const DashboardSettings& settings, const Storage& storage);
   ~DashboardServer() { stopping_.request_stop(); }
   DashboardServer(const DashboardServer&) = delete;
   DashboardServer& operator=(const DashboardServer&) = delete;

@@ -25,13 +25,8 @@ std::string run_lock_name(RunId run_id) {
   return fmt::format("run {}", run_id);
 }
 
-// Trying the lock would tell as much, but might keep its own run from taking it again.
 std::string live_runs() {
-  return fmt::format(R"(SELECT * FROM system_metrics WHERE status = 'running' AND {} IN (
-                          SELECT (classid::bigint << 32) | objid::bigint FROM pg_locks
-                          WHERE locktype = 'advisory' AND granted
-                            AND database = (SELECT oid FROM pg_database WHERE datname = current_database())))",
-                     pg::advisory_key("'run ' || id"));
+  return "SELECT * FROM system_metrics WHERE status = 'running' AND " + pg::is_lock_held("'run ' || id");
 }
 
 void save_run(pg::Connection& db, RunId run_id, const RunTotals& totals, std::string_view status) {

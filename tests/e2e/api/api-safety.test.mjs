@@ -161,7 +161,7 @@ describe("the server", SIDE_BY_SIDE, () => {
     const { api, server } = await setUpServer(t, { env: { ETHIDX_API_TOKEN: TOKEN } });
     for (const { method, path, security } of OPERATIONS) {
       for (const authorization of ["", `Bearer ${TOKEN}x`, `Basic ${TOKEN}`, "Bearer"]) {
-        await api.expect(security ? 200 : 401, method, path.replace("{id}", 1), undefined, { authorization });
+        await api.expect(security?.length === 0 ? 200 : 401, method, path.replace("{id}", 1), undefined, { authorization });
       }
     }
     const bearer = { authorization: `Bearer ${TOKEN}`, host: "ethidx.test" };
@@ -195,7 +195,7 @@ describe("the server", SIDE_BY_SIDE, () => {
     const api = await apiOf(start(["serve"], { listens: true }));
     assert.notEqual(api.port, 8547);
     for (const { method, path } of OPERATIONS) {
-      if (method === "GET") await api.expect(path === "/readyz" ? 503 : 200, "GET", path);
+      if (method === "GET") await api.expect(path === "/readyz" ? 503 : 200, "GET", path.replace("{name}", "events"));
     }
   });
 });

@@ -45,6 +45,8 @@ describe("the API", SIDE_BY_SIDE, () => {
     assert.deepEqual(await api.get("/healthz"), { status: "ok" });
     assert.deepEqual(await api.get("/api/openapi.json"), DESCRIPTION);
     assert.match(await api.get("/"), /<script[^>]* src=/);
+    for (const path of ["/api/tables", "/api/tables/events", "/api/live"]) await api.get(path);
+    await api.refuses(503, /--reader-db/, "POST", "/api/sql", { query: "select 1" });
     const metrics = await api.get("/metrics");
     promtool(["check", "metrics"], metrics);
     for (const [, name] of readFileSync(ALERTS, "utf8").matchAll(/\bethidx_(\w+)/g)) {
