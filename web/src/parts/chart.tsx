@@ -1,12 +1,10 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import uPlot from "uplot";
+import { useCallback, useEffect } from "preact/hooks";
 import type { History, Point } from "../api/types";
-import { useSignal } from "../state/signal";
-import { theme } from "../state/theme";
 import { NOTHING, sum } from "../text/numbers";
 import { moment } from "../text/times";
 import { Card } from "./layout";
+import { usePlot } from "./plot";
 import { type Look, plotOptions } from "./plot-options";
 
 export interface Measure extends Look {
@@ -19,13 +17,6 @@ type Series = [seconds: number[], values: (number | null)[]];
 const SETTLED_SECONDS = 10;
 // Any shorter, and the axis would have ticks within a second.
 const LEAST_SPAN_SECONDS = 10;
-
-const KEY_STEPS: Record<string, number | undefined> = {
-  ArrowLeft: -1,
-  ArrowRight: 1,
-  PageUp: -10,
-  PageDown: 10,
-};
 
 const secondsOf = (time: string): number => Date.parse(time) / 1000;
 
@@ -60,45 +51,19 @@ function summaryOf([, values]: Series, { format, bars }: Measure): string {
 }
 
 export function Chart({ history, measure }: { history: History; measure: Measure }): JSX.Element {
-  const frame = useRef<HTMLDivElement>(null);
-  const plot = useRef<uPlot>();
-  const [pointed, setPointed] = useState<number | null>(null);
-  const themeName = useSignal(theme);
   const series = seriesOf(history, measure);
-
-  useEffect(() => {
-    const element = frame.current;
-    if (!element) return;
-    const hooks = { setCursor: [({ cursor }: uPlot) => setPointed(cursor.idx ?? null)] };
-    const made = new uPlot({ ...plotOptions(element, measure), hooks }, [[], []], element);
-    const sizes = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: made.height }));
-    sizes.observe(element);
-    plot.current = made;
-    return () => {
-      sizes.disconnect();
-      made.destroy();
-    };
-  }, [measure, themeName]);
-
-  useEffect(() => {
-    plot.current?.batch(() => {
-      plot.current?.setData(series, false);
-      // The first step may begin before the span does.
-      const min = Math.min(secondsOf(history.from), series[0][0] ?? Infinity);
-      plot.current?.setScale("x", { min, max: Math.max(secondsOf(history.to), min + LEAST_SPAN_SECONDS) });
-    });
-  }, [history, measure, themeName]);
-
   const [seconds, values] = series;
-  const pointAt = (time?: number): void =>
-    plot.current?.setCursor({ left: time === undefined ? -10 : plot.current.valToPos(time, "x"), top: 0 });
+  const optionsFor = useCallback((frame: HTMLElement) => plotOptions(frame, measure), [measure]);
+  const { plot, pointed, frameProps } = usePlot(optionsFor, seconds);
 
-  function onKeyDown(event: KeyboardEvent): void {
-    const step = KEY_STEPS[event.key];
-    if (step === undefined) return;
-    event.preventDefault();
-    pointAt(seconds[Math.max(0, Math.min(seconds.length - 1, (pointed ?? seconds.length) + step))]);
-  }
+  useEffect(() => {
+    plot?.batch(() => {
+      plot.setData(series, false);
+      // The first step may begin before the span does.
+      const min = Math.min(secondsOf(history.from), seconds[0] ?? Infinity);
+      plot.setScale("x", { min, max: Math.max(secondsOf(history.to), min + LEAST_SPAN_SECONDS) });
+    });
+  }, [history, plot]);
 
   function reading(): string {
     const [time, value] = pointed === null ? [] : [seconds[pointed], values[pointed]];
@@ -109,15 +74,7 @@ export function Chart({ history, measure }: { history: History; measure: Measure
 
   return (
     <Card title={measure.title} actions={<span class="reading">{reading()}</span>}>
-      <div
-        ref={frame}
-        class="chart"
-        role="img"
-        aria-label={`${measure.title}: ${reading()}. The arrow keys read single points.`}
-        tabIndex={0}
-        onKeyDown={onKeyDown}
-        onBlur={() => pointAt()}
-      />
+      <div {...frameProps(`${measure.title}: ${reading()}`)} />
     </Card>
   );
 }
