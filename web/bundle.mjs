@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { recipesIn } from "./recipes.mjs";
 
 const web = fileURLToPath(new URL(".", import.meta.url));
 
@@ -19,6 +20,7 @@ await build({
   absWorkingDir: web,
   entryPoints: ["src/index.html", "src/icon.svg", "src/app.tsx", "src/app.css"],
   loader: { ".html": "copy", ".svg": "copy", ".woff2": "dataurl" },
+  define: { RECIPES: JSON.stringify(recipesIn(readFileSync(resolve(web, "../docs/recipes.md"), "utf8"))) },
   outdir: resolve(process.argv[2]),
   bundle: true,
   minify: true,
