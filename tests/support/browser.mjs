@@ -7,7 +7,7 @@ import { waitUntil } from "./wait.mjs";
 
 export const LAPTOP = { viewport: { width: 1280, height: 800 } };
 export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true };
-export const VIEWS = ["overview", "history", "endpoints", "workers", "errors", "events"];
+export const VIEWS = ["overview", "history", "endpoints", "workers", "errors", "events", "data"];
 
 const OFFLINE = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",

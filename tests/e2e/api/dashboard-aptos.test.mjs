@@ -18,6 +18,7 @@ test("the dashboard shows and searches the events of an Aptos chain", async (t) 
   t.after(() => browser.close());
   const page = await openPage(browser, await dashboardOf(rig.start(["serve", "--listen", "127.0.0.1:0"])));
   for (const view of VIEWS) await showView(page, view);
+  await showView(page, "events");
 
   const untilVersions = (expected) =>
     waitUntil(

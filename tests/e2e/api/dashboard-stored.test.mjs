@@ -76,7 +76,7 @@ test("the dashboard of a stored run", async (t) => {
     assert.deepEqual([text, reversed], [MARKUP, "safe\\u202eexe.txt"]);
     assert.match(long, /^W{4096}… \(cut short\)$/);
     assert.match(await page.locator(".event-detail").innerText(), /Decoded with your ABI \(notary\)/);
-    for (const view of VIEWS.filter((name) => name !== "history")) {
+    for (const view of VIEWS.filter((name) => name !== "history" && name !== "data")) {
       await showView(page, view);
       await page.getByText(MARKUP).first().waitFor();
       assert.equal(await page.locator("main img, main script").count(), 0, view);
@@ -121,6 +121,7 @@ test("the dashboard of a stored run", async (t) => {
         async () => (await page.title()).toLowerCase() === `${view} · ethidx`,
       );
     }
+    await showView(page, "events");
     await press(page.getByRole("button", { name: "Note" }));
     await page.getByRole("heading", { name: "Raw log" }).waitFor();
 

@@ -25,8 +25,19 @@ export function withQuery(path: string, query: Query): string {
   return text ? `${path}?${text}` : path;
 }
 
+interface Handling<Reply> {
+  patienceMs?: number;
+  /** Reads the text of a good reply. */
+  parse?: (text: string) => Reply;
+}
+
 /** Rejects only with an ApiError. The URL is relative, so that the page works under a proxy's prefix. */
-export async function request<Reply>(method: string, path: string, body?: object): Promise<Reply> {
+export async function request<Reply>(
+  method: string,
+  path: string,
+  body?: object,
+  { patienceMs = PATIENCE_MS, parse }: Handling<Reply> = {},
+): Promise<Reply> {
   try {
     const response = await fetch(`api/${path}`, {
       method,
@@ -35,8 +46,9 @@ export async function request<Reply>(method: string, path: string, body?: object
         ...(body && { "content-type": "application/json" }),
       },
       body: body && JSON.stringify(body),
-      signal: AbortSignal.timeout(PATIENCE_MS),
+      signal: AbortSignal.timeout(patienceMs),
     });
+    if (response.ok && parse) return parse(await response.text());
     const reply: unknown = response.status === 204 ? undefined : await response.json();
     if (response.ok) return reply as Reply;
     const { error } = reply as { error: { code: string; message: string } };

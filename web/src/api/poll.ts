@@ -41,7 +41,7 @@ export function usePoll<Route extends keyof Replies>(
         answered = true;
       } catch (error) {
         // The same question would be refused again.
-        refused = (error as ApiError).code === "bad_request";
+        refused = ["bad_request", "forbidden"].includes((error as ApiError).code);
         if (!wanted) return;
         setLast((old) => ({
           path,

@@ -216,6 +216,19 @@ export interface AptosEvent {
   data_bytes: number;
 }
 
+export interface SqlColumn {
+  name: string;
+  type: string;
+}
+
+export interface Relation {
+  name: string;
+  schema: string;
+  kind: "projection" | "view" | "data";
+  key: string[];
+  columns: SqlColumn[];
+}
+
 /** What a GET of each route under /api gives. */
 export interface Replies {
   status: Status;
@@ -226,4 +239,5 @@ export interface Replies {
   rpcs: Endpoint[];
   "dead-tasks": { total: number; tasks: DeadTask[] };
   events: { events: StoredEvent[] | AptosEvent[]; next: string | null; note: string | null };
+  tables: { rows: Relation[] };
 }

@@ -6,10 +6,12 @@ import type { Status } from "../api/types";
 import { Empty, Loading, Notice } from "../parts/states";
 import { linkTo, usePlace } from "../state/place";
 import { NO_STATUS, StatusContext, useChains, useStatus } from "../state/status";
+import { token } from "../state/token";
 import { toTheSecond } from "../text/times";
 import { capitalised } from "../text/words";
+import { DataView } from "../views/data/data";
 import { TokenForm } from "./token-form";
-import { TopBar } from "./top-bar";
+import { type Connection, TopBar } from "./top-bar";
 import { VIEWS } from "./views";
 
 function Outage({ error, last }: { error: ApiError; last?: Status }): JSX.Element {
@@ -46,6 +48,15 @@ function CurrentView(): JSX.Element {
   );
 }
 
+/** All that the read token opens. A link to any other view leads here. */
+function ReaderView(): JSX.Element {
+  const { view } = usePlace();
+  useEffect(() => {
+    if (view !== "data") location.replace(linkTo("data"));
+  }, [view]);
+  return <DataView />;
+}
+
 export function Dashboard(): JSX.Element {
   const { data: status, error } = usePoll("status");
   const { view } = usePlace();
@@ -56,16 +67,20 @@ export function Dashboard(): JSX.Element {
   }, [view]);
 
   if (error?.code === "unauthorized") return <TokenForm />;
+  // The server knows this token, and keeps the status from it.
+  const isReader = error?.code === "forbidden" && token.value !== "";
+  const outage = isReader ? undefined : error;
+  const connection: Connection = outage ? "disconnected" : status ? "live" : "connecting";
   return (
     <StatusContext.Provider value={status ?? NO_STATUS}>
       <button class="button skip" onClick={() => main.current?.focus()}>
         Skip to the content
       </button>
-      <TopBar connection={error ? "disconnected" : status ? "live" : "connecting"} />
+      <TopBar connection={isReader ? "read-only" : connection} />
       <main ref={main} tabIndex={-1}>
-        {error && <Outage error={error} last={status} />}
-        <div class={error ? "view stale" : "view"}>
-          {status ? <CurrentView /> : !error && <Loading what="the status" />}
+        {outage && <Outage error={outage} last={status} />}
+        <div class={outage ? "view stale" : "view"}>
+          {isReader ? <ReaderView /> : status ? <CurrentView /> : !error && <Loading what="the status" />}
         </div>
       </main>
       {status && (

@@ -13,7 +13,8 @@ export function TokenForm(): JSX.Element {
         <img src="icon.svg" alt="" />
         <h1>This ethidx needs its token</h1>
         <p class="muted">
-          It is the value of <code>ETHIDX_API_TOKEN</code> where ethidx runs. This browser will remember it.
+          It is the value of <code>ETHIDX_API_TOKEN</code> where ethidx runs, or of{" "}
+          <code>ETHIDX_READ_TOKEN</code> for the data alone. This browser will remember it.
         </p>
         <Field
           label="Token"

@@ -9,7 +9,7 @@ import { count, sum } from "../text/numbers";
 import { capitalised } from "../text/words";
 import { VIEWS } from "./views";
 
-function Tabs(): JSX.Element {
+function Tabs({ isReader }: { isReader: boolean }): JSX.Element {
   const { view } = usePlace();
   const chains = useChains();
   const alarms: Record<string, [number, string] | undefined> = {
@@ -18,7 +18,7 @@ function Tabs(): JSX.Element {
   };
   return (
     <nav aria-label="Views">
-      {VIEWS.map(({ name }) => {
+      {VIEWS.filter(({ name }) => !isReader || name === "data").map(({ name }) => {
         const [number, what] = alarms[name] ?? [0];
         return (
           <a key={name} href={linkTo(name)} aria-current={name === view && "page"}>
@@ -41,7 +41,8 @@ function ChainChoice(): JSX.Element | null {
   const { view, params } = usePlace();
   const { chains } = useStatus();
   const [first] = useChains();
-  if (chains.length < 2) return null;
+  // A query names its own chain.
+  if (chains.length < 2 || view === "data") return null;
   // Events are listed for one chain at a time.
   const mayShowAll = view !== "events";
   return (
@@ -60,7 +61,7 @@ function ChainChoice(): JSX.Element | null {
   );
 }
 
-export type Connection = "connecting" | "live" | "disconnected";
+export type Connection = "connecting" | "live" | "disconnected" | "read-only";
 
 export function TopBar({ connection }: { connection: Connection }): JSX.Element {
   const otherTheme = useSignal(theme) === "dark" ? "light" : "dark";
@@ -72,7 +73,7 @@ export function TopBar({ connection }: { connection: Connection }): JSX.Element 
           <img src="icon.svg" alt="" />
           ethidx
         </span>
-        <Tabs />
+        <Tabs isReader={connection === "read-only"} />
         <div class="actions">
           <ChainChoice />
           <span class={`connection ${connection}`} role="status">

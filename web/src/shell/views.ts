@@ -1,5 +1,6 @@
 import type { FunctionComponent } from "preact";
 import type { IconName } from "../parts/icon";
+import { DataView } from "../views/data/data";
 import { EndpointsView } from "../views/endpoints/endpoints";
 import { ErrorsView } from "../views/errors/errors";
 import { EventsView } from "../views/events/events";
@@ -14,4 +15,5 @@ export const VIEWS: { name: IconName; View: FunctionComponent }[] = [
   { name: "workers", View: WorkersView },
   { name: "errors", View: ErrorsView },
   { name: "events", View: EventsView },
+  { name: "data", View: DataView },
 ];

@@ -1,0 +1,9 @@
+export interface Recipe {
+  title: string;
+  sql: string;
+}
+
+// The bundler fills this in from docs/recipes.md.
+declare const RECIPES: Recipe[];
+
+export const EXAMPLES = RECIPES;
