@@ -38,6 +38,13 @@ groups:
         annotations:
           summary: "A projection of {{ $labels.chain }} cannot go on; `ethidx status` says why"
 
+      - alert: EthidxOutputStuck
+        expr: max by (chain) (ethidx_stuck_outputs) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "A webhook or the archive of {{ $labels.chain }} cannot go on; `ethidx status` says why"
+
       - alert: EthidxEndpointLied
         expr: max by (chain, rpc) (ethidx_rpc_state{state="quarantined"}) == 1
         labels: { severity: warning }

@@ -51,12 +51,12 @@ CREATE TABLE range_consumers (
   chain_id     bigint NOT NULL REFERENCES chains,
   stream_ids   integer[] NOT NULL,
   first_blocks bigint[] NOT NULL,   -- where it starts in each of those
-  last_blocks  bigint[],            -- if set, a stream is not waited for past its block here
   -- It changes with each rewind and restart, so that no process applies what it read before.
   epoch        bigint NOT NULL DEFAULT nextval('consumer_epochs'),
   applied      bigint NOT NULL DEFAULT -1,
   error        text,
   is_blocked   boolean NOT NULL DEFAULT false,  -- the error is that the endpoints cannot answer it
+  last_blocks  bigint[],            -- if set, a stream is not waited for past its block here
   PRIMARY KEY (kind, name)
 );
 

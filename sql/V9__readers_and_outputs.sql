@@ -47,8 +47,18 @@ BEGIN
 END
 $body$;
 
--- GraphQL has a type Cursor already. PostGraphile takes another name from this comment.
+-- These comments are for PostGraphile. GraphQL has a type Cursor already, and ethidx's own functions are no API.
 COMMENT ON TABLE cursors IS '@name projection_cursors';
+DO $do$
+DECLARE
+  name text;
+BEGIN
+  FOREACH name IN ARRAY '{announced_word, aptos_stream_selects, consumer_cursor, final_block, follower_is_alive,
+                          list_contains, lists_overlap, removed_blocks, share_with_readers, stream_involves,
+                          stream_lists, values_of_stream}'::text[] LOOP
+    EXECUTE format('COMMENT ON FUNCTION %I IS ''@behavior -*''', name);
+  END LOOP;
+END $do$;
 
 -- Neither the URL nor the secret is stored.
 CREATE TABLE webhooks (
@@ -58,11 +68,17 @@ CREATE TABLE webhooks (
   awaits_finality  boolean NOT NULL,
   start_expression text NOT NULL,  -- the key `from`, when it was last resolved
   start_block      bigint NOT NULL,  -- no earlier row is sent
+  -- Nor is one up to the cursor of the last edit, unless a reorg or a drop after that row of `changes` has replaced it.
+  edit_block       bigint NOT NULL DEFAULT -1,
+  edit_change      bigint NOT NULL DEFAULT 0,
   delivered        bigint NOT NULL DEFAULT 0,
   delivered_at     timestamptz,
   failing_since    timestamptz,
   PRIMARY KEY (name)
 ) INHERITS (range_consumers);
+
+-- A webhook may be waiting for its view.
+CREATE TRIGGER notify AFTER INSERT ON view_names FOR EACH STATEMENT EXECUTE FUNCTION notify_table_change();
 
 -- The rows that a receiver has been told of, so that they can be retracted, and are not sent twice.
 CREATE TABLE webhook_events (

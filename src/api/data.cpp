@@ -86,7 +86,7 @@ net::ServerReply run_sql(query::UserSql& sql, const std::string& body, const std
     within_time(query::longest_user_query + 2s, stop,
                 [&](const std::stop_token& own) { result = sql.run(request.first, request.second, own); });
   } catch (const query::UnfitLogin& unfit) {
-    throw Problem(no_reader, "{}; give it the URL that `ethidx reader NAME` prints", unfit.what());
+    throw Problem(no_reader, "{}; use the URL that `ethidx reader NAME` prints", unfit.what());
   }
   return json_text_reply(fmt::format(R"({{"columns":{},"rows":{},"truncated":{}}})",
                                      boost::json::serialize(query::array_json(result.columns, column_json)),

@@ -72,6 +72,10 @@ void add_chain(Exposition& out, const std::string& labels, const query::ChainSta
   out.add("dead_tasks", "Tasks that were given up.", labels, chain.dead_tasks);
   out.add("stuck_projections", "Projections that have failed or are blocked.", labels,
           std::ranges::count_if(chain.projections, &query::ProjectionStatus::is_stuck));
+  out.add("stuck_outputs", "Webhooks that are failing or blocked, and an archive that cannot be written.",
+          labels,
+          std::ranges::count_if(chain.outputs.webhooks, &query::WebhookStatus::is_stuck) +
+              (chain.outputs.archive && chain.outputs.archive->error ? 1 : 0));
   out.add_each("workers", "Executions of the live runs, or else of the last.", labels, "status",
                {{"active", chain.workers.active},
                 {"failed", chain.workers.failed},
@@ -104,6 +108,16 @@ void add_projection(Exposition& out, const std::string& chain_labels,
           projection.applied_block);
   out.add("projection_lag_blocks", "Blocks from there to the last that its streams want.", labels,
           projection.lag_blocks);
+}
+
+void add_webhook(Exposition& out, const std::string& chain_labels, const query::WebhookStatus& webhook) {
+  const std::string labels = chain_labels + "," + label("webhook", webhook.name);
+  for (const char* state : query::WebhookStatus::states)
+    out.add_state("webhook_state", labels, state, state == webhook.state);
+  out.add("webhook_lag_blocks", "Blocks that it could have sent by now.", labels, webhook.lag_blocks);
+  out.add("webhook_pending_messages", "Messages that the receiver has yet to accept.", labels,
+          webhook.pending);
+  out.add("webhook_delivered_total", "Messages that the receiver has accepted.", labels, webhook.delivered);
 }
 
 void add_endpoint_figures(Exposition& out, const std::string& chain_labels,
@@ -142,6 +156,7 @@ net::ServerReply get_metrics(const Call& call) {
     for (const query::StreamStatus& stream : chain.streams) add_stream(out, labels, stream);
     for (const query::ProjectionStatus& projection : chain.projections)
       add_projection(out, labels, projection);
+    for (const query::WebhookStatus& webhook : chain.outputs.webhooks) add_webhook(out, labels, webhook);
     for (const query::EndpointStatus& endpoint : chain.endpoints) add_endpoint_figures(out, labels, endpoint);
     if (counters.contains(chain.chain_id)) add_counters(out, labels, counters.at(chain.chain_id));
   }

@@ -81,7 +81,10 @@ json::object chain_json(const query::ChainStatus& chain) {
                         {"live_runs", chain.live_runs},
                         {"last_run", last_run_json(chain)},
                         {"streams", array_json(chain.streams, stream_json)},
-                        {"projections", array_json(chain.projections, query::projection_json)}},
+                        {"projections", array_json(chain.projections, query::projection_json)},
+                        {"webhooks", array_json(chain.outputs.webhooks, query::webhook_json)},
+                        {"archive", query::archive_json(chain.outputs.archive)},
+                        {"removed", array_json(chain.outputs.removed, query::removed_json)}},
                        chain.progress);
 }
 

@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <malloc.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +15,7 @@
 #include <climits>
 #include <csignal>
 #include <cstring>
+#include <functional>
 #include <thread>
 
 #include "ethidx/base/errors.hpp"
@@ -40,7 +44,40 @@ std::vector<std::string> environment_of(const Command& command) {
   return entries;
 }
 
-// Runs between fork and exec, where only system calls are safe.
+// The next ones run after a fork, where only system calls are safe.
+
+bool become(const std::optional<Account>& account) {
+  return !account ||
+         (setgroups(0, nullptr) == 0 && setgid(account->group) == 0 && setuid(account->user) == 0);
+}
+
+bool confine_to_last_core(pid_t process) {
+  cpu_set_t cores;
+  if (sched_getaffinity(process, sizeof cores, &cores) != 0) return false;
+  for (int core = 0; CPU_COUNT(&cores) > 1; ++core) CPU_CLR(core, &cores);
+  return sched_setaffinity(process, sizeof cores, &cores) == 0;
+}
+
+bool lower_priority(pid_t process, const char* session_file) {
+  // Linux may share the processor among sessions first, and takes ten changes of their weights a second.
+  const int session = open(session_file, O_WRONLY);
+  for (int tries = 0; session >= 0 && write(session, "19", 2) < 0 && errno == EAGAIN && tries < 5; ++tries)
+    usleep(100'000);
+
+  // As the kernel's sched_attr, which glibc lacks. With the shortest slice, others that wake need not wait
+  // for it.
+  struct {
+    uint32_t size = 48;
+    uint32_t policy = SCHED_BATCH;
+    uint64_t flags = 0;
+    int32_t nice = 19;
+    uint32_t priority = 0;
+    uint64_t slice_ns = 100'000;
+    std::array<uint64_t, 2> unused{};
+  } attributes;
+  return syscall(SYS_sched_setattr, process, &attributes, 0) == 0;
+}
+
 bool prepare_child(const Command& command) {
   sigset_t none;
   sigemptyset(&none);
@@ -55,8 +92,19 @@ bool prepare_child(const Command& command) {
     close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
   }
   if (command.inherited != nullptr && fcntl(command.inherited->get(), F_SETFD, 0) != 0) return false;
-  return !command.account || (setgroups(0, nullptr) == 0 && setgid(command.account->group) == 0 &&
-                              setuid(command.account->user) == 0);
+  return become(command.account);
+}
+
+/// Returns the exit status of a child that calls `work`, or 128 plus the signal that killed it.
+int run_in_child(std::string_view name, const std::function<int()>& work) {
+  const pid_t child = fork();
+  if (child < 0) throw Error("cannot start {}: {}", name, std::strerror(errno));
+  if (child == 0) _exit(work());
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) throw Error("lost {}: {}", name, std::strerror(errno));
+  }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 }  // namespace
@@ -92,17 +140,21 @@ int run_command(const Command& command) {
   const std::vector<char*> word_pointers = pointers_to(words);
   const std::vector<char*> environment_pointers = pointers_to(environment);
 
-  const pid_t child = fork();
-  if (child < 0) throw Error("cannot start {}: {}", words.front(), std::strerror(errno));
-  if (child == 0) {
+  return run_in_child(words.front(), [&] {
     if (prepare_child(command)) execve(word_pointers[0], word_pointers.data(), environment_pointers.data());
-    _exit(cannot_run);
-  }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) throw Error("lost {}: {}", words.front(), std::strerror(errno));
-  }
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return cannot_run;
+  });
+}
+
+bool restrain_process(pid_t process, const std::optional<Account>& account, size_t memory_bytes) {
+  const std::string session_file = fmt::format("/proc/{}/autogroup", process);
+  const rlimit memory{memory_bytes, memory_bytes};
+  return run_in_child("a process", [&] {
+           const bool is_done = become(account) && prlimit(process, RLIMIT_DATA, &memory, nullptr) == 0 &&
+                                confine_to_last_core(process) &&
+                                lower_priority(process, session_file.c_str());
+           return is_done ? 0 : cannot_run;
+         }) == 0;
 }
 
 }  // namespace ethidx

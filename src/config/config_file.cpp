@@ -78,8 +78,8 @@ class Reader {
   [[nodiscard]] Layer layer(const toml::table& table, Option::Scope scope) const {
     Layer values;
     for (const auto& [key, node] : table) {
-      const bool is_section =
-          scope == Option::Scope::process && (key == "chains" || key == "streams" || key == "projections");
+      const bool is_section = scope == Option::Scope::process && (key == "chains" || key == "streams" ||
+                                                                  key == "projections" || key == "webhooks");
       if (is_section) continue;
       if (const FileKey* const own = file_key(key.str(), FileKey::Place::inline_table)) {
         add_inline_table(*own, key, node, values);
@@ -104,7 +104,9 @@ class Reader {
     for (const auto& [key, node] : *found->second.as_table()) {
       if (!node.is_table()) throw UsageError(misshapen);
       Layer& section = layers[std::string(key.str())] =
-          name == "projections" ? projection(*node.as_table()) : layer(*node.as_table(), scope);
+          name == "projections" ? own_keys(*node.as_table(), FileKey::Place::projection)
+          : name == "webhooks"  ? own_keys(*node.as_table(), FileKey::Place::webhook, "webhook.")
+                                : layer(*node.as_table(), scope);
       Value own_name = place(key, node);
       own_name.text = key.str();
       section[scope == Option::Scope::chain ? OptionName("chain") : OptionName("stream")] = {own_name};
@@ -121,11 +123,13 @@ class Reader {
         .is_from_file = true};
   }
 
-  [[nodiscard]] Layer projection(const toml::table& table) const {
+  /// For a section whose keys are no options.
+  [[nodiscard]] Layer own_keys(const toml::table& table, FileKey::Place section,
+                               const std::string& prefix = "") const {
     Layer values;
     for (const auto& [key, node] : table) {
-      const FileKey* const known = file_key(key.str(), FileKey::Place::projection);
-      if (known == nullptr) throw unknown_key(key, path_.string(), file_keys_in(FileKey::Place::projection));
+      const FileKey* const known = file_key(prefix + std::string(key.str()), section);
+      if (known == nullptr) throw unknown_key(key, path_.string(), file_keys_in(section, prefix));
       values[*known] = list(key, node, known->arity);
     }
     return values;
@@ -158,7 +162,7 @@ class Reader {
 
   [[nodiscard]] const Option& option_for(const toml::key& key, Option::Scope scope) const {
     std::vector<std::string> allowed;
-    if (scope == Option::Scope::process) allowed = {"chains", "streams", "projections"};
+    if (scope == Option::Scope::process) allowed = {"chains", "streams", "projections", "webhooks"};
     for (const Option& option : option_table) {
       if (option.scope < scope) continue;
       if (key_of(option.name) == key.str()) return option;
@@ -196,7 +200,8 @@ ConfigFile read_config_file(const std::filesystem::path& path) {
   const Reader reader(path);
   return {reader.layer(file, Option::Scope::process), reader.sections(file, "chains", Option::Scope::chain),
           reader.sections(file, "streams", Option::Scope::stream),
-          reader.sections(file, "projections", Option::Scope::stream)};
+          reader.sections(file, "projections", Option::Scope::stream),
+          reader.sections(file, "webhooks", Option::Scope::stream)};
 }
 
 }  // namespace ethidx::config

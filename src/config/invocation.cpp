@@ -105,6 +105,21 @@ void add_projections(const ConfigFile& file, Invocation& part) {
   }
 }
 
+/// With `--stream`, a run has only some of the rows that a webhook is to send, and would move its cursor past
+/// the rest.
+void add_webhooks(const ConfigFile& file, const std::string& identity, Invocation& part) {
+  const std::map<std::string, Value> chains = chains_of_run(file, {}, chosen_streams(file, {}));
+  for (const auto& [name, webhook] : file.webhooks) {
+    const auto chain = Settings({webhook}).find("webhook.chain");
+    if (!chain && chains.size() > 1) throw webhook.at("section").front().wrong("say which chain it is on");
+    if (chain && !chains.contains(identity_of(file, chain->text)))
+      throw chain->wrong("the file has no stream on the chain {}", printable(chain->text));
+    const bool lacks_streams = file.streams.size() > 1 && part.line.flags.contains("stream");
+    if (!lacks_streams && (!chain || identity_of(file, chain->text) == identity))
+      part.webhooks.emplace_back(Settings({webhook}));
+  }
+}
+
 }  // namespace
 
 Invocation read_invocation(const CommandLine& line) {
@@ -140,6 +155,7 @@ Invocation read_invocation(const CommandLine& line) {
           part.streams.emplace_back(Settings({line.flags, environment, stream, chain, file.top})));
     }
     add_projections(file, part);
+    add_webhooks(file, identity, part);
   };
   for (const auto& [identity, name] : named) add_chain(identity, layer_of(file, name));
   if (named.empty()) add_chain("", {});

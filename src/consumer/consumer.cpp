@@ -27,7 +27,7 @@ class Loop {
       // The last round does not rely on notifications, since one may still be on its way.
       const bool is_last = last_round;
       const bool has_news = watch_.take_change();
-      if (has_news || is_busy || is_last || is_retry_due()) is_busy = step();
+      if (has_news || is_busy || is_last || is_retry_due() || Clock::now() >= next_look_) is_busy = step();
       consumer_.tick();
       if (is_busy) continue;
       if (is_last) return;
@@ -48,6 +48,7 @@ class Loop {
 
   /// Returns false if there is nothing to do until something changes.
   bool step() {
+    next_look_ = Instant::max();
     auto found = session_.run([&](pg::Connection& db) { return read_cursor(db, key_); });
     const bool is_fresh_start =
         !found || found->epoch != cursor_.epoch || found->rewind_from != cursor_.rewind_from;
@@ -74,7 +75,8 @@ class Loop {
       consumer_.rewind(cursor_, *cursor_.rewind_from);
       return true;
     }
-    const BlockRange blocks{cursor_.applied + 1, cursor_.reach};
+    const BlockRange blocks{cursor_.applied + 1, consumer_.reach(cursor_)};
+    if (blocks.to < cursor_.reach) next_look_ = Clock::now() + 1s;
     if (blocks.empty()) return false;
     consumer_.apply(cursor_, blocks);
     if (cursor_.applied >= blocks.from) {
@@ -94,7 +96,8 @@ class Loop {
     if (!is_current) return;
     if (!is_blocked && std::exchange(logged_failure_, reason) != reason)
       log::error("the {} {} has stopped: {}", key_.kind, key_.name, reason);
-    retry_at_ = Clock::now() + backoff(first_retry, failures_++, longest_retry);
+    retry_at_ = Clock::now() +
+                consumer_.pause_after_failure().value_or(backoff(first_retry, failures_++, longest_retry));
   }
 
   pg::Session& session_;
@@ -104,6 +107,7 @@ class Loop {
   Cursor cursor_;
   int failures_ = 0;
   std::optional<Instant> retry_at_;
+  Instant next_look_ = Instant::max();
   std::string logged_failure_;
 };
 

@@ -9,6 +9,20 @@ void forget_rewinds(pg::Connection& db, const Key& key) {
 
 }  // namespace
 
+// Blocks that were once wanted and never stored do not count, or no later start could get past pruned
+// history. Those that were removed count while a consumer starts among them.
+BlockNumber first_block(pg::Connection& db, StreamId stream_id, BlockNumber from) {
+  return db
+      .query(R"(SELECT least($2, lower(wanted * (SELECT range_agg(blocks) FROM stream_coverage
+                                                 WHERE stream_id = $1 AND task = 'events' AND lower(blocks) < $2)),
+                             (SELECT min(block) FROM range_consumers, unnest(stream_ids, first_blocks) AS own (id, block)
+                              WHERE own.id = $1 AND removed_blocks($1, 'events') @> block))
+                FROM streams WHERE id = $1)",
+             stream_id, from)
+      .front()
+      .integer(0);
+}
+
 std::optional<Cursor> read_cursor(pg::Connection& db, const Key& key) {
   const pg::Result found = db.query("SELECT * FROM consumer_cursor($1, $2)", key.kind, key.name);
   if (found.empty()) return std::nullopt;

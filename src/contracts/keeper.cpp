@@ -94,13 +94,15 @@ class ContractKeeper::MetadataLoop {
 
 ContractKeeper::ContractKeeper(pg::Database database, endpoints::Endpoints& endpoints,
                                const ContractOptions& options, std::function<RunState()> run_state,
-                               StopGroup& group)
+                               std::atomic<bool>& is_surveying, StopGroup& group)
     : database_(std::move(database)),
       endpoints_(endpoints),
       options_(options),
-      run_state_(std::move(run_state)) {
-  if (!family_of(endpoints.chain().id).has_logs || (!options.reads_metadata && options.explorers.is_off()))
-    return;
+      run_state_(std::move(run_state)),
+      is_surveying_(is_surveying) {
+  is_surveying_ =
+      family_of(endpoints.chain().id).has_logs && (options.reads_metadata || !options.explorers.is_off());
+  if (!is_surveying_) return;
   surveyor_ = group.spawn([this](const std::stop_token& stop) { keep_surveying(stop); });
   if (!options.explorers.is_off())
     abi_finder_ = group.spawn([this](const std::stop_token& stop) { keep_finding_abis(stop); });
@@ -130,7 +132,9 @@ void ContractKeeper::keep_surveying(const std::stop_token& stop) {
   pg::TableWatch watch(database_, {"coverage"}, endpoints_.chain().id);
   Survey survey(session, endpoints_.chain().id);
   MetadataLoop metadata(session, endpoints_, state_);
-  const auto is_needed = [&] { return !options_.explorers.is_off() || !metadata.is_unserved(); };
+  const auto is_needed = [&] {
+    return is_surveying_ = !options_.explorers.is_off() || !metadata.is_unserved();
+  };
   for (bool is_last = false; !is_last; Heartbeat::beat()) {
     ending_.wait(0, between_surveys, stop);
     if (stop.stop_requested()) return;

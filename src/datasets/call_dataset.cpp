@@ -26,6 +26,13 @@ void CallDataset::note_covered(pg::Connection& db, const store::Chunk& chunk, Bl
     store::request_redecode(db, chain_id, {store::any_topic}, blocks);
 }
 
+void CallDataset::remove_stream(pg::Connection& db, const store::StreamSelection& stream, BlockRange blocks,
+                                const std::vector<Sharer>& sharers) const {
+  for (const Sharer& heir : sharers)
+    choose_inherited(db, table.name, heir, selected_rows(db, heir.stream.own, blocks));
+  release_chosen(db, table.name, stream, blocks);
+}
+
 std::string CallDataset::selected_rows(pg::Connection& db, const store::Selection& selection,
                                        BlockRange blocks) const {
   std::string all = Dataset::selected_rows(db, selection, blocks);

@@ -28,6 +28,8 @@ class CallDataset : public EvmDataset {
       : EvmDataset(std::move(described)), receivers_(std::move(receivers)) {}
 
   void note_covered(pg::Connection& db, const store::Chunk& chunk, BlockRange blocks) const override;
+  void remove_stream(pg::Connection& db, const store::StreamSelection& stream, BlockRange blocks,
+                     const std::vector<Sharer>& sharers) const override;
   [[nodiscard]] std::string selected_rows(pg::Connection& db, const store::Selection& selection,
                                           BlockRange blocks) const override;
 

@@ -161,4 +161,23 @@ int64_t replace_chosen(pg::Connection& db, const ChosenTable& table, const Chose
   return count;
 }
 
+void choose_inherited(pg::Connection& db, std::string_view table, const store::Dataset::Sharer& heir,
+                      const std::string& condition) {
+  for (const BlockRange range : heir.inherited.ranges()) {
+    db.query(fmt::format(R"(UPDATE {} SET stream_ids = stream_ids || $4::integer
+                            WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3 AND $4 <> ALL (stream_ids) AND {})",
+                         table, condition),
+             heir.stream.own.chain_id, range.from, range.to, heir.stream.id);
+  }
+}
+
+void release_chosen(pg::Connection& db, std::string_view table, const store::StreamSelection& stream,
+                    BlockRange blocks) {
+  db.query(fmt::format(R"(WITH gone AS (DELETE FROM {0} t WHERE {1} AND stream_ids = ARRAY[$4::integer])
+                          UPDATE {0} t SET stream_ids = array_remove(stream_ids, $4)
+                          WHERE {1} AND $4 = ANY (stream_ids) AND stream_ids <> ARRAY[$4::integer])",
+                       table, in_range),
+           stream.own.chain_id, blocks.from, blocks.to, stream.id);
+}
+
 }  // namespace ethidx::datasets

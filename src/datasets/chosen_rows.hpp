@@ -43,4 +43,12 @@ class ChosenRows {
 int64_t replace_chosen(pg::Connection& db, const ChosenTable& table, const ChosenRows& rows,
                        store::Replacement& part);
 
+/// Makes the rows that `condition` selects in the heir's inherited blocks its choice too.
+void choose_inherited(pg::Connection& db, std::string_view table, const store::Dataset::Sharer& heir,
+                      const std::string& condition);
+
+/// Takes back the stream's choices in those blocks.
+void release_chosen(pg::Connection& db, std::string_view table, const store::StreamSelection& stream,
+                    BlockRange blocks);
+
 }  // namespace ethidx::datasets

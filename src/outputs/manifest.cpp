@@ -17,12 +17,30 @@ namespace json = boost::json;
 constexpr const char* manifest_name = "_manifest.json";
 constexpr size_t most_manifest_bytes = 256 << 20;
 
+std::map<std::string, RangeSet> streams_in(const json::object& listed) {
+  std::map<std::string, RangeSet> streams;
+  for (const auto& [name, ranges] : listed) {
+    for (const json::value& range : ranges.as_array())
+      streams[name].add(BlockRange{range.at(0).as_int64(), range.at(1).as_int64()});
+  }
+  return streams;
+}
+
+json::object streams_json(const std::map<std::string, RangeSet>& streams) {
+  json::object listed;
+  for (const auto& [name, blocks] : streams) {
+    json::array& ranges = listed[name].emplace_array();
+    for (const BlockRange range : blocks.ranges()) ranges.push_back(json::array{range.from, range.to});
+  }
+  return listed;
+}
+
 ListedFile listed_in(const json::value& entry) {
   return {{entry.at("from_block").as_int64(), entry.at("to_block").as_int64()},
           entry.at("rows").as_int64(),
           entry.at("bytes").as_int64(),
           {entry.at("verification").as_string().c_str(), entry.at("confirmed").as_bool(),
-           entry.at("last_change").as_int64(), entry.at("source").as_string().c_str()}};
+           entry.at("last_change").as_int64(), streams_in(entry.at("streams").as_object())}};
 }
 
 std::string entry_for(const ListedFile& file) {
@@ -34,7 +52,7 @@ std::string entry_for(const ListedFile& file) {
                                       {"verification", file.state.verification},
                                       {"confirmed", file.state.is_confirmed},
                                       {"last_change", file.state.last_change},
-                                      {"source", file.state.source}});
+                                      {"streams", streams_json(file.state.streams)}});
 }
 
 }  // namespace
@@ -55,13 +73,12 @@ Manifest::Manifest(const LockedFolder& folder, std::string selection)
     const auto listed = listed_bytes.find(name);
     if (listed == listed_bytes.end() && name != pending_) {
       throw UsageError(
-          "{} is not in that folder's manifest, so rows could come twice; move it, or choose another --out",
+          "{} is not in that folder's manifest, so rows could come twice; move it, or choose another folder",
           entry.path().string());
     }
     if (listed == listed_bytes.end()) std::filesystem::remove(entry.path());
-    // With no source, it counts as changed and is written again.
     if (listed != listed_bytes.end() && std::cmp_not_equal(entry.file_size(), listed->second))
-      files.at(parse_integer(split(name, '-').front()).value()).state.source.clear();
+      files.at(parse_integer(split(name, '-').front()).value()).is_damaged = true;
     present.insert(name);
   }
   std::erase_if(files,
@@ -82,18 +99,23 @@ void Manifest::read() {
       files[file.blocks.from] = file;
     }
   } catch (const std::exception&) {
-    throw UsageError("{} is no manifest that ethidx wrote; restore it, or choose another --out",
+    throw UsageError("{} is no manifest that ethidx wrote; restore it, or choose another folder",
                      path.string());
   }
   if (selection != selection_ && !files.empty())
-    throw UsageError("{} holds rows of other filters; give the same ones, or choose another --out",
+    throw UsageError("{} holds rows of other filters; give the same ones, or choose another folder",
                      folder_.path.string());
 }
 
 void Manifest::add(NewFile& file, const ListedFile& listed) {
   pending_ = file_name_of(listed.blocks);
   save();
-  file.publish(std::exchange(pending_, ""));
+  // It first takes the old file's name, so that a reader never sees both.
+  const auto old = files.find(listed.blocks.from);
+  const std::string first_name = old == files.end() ? pending_ : file_name_of(old->second.blocks);
+  file.publish(first_name);
+  std::filesystem::rename(folder_.path / first_name, folder_.path / std::exchange(pending_, ""));
+  folder_.sync();
   files[listed.blocks.from] = listed;
   save();
 }

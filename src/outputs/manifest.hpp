@@ -12,7 +12,9 @@ struct BlocksState {
   std::string verification;  ///< The weakest level among them.
   bool is_confirmed = false;
   int64_t last_change = 0;  ///< The newest row of `changes` that has rewritten any.
-  std::string source;       ///< A digest of the database, and of which streams have which of them.
+  /// Which streams had which of them, by a name that differs between databases. A new stream adds rows with
+  /// no record in `changes`.
+  std::map<std::string, RangeSet> streams;
 };
 
 struct ListedFile {
@@ -20,6 +22,7 @@ struct ListedFile {
   int64_t rows = 0;
   int64_t bytes = 0;
   BlocksState state;
+  bool is_damaged = false;  ///< Its size on the disk is not `bytes`.
 };
 
 std::string file_name_of(BlockRange blocks);
@@ -31,7 +34,8 @@ class Manifest {
   /// selection of rows, or files that it does not list.
   Manifest(const LockedFolder& folder, std::string selection);
 
-  /// Publishes the file and lists it. If that is cut off, the next reading undoes it.
+  /// Publishes the file and lists it, in place of any that starts at the same block. If that is cut off, the
+  /// next reading undoes it.
   void add(NewFile& file, const ListedFile& listed);
   void save() const;
 

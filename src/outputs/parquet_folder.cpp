@@ -1,6 +1,8 @@
 #include "ethidx/outputs/parquet_folder.hpp"
 
+#include "ethidx/base/heartbeat.hpp"
 #include "ethidx/base/keccak.hpp"
+#include "ethidx/store/coverage/removal.hpp"
 #include "manifest.hpp"
 #include "table_columns.hpp"
 
@@ -14,23 +16,44 @@ std::string digest_of(std::string_view text) {
   return to_hex(keccak256(text)).substr(2, 16);
 }
 
-// A new stream adds rows to blocks with no record in `changes`, so it has to show in `source`.
 BlocksState state_of(pg::Connection& db, const ParquetSource& source, BlockRange blocks) {
+  BlocksState state{"", true};
+  for (const pg::Row& row :
+       db.query(R"(
+      SELECT concat('changes'::regclass::oid, '.', stream_id), lower(part), upper(part) - 1, verification, is_sure
+      FROM (SELECT stream_id, verification, confirmed OR verification = 'receipts' AS is_sure,
+                   range_agg(int8range(from_block, to_block, '[]') * int8range($3, $4, '[]')) AS blocks
+            FROM coverage WHERE chain_id = $1 AND task = $2 AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]')
+            GROUP BY 1, 2, 3) AS alike, unnest(blocks) AS part
+      ORDER BY verification DESC)",
+                source.chain_id, to_string(source.table->task), blocks.from, blocks.to)) {
+    state.streams[row.text(0)].add(BlockRange{row.integer(1), row.integer(2)});
+    state.verification = row.text(3);
+    state.is_confirmed &= row.boolean(4);
+  }
+  return state;
+}
+
+/// The ids of the newest rows of `changes` that have rewritten any of some blocks.
+struct LastChanges {
+  int64_t of_any_kind = 0;
+  int64_t of_raw_columns = 0;
+};
+
+LastChanges last_changes(pg::Connection& db, const ParquetSource& source, BlockRange blocks) {
   const pg::Result found = db.query(R"(
-      WITH parts AS (
-        SELECT stream_id, verification, confirmed OR verification = 'receipts' AS is_sure,
-               int8range(from_block, to_block, '[]') * int8range($3, $4, '[]') AS blocks
-        FROM coverage WHERE chain_id = $1 AND task = $2 AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]'))
-      SELECT coalesce(min(verification), 'checked'), coalesce(bool_and(is_sure), false),
-             (SELECT coalesce(max(id), 0) FROM changes
-              WHERE chain_id = $1 AND from_block <= $4 AND to_block >= $3 AND kind <> 'settled'
-                AND coalesce(task, CASE kind WHEN 'redecode' THEN 'events' ELSE $2 END) = $2),
-             concat('changes'::regclass::oid, ARRAY(SELECT (stream_id, range_agg(blocks))::text FROM parts
-                                                    GROUP BY stream_id ORDER BY stream_id))
-      FROM parts)",
+      SELECT coalesce(max(id), 0), coalesce(max(id) FILTER (WHERE kind <> 'redecode'), 0) FROM changes
+      WHERE chain_id = $1 AND from_block <= $4 AND to_block >= $3 AND kind <> 'settled'
+        AND coalesce(task, CASE kind WHEN 'redecode' THEN 'events' ELSE $2 END) = $2)",
                                     source.chain_id, to_string(source.table->task), blocks.from, blocks.to);
-  const pg::Row& row = found.front();
-  return {row.text(0), row.boolean(1), row.integer(2), digest_of(row.view(3))};
+  return {found.front().integer(0), found.front().integer(1)};
+}
+
+bool has_all_streams_of(const BlocksState& state, const BlocksState& other) {
+  return std::ranges::all_of(other.streams, [&](const auto& entry) {
+    const auto own = state.streams.find(entry.first);
+    return own != state.streams.end() && own->second.within(entry.second) == entry.second;
+  });
 }
 
 class FolderWriter {
@@ -41,17 +64,21 @@ class FolderWriter {
         columns_(db, *source.table),
         folder_(folder),
         manifest_(folder_, digest_of(source.selection)),
-        outcome_{folder} {}
+        removed_(store::blocks_with_removals(db, source.chain_id, source.table->task)),
+        outcome_{folder, source.table->row_noun} {}
 
   ParquetOutcome run() {
+    const RangeSet stored = store::stored_blocks(db_, source_.chain_id);
     RangeSet unwritten = source_.blocks;
     for (const auto& [first, file] : std::map(manifest_.files)) {
       unwritten.remove(file.blocks);
-      review(file);
+      const bool is_only_here =
+          !stored.overlaps(file.blocks) && removed_.overlaps(file.blocks) && !file.is_damaged;
+      is_only_here ? keep(file) : review(file);
     }
     for (BlockRange rest : unwritten.ranges()) {
-      while (!rest.empty()) {
-        const BlockRange blocks = first_file_of(rest);
+      while (!rest.empty() && !(outcome_.has_more = outcome_.written_files >= source_.most_files)) {
+        const BlockRange blocks = first_file_of(with_small_neighbour(rest));
         write_file(blocks);
         rest.from = blocks.to + 1;
       }
@@ -61,18 +88,44 @@ class FolderWriter {
   }
 
  private:
+  void keep(const ListedFile& file) {
+    ++outcome_.kept_files;
+    outcome_.current.add(file.blocks);
+  }
+
+  [[nodiscard]] bool has_whole(BlockRange blocks) const {
+    return source_.blocks.first_within(blocks) == blocks && !removed_.overlaps(blocks);
+  }
+
   void review(const ListedFile& file) {
-    const BlocksState now = state_of(db_, source_, file.blocks);
-    if (now.last_change == file.state.last_change && now.source == file.state.source) {
+    BlocksState now = state_of(db_, source_, file.blocks);
+    // A better decoding is no reason to fetch again what has been removed: the file has the raw logs.
+    const LastChanges changes = last_changes(db_, source_, file.blocks);
+    const int64_t last_change = removed_.overlaps(file.blocks) ? changes.of_raw_columns : changes.of_any_kind;
+    const bool has_same_streams = has_all_streams_of(now, file.state);
+    if (!file.is_damaged && last_change <= file.state.last_change && has_all_streams_of(file.state, now)) {
       // Its rows may have been confirmed since.
-      manifest_.files.at(file.blocks.from).state = now;
-      ++outcome_.kept_files;
-    } else if (source_.blocks.within({file.blocks}).block_count() == file.blocks.size() &&
-               (now.source == file.state.source || count_rows(file.blocks) >= file.rows)) {
+      now.last_change = file.state.last_change;
+      if (has_same_streams) manifest_.files.at(file.blocks.from).state = now;
+      keep(file);
+    } else if (has_whole(file.blocks) && (has_same_streams || count_rows(file.blocks) >= file.rows)) {
       write_file(file.blocks);
-    } else {
+    } else if (removed_.overlaps(file.blocks) || source_.grows_files_under == 0 || has_whole(file.blocks)) {
+      // Otherwise the run that is writing this folder is still fetching those blocks.
       outcome_.outdated.add(file.blocks);
     }
+  }
+
+  BlockRange with_small_neighbour(BlockRange blocks) {
+    const auto next = manifest_.files.lower_bound(blocks.from);
+    if (next == manifest_.files.begin()) return blocks;
+    const ListedFile& before = std::prev(next)->second;
+    if (before.blocks.to + 1 != blocks.from || before.rows >= source_.grows_files_under ||
+        !has_whole(before.blocks) || !outcome_.current.contains(before.blocks.from) ||
+        !has_all_streams_of(state_of(db_, source_, before.blocks), before.state))
+      return blocks;
+    source_.before_growing(before.blocks);
+    return {before.blocks.from, blocks.to};
   }
 
   [[nodiscard]] std::string rows_in(BlockRange blocks) const {
@@ -98,7 +151,11 @@ class FolderWriter {
     ParquetWriter writer(file, columns_.columns());
     db_.stream(columns_.query(rows_in(blocks)), [&](const pg::Row& row) { columns_.write(row, writer); });
     writer.finish();
-    manifest_.add(file, {blocks, writer.rows(), file.size(), state_of(db_, source_, blocks)});
+    BlocksState state = state_of(db_, source_, blocks);
+    state.last_change = last_changes(db_, source_, blocks).of_any_kind;
+    manifest_.add(file, {blocks, writer.rows(), file.size(), state});
+    Heartbeat::beat();
+    outcome_.current.add(blocks);
     ++outcome_.written_files;
     outcome_.written_rows += writer.rows();
   }
@@ -108,16 +165,28 @@ class FolderWriter {
   TableColumns columns_;
   LockedFolder folder_;
   Manifest manifest_;
+  RangeSet removed_;
   ParquetOutcome outcome_;
 };
 
 }  // namespace
 
-ParquetOutcome write_parquet_folder(pg::Connection& db, const std::filesystem::path& root,
-                                    const ParquetSource& source) {
-  return FolderWriter(db, root / to_string(source.table->task) / fmt::format("chain_id={}", source.chain_id),
-                      source)
-      .run();
+std::string selection_name(const store::Selection& selection, std::string_view details) {
+  return fmt::format("{} {} {}", default_stream_name(selection.filter), selection.factory_id.value_or(0),
+                     details);
+}
+
+std::vector<ParquetOutcome> write_parquet_folders(pg::Connection& db, const std::filesystem::path& root,
+                                                  const ParquetSource& source) {
+  const std::string chain = fmt::format("chain_id={}", source.chain_id);
+  std::vector outcomes{FolderWriter(db, root / to_string(source.table->task) / chain, source).run()};
+  if (!source.has_all_rows) return outcomes;
+  for (const store::Table& table : source.table->companions) {
+    ParquetSource other = source;
+    other.table = &table;
+    outcomes.push_back(FolderWriter(db, root / table.name / chain, other).run());
+  }
+  return outcomes;
 }
 
 }  // namespace ethidx::outputs

@@ -84,6 +84,7 @@ void ControlConnection::serve(Connection& db, const std::stop_token& stop) {
   db.script(fmt::format("SET idle_session_timeout = '{}s'; LISTEN ethidx_tables; LISTEN ethidx",
                         idle_limit.count()));
   if (const auto heard = announced.lock(); connections_made_ > 0) *heard = {heard->count + 1};
+  announcement.notify();
   ++connections_made_;
   news.notify();
   while (!stop.stop_requested()) {
@@ -143,6 +144,7 @@ void ControlConnection::count_notifications(Connection& db) {
 void ControlConnection::lose_locks(const std::exception_ptr& failure) {
   for (const Entry& entry : std::exchange(held_, {})) entry.request->is_held = false;
   answered_at_ = Instant::min();
+  announcement.notify();
   for (const Entry& entry : std::exchange(*waiting_.lock(), {}))
     entry.request->answered.set_exception(failure);
 }

@@ -1,6 +1,7 @@
 #include "ethidx/pg/locks.hpp"
 
 #include "connection_pool.hpp"
+#include "ethidx/base/text.hpp"
 
 namespace ethidx::pg {
 
@@ -16,6 +17,17 @@ std::string is_lock_held(std::string_view name) {
 
 void lock_named(Connection& db, std::string_view name) {
   db.prepared(fmt::format("SELECT pg_advisory_xact_lock({})", advisory_key("$1")), name);
+}
+
+bool try_to_lock_tables(Connection& db, const std::vector<std::string>& tables) {
+  try {
+    db.script(fmt::format("SAVEPOINT locking; LOCK {} NOWAIT; RELEASE locking", join(tables, ", ")));
+    return true;
+  } catch (const DatabaseError& error) {
+    if (error.state() != lock_not_available) throw;
+    db.script("ROLLBACK TO locking; RELEASE locking");
+    return false;
+  }
 }
 
 bool SessionLock::is_held() const {

@@ -178,16 +178,9 @@ std::optional<PrivateCluster::TcpAddress> PrivateCluster::tcp_address() const {
   return TcpAddress{std::string(lines[5]), parse_integer(lines[3]).value()};
 }
 
-// The tools run as the server's user, since root in a container may not change another's process.
 void PrivateCluster::restrain(int64_t process_id) const {
-  const std::string id = std::to_string(process_id);
-  const FileDescriptor output(folder_ / "postgres.log", O_WRONLY | O_CREAT | O_APPEND);
-  for (const std::vector<std::string>& words :
-       {std::vector<std::string>{"/usr/bin/chrt", "--idle", "--pid", "0", id},
-        {"/usr/bin/prlimit", fmt::format("--data={}", restrained_memory_bytes), "--pid", id}}) {
-    if (run_command({.words = words, .account = account_, .output = &output}) != 0)
-      log::warning("{} could not restrain the server process that runs queries from the API", words.front());
-  }
+  if (!restrain_process(static_cast<pid_t>(process_id), account_, restrained_memory_bytes))
+    log::warning("could not limit the memory and priority of the server process that runs SQL from the API");
 }
 
 void PrivateCluster::start_if_stopped() const {

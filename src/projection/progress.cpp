@@ -14,7 +14,10 @@ constexpr std::string_view aptos_cursor = R"(
                        (SELECT sequence_number FROM aptos_events e
                         WHERE account_address = handle_address AND creation_number = handle_creation_number
                           AND e.chain_id = p.chain_id AND version <= applied
-                        ORDER BY version DESC, sequence_number DESC LIMIT 1)) END,
+                        ORDER BY version DESC, sequence_number DESC LIMIT 1),
+                       -- Its last event may have been removed since.
+                       (SELECT seqno FROM cursors WHERE projection = p.name AND stream_id = s.id
+                          AND NOT isempty(removed_blocks(s.id, 'events')))) END,
     CASE WHEN handle_field IS NULL THEN 'version' ELSE 'sequence_number' END)";
 
 /// `cursors` and the announcements are about the state that readers see.

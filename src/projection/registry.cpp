@@ -128,18 +128,6 @@ void warn_of_twins(Connection& db, const std::string& name) {
 
 }  // namespace
 
-// Blocks that were once wanted and never stored do not count, or no later start could get past pruned
-// history.
-BlockNumber first_block(Connection& db, StreamId stream_id, BlockNumber from) {
-  return db
-      .query(R"(SELECT least($2, lower(wanted * (SELECT range_agg(blocks) FROM stream_coverage
-                                                 WHERE stream_id = $1 AND task = 'events' AND lower(blocks) < $2)))
-                FROM streams WHERE id = $1)",
-             stream_id, from)
-      .front()
-      .integer(0);
-}
-
 std::string register_projection(pg::Session& session, const Definition& definition, IfTaken if_taken) {
   const auto name_in = [&](Connection& db) {
     return if_taken == IfTaken::take_another ? free_name(db, definition) : definition.name;

@@ -157,11 +157,13 @@ Status read_status(pg::Connection& db, const std::shared_ptr<const Coverage>& co
   }
   add_progress(db, coverage, status.chains);
   auto projections = read_projections(db, chain);
+  auto outputs = read_outputs(db, chain);
   std::map<ChainId, std::vector<EndpointStatus>> endpoints;
   for (const EndpointStatus& endpoint : read_endpoints(db, chain))
     endpoints[endpoint.chain_id].push_back(endpoint);
   for (ChainStatus& one : status.chains) {
     one.projections = std::move(projections[one.chain_id]);
+    one.outputs = std::move(outputs[one.chain_id]);
     one.endpoints = std::move(endpoints[one.chain_id]);
     decide_state(one, evidence[one.chain_id]);
   }

@@ -30,4 +30,32 @@ boost::json::object projection_json(const ProjectionStatus& projection) {
           {"cursors", array_json(projection.cursors, cursor_json)}};
 }
 
+boost::json::object webhook_json(const WebhookStatus& webhook) {
+  return {{"name", webhook.name},
+          {"view", webhook.view},
+          {"receiver", webhook.receiver},
+          {"state", webhook.state},
+          {"reason", or_null(webhook.reason)},
+          {"applied_block", webhook.applied_block},
+          {"lag_blocks", webhook.lag_blocks},
+          {"pending", webhook.pending},
+          {"delivered", webhook.delivered},
+          {"delivered_at", or_null(webhook.delivered_at)},
+          {"failing_since", or_null(webhook.failing_since)}};
+}
+
+boost::json::value archive_json(const std::optional<ArchiveStatus>& archive) {
+  if (!archive) return nullptr;
+  return boost::json::object{{"folder", archive->folder},
+                             {"last_block", or_null(archive->last_block)},
+                             {"error", or_null(archive->error)},
+                             {"checked_at", or_null(archive->checked_at)}};
+}
+
+boost::json::object removed_json(const RemovedBlocks& removed) {
+  return {{"stream", removed.stream},
+          {"task", removed.task},
+          {"ranges", array_json(removed.blocks.ranges(), range_json)}};
+}
+
 }  // namespace ethidx::query

@@ -11,18 +11,6 @@ std::vector<std::unique_ptr<const Dataset>>& registered(const ChainFamily& famil
   return by_family.at(std::ranges::find(chain_families, &family) - chain_families.begin());
 }
 
-/// A TRUNCATE that waited for a backup would make every later reader wait too.
-bool try_to_truncate(pg::Connection& db, const std::string& table) {
-  try {
-    db.script(fmt::format("SAVEPOINT truncation; LOCK {0} NOWAIT; TRUNCATE {0}; RELEASE truncation", table));
-    return true;
-  } catch (const pg::DatabaseError& error) {
-    if (error.state() != pg::lock_not_available) throw;
-    db.script("ROLLBACK TO truncation; RELEASE truncation");
-    return false;
-  }
-}
-
 }  // namespace
 
 std::vector<TableColumn> exported_columns(pg::Connection& db, const Table& table) {
@@ -46,13 +34,26 @@ RangeSet Replacement::once_stored(pg::Connection& db) const {
 void Dataset::remove(pg::Connection& db, const Chain& chain, BlockRange blocks, bool may_truncate) const {
   for (const Partition& partition : existing_partitions(db, chain, table.task)) {
     const bool is_whole = blocks.within(partition.blocks) == partition.blocks;
-    if (blocks.overlaps(partition.blocks) &&
-        !(may_truncate && is_whole && try_to_truncate(db, partition.name))) {
+    if (may_truncate && is_whole && pg::try_to_lock_tables(db, {partition.name})) {
+      db.script("TRUNCATE " + partition.name);
+    } else if (blocks.overlaps(partition.blocks)) {
       db.query(fmt::format("DELETE FROM {} WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3",
                            partition.name),
                chain.id, blocks.from, blocks.to);
     }
   }
+}
+
+void Dataset::remove_stream(pg::Connection& db, const StreamSelection& stream, BlockRange blocks,
+                            const std::vector<Sharer>& sharers) const {
+  std::string sql = fmt::format("DELETE FROM {} WHERE {}", table.name, selected_rows(db, stream.own, blocks));
+  for (const Sharer& other : sharers) {
+    RangeSet kept = other.held;
+    kept.add(other.inherited);
+    sql += fmt::format(" AND ({} <@ '{}'::int8multirange AND {}) IS NOT TRUE", table.height_column,
+                       multirange(kept).value(), selected_rows(db, other.stream.own, blocks));
+  }
+  db.query(sql);
 }
 
 RangeSet Dataset::first_blocks_with_rows(pg::Connection& db, const Stream& stream,

@@ -52,7 +52,9 @@ StreamResult result_of(pg::Connection& db, const Job& job) {
   const auto uncovered_at = [&](Verification level) {
     return store::uncovered_blocks(db, job.stream->id, job.task, job.blocks, level);
   };
-  StreamResult result{job, uncovered_at(job.levels.least)};
+  StreamResult result{job, store::missing_blocks(db, job.stream->id, job.task, job.blocks, job.levels.least),
+                      uncovered_at(job.levels.least)};
+  result.removed.remove(result.missing);
   int64_t counted_higher = 0;
   for (const Verification level : {Verification::receipts, Verification::bloom, Verification::checked}) {
     result.blocks_at[level] = job.blocks.block_count() - uncovered_at(level).block_count() - counted_higher;

@@ -28,7 +28,7 @@ BlockNumber oldest_missing(Run& run) {
   pg::Session session(run.database, run.group.token());
   for (const Job& job : run.board.jobs()) {
     const RangeSet missing = session.run([&](pg::Connection& db) {
-      return store::uncovered_blocks(db, job.stream->id, job.task, job.blocks, job.levels.least);
+      return store::missing_blocks(db, job.stream->id, job.task, job.blocks, job.levels.least);
     });
     if (!missing.empty()) oldest = std::min(oldest, missing.span().from);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ethidx/config/fetch_settings.hpp"
+#include "ethidx/config/output_request.hpp"
 #include "ethidx/config/projection_request.hpp"
 #include "ethidx/config/range_request.hpp"
 #include "ethidx/config/stream_request.hpp"
@@ -30,6 +31,7 @@ struct ChainPlan {
   std::vector<ProjectionRequest> projections;
   bool is_dev = false;  ///< Rows of blocks that the chain has left are dropped without asking.
   contracts::ContractOptions contracts;
+  OutputRequest outputs;
 };
 
 /// By chain id, or 0 for a chain that is not named.

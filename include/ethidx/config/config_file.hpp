@@ -10,6 +10,7 @@ struct ConfigFile {
   std::map<std::string, Layer> chains;
   std::map<std::string, Layer> streams;
   std::map<std::string, Layer> projections;
+  std::map<std::string, Layer> webhooks;
 };
 
 ConfigFile read_config_file(const std::filesystem::path& path);

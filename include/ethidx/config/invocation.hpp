@@ -13,6 +13,7 @@ struct Invocation {
   /// One Invocation for each chain that has streams, in the order of `streams`. Their own `chains` are empty.
   std::vector<Invocation> chains;
   std::vector<Settings> projections;  ///< Only in a chain's part: its `[projections]` sections.
+  std::vector<Settings> webhooks;     ///< Likewise.
 };
 
 Invocation read_invocation(const CommandLine& line);

@@ -31,6 +31,12 @@ class Consumer {
   /// again first, as after other work that has changed it.
   virtual bool prepare(const Cursor& /*cursor*/) { return true; }
 
+  /// How far it may go for now. While that is short of the cursor's reach, it is asked again each second.
+  virtual BlockNumber reach(const Cursor& cursor) { return cursor.reach; }
+
+  /// The time until a call that has just failed is made again, if the usual one will not do.
+  [[nodiscard]] virtual std::optional<Duration> pause_after_failure() const { return std::nullopt; }
+
   /// Called between steps, and ten times a second while there are none. It is for the consumer's timers. What
   /// it throws ends `consume`.
   virtual void tick() {}

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ethidx/model/block_range.hpp"
-#include "ethidx/model/chain.hpp"
+#include "ethidx/model/stream.hpp"
 #include "ethidx/pg/connection.hpp"
 
 namespace ethidx::consumer {
@@ -24,6 +24,9 @@ struct Cursor {
   BlockNumber finalized = -1;
   std::optional<BlockNumber> rewind_from;  ///< The first block that a reorg or a repair has changed.
 };
+
+/// Where a consumer starts in a stream that is run `from` a block: there, or where earlier runs began.
+BlockNumber first_block(pg::Connection& db, StreamId stream_id, BlockNumber from);
 
 /// Returns nothing if there is no such consumer.
 std::optional<Cursor> read_cursor(pg::Connection& db, const Key& key);

@@ -36,8 +36,9 @@ struct RunState {
 class ContractKeeper {
  public:
   /// Any thread may call `run_state`.
+  /// It keeps `is_surveying` true for as long as it reads new events.
   ContractKeeper(pg::Database database, endpoints::Endpoints& endpoints, const ContractOptions& options,
-                 std::function<RunState()> run_state, StopGroup& group);
+                 std::function<RunState()> run_state, std::atomic<bool>& is_surveying, StopGroup& group);
 
   /// For a bounded run that has stored its blocks. It waits for the metadata as long as the endpoints answer,
   /// and for the explorers a few seconds at most.
@@ -54,6 +55,7 @@ class ContractKeeper {
   endpoints::Endpoints& endpoints_;
   ContractOptions options_;
   std::function<RunState()> run_state_;
+  std::atomic<bool>& is_surveying_;
   PooledState state_{endpoints_, PooledState::Effort::background};
   Explorers explorers_{options_.explorers, endpoints_.chain().id};
   std::atomic<bool> is_ending_ = false;

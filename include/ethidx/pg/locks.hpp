@@ -19,6 +19,10 @@ std::string is_lock_held(std::string_view name);
 /// Waits for the lock of that name, and holds it to the end of the transaction.
 void lock_named(Connection& db, std::string_view name);
 
+/// Takes the tables' exclusive locks for the transaction, unless someone is using one. A statement that
+/// waited for such a lock, as behind a backup, would make every later reader wait too.
+bool try_to_lock_tables(Connection& db, const std::vector<std::string>& tables);
+
 /// An advisory lock that outlasts transactions. It is held on the process's control connection, so it costs
 /// no connection of its own. PostgreSQL frees it when the process ends, or has been frozen for 15 seconds. It
 /// serves one thread at a time.

@@ -42,7 +42,7 @@ class PrivateCluster {
   /// Where the running server listens, whichever process asked for that.
   [[nodiscard]] std::optional<TcpAddress> tcp_address() const;
   void start_if_stopped() const;
-  /// Gives one of the server's processes the lowest priority, and a limit on its memory.
+  /// Gives one of the server's processes one core at the lowest priority, and a limit on its memory.
   void restrain(int64_t process_id) const;
   /// Whether it goes on running after the last ethidx process has ended.
   void keep_running(bool keep) const;

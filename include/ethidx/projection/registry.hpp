@@ -17,9 +17,6 @@ struct Definition {
   bool operator==(const Definition&) const = default;
 };
 
-/// Where a projection starts in a stream that is run `from` a block: there, or where earlier runs began.
-BlockNumber first_block(pg::Connection& db, StreamId stream_id, BlockNumber from);
-
 /// What to do when a projection's name is stored for wholly other streams.
 enum class IfTaken { redefine, take_another };
 

@@ -4,6 +4,7 @@
 
 #include "ethidx/query/coverage.hpp"
 #include "ethidx/query/endpoints.hpp"
+#include "ethidx/query/output_status.hpp"
 
 namespace ethidx::query {
 
@@ -108,6 +109,7 @@ struct ChainStatus {
   double events_per_second = 0;
   std::vector<StreamStatus> streams;
   std::vector<ProjectionStatus> projections;
+  OutputStatus outputs;
   std::vector<EndpointStatus> endpoints;
 
   /// How far a live follower may go.

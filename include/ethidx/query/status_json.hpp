@@ -24,5 +24,8 @@ boost::json::object range_json(BlockRange blocks);
 boost::json::object levels_json(const BlocksByLevel& blocks);
 boost::json::object trust_json(const StreamCoverage::Trust& trust);
 boost::json::object projection_json(const ProjectionStatus& projection);
+boost::json::object webhook_json(const WebhookStatus& webhook);
+boost::json::value archive_json(const std::optional<ArchiveStatus>& archive);
+boost::json::object removed_json(const RemovedBlocks& removed);
 
 }  // namespace ethidx::query

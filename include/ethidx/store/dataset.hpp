@@ -42,6 +42,7 @@ struct Table {
   bool shares_fetches = false;  ///< One answer can be divided among streams, by their filters.
   bool reads_logs = true;       ///< It needs an endpoint that searches for logs.
   Verification strongest_by_default = Verification::receipts;  ///< For a stream with no filter.
+  std::vector<Table> companions;                               ///< Other tables that the task fills.
 
   [[nodiscard]] bool is_selected_by_accounts(const Filter& filter) const {
     return has_calls && !filter.accounts.empty();
@@ -128,6 +129,17 @@ class Dataset {
   /// reading, which
   /// keeps readers out until the commit.
   virtual void remove(pg::Connection& db, const Chain& chain, BlockRange blocks, bool may_truncate) const;
+
+  /// Another stream that has rows in some blocks.
+  struct Sharer {
+    StreamSelection stream;
+    RangeSet held;  ///< By its own coverage.
+    RangeSet
+        inherited;  ///< It has had these from the stream that is removed, and is to have them as its own.
+  };
+  /// Removes the rows of one stream that are no other's.
+  virtual void remove_stream(pg::Connection& db, const StreamSelection& stream, BlockRange blocks,
+                             const std::vector<Sharer>& sharers) const;
 
   /// The stream's stored rows, in the form in which an endpoint gave them, to compare with another answer.
   [[nodiscard]] virtual Fetched stored_answer(pg::Connection& db, const Stream& stream,

@@ -7,6 +7,7 @@ namespace ethidx::sync {
 struct StreamResult {
   Job job;
   RangeSet missing;
+  RangeSet removed;  ///< On purpose.
   std::map<Verification, int64_t> blocks_at;
   int64_t unconfirmed = 0;  ///< Of those, the blocks that rest on one endpoint's word.
 };

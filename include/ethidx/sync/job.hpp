@@ -63,6 +63,9 @@ class JobBoard {
   /// Grows with each change of the jobs.
   [[nodiscard]] uint64_t revision() const { return revision_; }
 
+  /// Whether the jobs' events are read for their contracts once they are stored, and so must stay until then.
+  std::atomic<bool> is_surveyed = true;
+
  private:
   Guarded<std::vector<Job>> jobs_;
   std::atomic<uint64_t> revision_ = 0;

@@ -4,7 +4,7 @@
 #include "ethidx/outputs/parquet_folder.hpp"
 #include "ethidx/query/export_format.hpp"
 #include "ethidx/query/export_rows.hpp"
-#include "ethidx/query/lookups.hpp"
+#include "ethidx/store/coverage/coverage.hpp"
 #include "export_plan.hpp"
 #include "storage.hpp"
 #include "terminal/standard_output.hpp"
@@ -33,33 +33,46 @@ std::optional<ExportFormat::Style> style_in(const Settings& settings) {
   return format.text == "csv" ? ExportFormat::Style::csv : ExportFormat::Style::jsonl;
 }
 
-/// Returns false if a file is out of date.
+/// Returns false if there are any.
+bool report_removed(ChainId chain_id, const RangeSet& blocks) {
+  if (blocks.empty()) return true;
+  log::error(
+      "the export is missing {0}s {1}, which were removed; index them again, or give --from a later {0}",
+      unit_of(chain_id), to_string(blocks, 3));
+  return false;
+}
+
+/// Returns false if a file is out of date, or the folder lacks blocks that were removed.
 bool write_parquet(pg::Connection& db, const ExportPlan& plan, const std::filesystem::path& root) {
-  bool is_current = true;
+  bool is_whole = true;
   for (const auto& [chain_id, rows] : plan.rows) {
     RangeSet whole = rows.stored;
     whole.remove(rows.missing);
-    const RangeSet blocks = whole.within({{0, query::stored_tip(db, chain_id).finalized}});
-    const outputs::ParquetOutcome outcome =
-        outputs::write_parquet_folder(db, root,
-                                      {chain_id, plan.table, rows.condition,
-                                       join({rows.filters.begin(), rows.filters.end()}, "\n"), blocks});
-    fmt::print("Wrote {} in {} to {}, and kept {}.\n", counted(outcome.written_rows, plan.table->row_noun),
-               counted(outcome.written_files, "file"), outcome.folder.string(),
-               counted(outcome.kept_files, "unchanged file"));
+    const RangeSet blocks = whole.within({{0, store::final_block(db, chain_id)}});
+    RangeSet outdated;
+    RangeSet lost = plan.removed.at(chain_id);
+    for (const outputs::ParquetOutcome& outcome : outputs::write_parquet_folders(
+             db, root,
+             {chain_id, plan.table, rows.condition, join({rows.filters.begin(), rows.filters.end()}, "\n"),
+              rows.are_all, blocks})) {
+      fmt::print("Wrote {} in {} to {}, and kept {}.\n", counted(outcome.written_rows, outcome.row_noun),
+                 counted(outcome.written_files, "file"), outcome.folder.string(),
+                 counted(outcome.kept_files, "unchanged file"));
+      outdated.add(outcome.outdated);
+      lost.remove(outcome.current);
+    }
     whole.remove(blocks);
     if (!whole.empty())
       log::info("{}s {} were not final at the last run, and are left for a later export", unit_of(chain_id),
                 to_string(whole, 3));
-    if (outcome.outdated.empty()) continue;
-    is_current = false;
+    is_whole &= report_removed(chain_id, lost) && outdated.empty();
+    if (outdated.empty()) continue;
     log::error(
         "the files of {}s {} may be out of date, and are kept, since this export does not have all their "
-        "rows; "
-        "index those again, or delete the files to have what is stored now",
-        unit_of(chain_id), to_string(outcome.outdated, 3));
+        "rows; index those again, or delete the files to have what is stored now",
+        unit_of(chain_id), to_string(outdated, 3));
   }
-  return is_current;
+  return is_whole;
 }
 
 void write_rows(pg::Connection& db, const ExportPlan& plan, const ExportFormat& format,
@@ -99,6 +112,9 @@ int export_command(const Invocation& invocation, const std::stop_token& stop) {
         const ExportPlan plan = plan_export(db, invocation, task);
         for (const std::string& gap : plan.gaps) log::error("{}", gap);
         if (!plan.gaps.empty()) status = exit_incomplete;
+        for (const auto& [chain_id, blocks] : plan.removed) {
+          if (style && !report_removed(chain_id, blocks)) status = exit_incomplete;
+        }
         if (style) return write_rows(db, plan, ExportFormat(db, *plan.table, *style), output);
         if (!write_parquet(db, plan, invocation.settings.find("out").value().path()))
           status = exit_incomplete;

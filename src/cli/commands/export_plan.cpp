@@ -5,6 +5,7 @@
 #include "ethidx/config/aptos_request.hpp"
 #include "ethidx/config/chain_choice.hpp"
 #include "ethidx/config/stream_request.hpp"
+#include "ethidx/outputs/parquet_folder.hpp"
 #include "ethidx/query/export_rows.hpp"
 #include "ethidx/query/lookups.hpp"
 #include "ethidx/store/catalog/chains.hpp"
@@ -167,9 +168,9 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
   ExportPlan::Rows& rows = plan.rows[chain.id];
   const BlockRange blocks{from.value_or(0), to.value_or(max_block)};
   query::add_exported_rows(rows.condition, db, selection, blocks, of_views);
-  rows.filters.insert(fmt::format("{} {} {} {}", default_stream_name(selection.filter),
-                                  selection.factory_id.value_or(0),
-                                  selection.filter.move.handle ? stream.value().text : "", views));
+  rows.filters.insert(outputs::selection_name(
+      selection, fmt::format("{} {}", selection.filter.move.handle ? stream.value().text : "", views)));
+  rows.are_all &= selection.selects_all() && of_views.empty();
   rows.stored.add(coverage.stored().within({blocks}));
   rows.missing.add(coverage.gaps(from, to));
 
@@ -178,7 +179,10 @@ void add_subject(ExportPlan& plan, Connection& db, const Subject& subject, const
               chain.name, printable(join({names.begin(), names.end()}, ", "), 500));
   }
   const bool needs_events = store::is_selected_by_events(selection);
-  for (const BlockRange gap : coverage.gaps(from, to).ranges()) {
+  RangeSet gaps = coverage.gaps(from, to);
+  plan.removed[chain.id].add(gaps.within(coverage.removed()));
+  gaps.remove(coverage.removed());
+  for (const BlockRange gap : gaps.ranges()) {
     plan.gaps.push_back(fmt::format("the export{} is missing {}s {} of {}; index {} first",
                                     stream ? " of the stream " + stream->text : "", unit_of(chain.id),
                                     to_string(gap), chain.name,

@@ -13,11 +13,14 @@ struct ExportPlan {
     std::set<std::string> filters;  ///< A name for each, which does not depend on its range.
     RangeSet stored;                ///< The blocks of the range that any stream has some of them for.
     RangeSet missing;
+    bool are_all = true;  ///< No filter narrows them.
   };
 
   const store::Table* table = nullptr;
   std::map<ChainId, Rows> rows;
   std::vector<std::string> gaps;  ///< As messages.
+  std::map<ChainId, RangeSet>
+      removed;  ///< The missing blocks that were removed on purpose, and are not among those.
 };
 
 /// The table that the settings choose.

@@ -1,8 +1,10 @@
 #include "commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/consumer/cursor.hpp"
 #include "ethidx/derive/redecoder.hpp"
 #include "ethidx/projection/tokens.hpp"
+#include "ethidx/store/coverage/removal.hpp"
 #include "run/projection_runner.hpp"
 
 namespace ethidx::cli {
@@ -39,7 +41,23 @@ void bring_up_to_date(Definition& definition, const Invocation& invocation, pg::
   }
   for (auto& entry : definition.first_blocks)
     entry.second =
-        session.run([&](Connection& db) { return projection::first_block(db, entry.first, entry.second); });
+        session.run([&](Connection& db) { return consumer::first_block(db, entry.first, entry.second); });
+}
+
+/// A rebuild would wait for them, and the state that readers see would stand still meanwhile.
+void require_nothing_removed(Connection& db, const Definition& definition) {
+  for (const auto& [stream_id, first] : definition.first_blocks) {
+    const RangeSet removed =
+        store::removed_blocks(db, stream_id, TaskCode::events).within({{first, max_block}});
+    const RangeSet lacked =
+        store::uncovered_blocks(db, stream_id, TaskCode::events, removed, Verification::checked);
+    if (lacked.empty()) continue;
+    throw Error(
+        "the projection {} is left as it is, since {}s {} were removed; index them again with --from {} --to "
+        "{} and no --keep",
+        definition.name, unit_of(definition.chain_id), to_string(lacked, 3), lacked.span().from,
+        lacked.span().to);
+  }
 }
 
 }  // namespace
@@ -69,6 +87,7 @@ int rebuild_command(const Invocation& invocation, const std::stop_token& stop) {
   storage.require_migrated();
   Definition definition = named_projection(storage.session(), invocation.line.words[1]);
   bring_up_to_date(definition, invocation, storage.session());
+  storage.session().run([&](Connection& db) { require_nothing_removed(db, definition); });
   projection::begin_rebuild(storage.session(), definition);
   const std::atomic<bool> last_round = true;
   const projection::Outcome outcome =

@@ -92,10 +92,12 @@ std::optional<int> ChainIndexer::run_once(const Chain& chain, const std::stop_to
 }
 
 std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registrar,
-                                     ProjectionRunner& projections, const chain::Tip& tip) {
+                                     ProjectionRunner& projections, OutputRunner& outputs,
+                                     const chain::Tip& tip) {
   std::shared_ptr<const ChainPlan> posted = plan();
   chain_run.board().post(registrar.jobs_for(*posted, tip));
   projections.apply(*posted, chain_run.board().jobs(), tip);
+  outputs.apply(*posted, chain_run.board().jobs(), tip);
   return chain_run.group().repeat(plan_check_interval, [&, tip, posted, complaint = std::string()]() mutable {
     const std::shared_ptr<const ChainPlan> fresh = plan();
     const char* kept = "projections";
@@ -103,11 +105,14 @@ std::jthread ChainIndexer::post_jobs(ChainRun& chain_run, JobRegistrar& registra
       projections.take_up_new_abis(false);
       if (fresh == posted && !registrar.has_start_to_confirm()) return;
       kept = "streams";
+      const std::unique_lock paused = outputs.pause_removal();
       if (chain_run.board().post(registrar.jobs_for(*fresh, std::nullopt)))
         describe_jobs(chain_run.board().jobs());
       kept = "projections";
-      projections.apply(*fresh, chain_run.board().jobs(),
-                        std::max(tip, chain_run.canonical().tip(), is_lower));
+      const chain::Tip now = std::max(tip, chain_run.canonical().tip(), is_lower);
+      projections.apply(*fresh, chain_run.board().jobs(), now);
+      kept = "webhooks";
+      outputs.apply(*fresh, chain_run.board().jobs(), now);
       posted = fresh;
     } catch (const UsageError& error) {
       log::warning("keeping the {} as they are: {}", kept, error.what());
@@ -128,11 +133,13 @@ int ChainIndexer::backfill(ChainRun& chain_run) {
   });
   JobRegistrar registrar(chain_run, database_);
   ProjectionRunner projections(chain_run, database_);
-  std::jthread posting = post_jobs(chain_run, registrar, projections, tip);
+  OutputRunner outputs(chain_run);
+  std::jthread posting = post_jobs(chain_run, registrar, projections, outputs, tip);
   const int fetched = run_backfill(plan()->invocation, chain_run, tip);
   posting = {};
   const int projected = projections.finish();
-  return projected == exit_done ? fetched : projected;
+  const int handed_on = outputs.finish();
+  return projected != exit_done ? projected : fetched != exit_done ? fetched : handed_on;
 }
 
 void ChainIndexer::follow(ChainRun& chain_run) {
@@ -143,7 +150,8 @@ void ChainIndexer::follow(ChainRun& chain_run) {
         sync::await_tip(chain_run.endpoints(), chain_run.canonical(), leader, options, chain_run.group());
     JobRegistrar registrar(chain_run, database_);
     ProjectionRunner projections(chain_run, database_);
-    const std::jthread posting = post_jobs(chain_run, registrar, projections, tip);
+    OutputRunner outputs(chain_run);
+    const std::jthread posting = post_jobs(chain_run, registrar, projections, outputs, tip);
     if (!leader.is_held()) {
       leader.await(chain_run.group());
       tip = sync::await_tip(chain_run.endpoints(), chain_run.canonical(), leader, options, chain_run.group());

@@ -4,6 +4,7 @@
 
 #include "config_names.hpp"
 #include "job_registrar.hpp"
+#include "output_runner.hpp"
 #include "projection_runner.hpp"
 
 namespace ethidx::cli {
@@ -28,9 +29,9 @@ class ChainIndexer {
   std::optional<int> run_once(const Chain& chain, const std::stop_token& stop);
   int backfill(ChainRun& chain_run);
   void follow(ChainRun& chain_run);
-  /// Posts the jobs and projections, and returns the thread that posts those of later plans.
+  /// Posts the jobs, projections and outputs, and returns the thread that posts those of later plans.
   std::jthread post_jobs(ChainRun& chain_run, JobRegistrar& registrar, ProjectionRunner& projections,
-                         const chain::Tip& tip);
+                         OutputRunner& outputs, const chain::Tip& tip);
 
   pg::Database database_;
   Broker* broker_;

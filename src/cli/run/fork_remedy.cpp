@@ -7,6 +7,7 @@
 #include "ethidx/store/coordination/following.hpp"
 #include "ethidx/store/coverage/changes.hpp"
 #include "ethidx/store/coverage/dead_tasks.hpp"
+#include "ethidx/store/coverage/removal.hpp"
 #include "terminal/printed_command.hpp"
 
 namespace ethidx::cli {
@@ -28,7 +29,8 @@ chain::DeepFork with_drop_command(const chain::DeepFork& fork, const Invocation&
 
 int64_t drop_blocks(pg::Connection& db, const Chain& chain, BlockNumber from) {
   const int64_t covered = store::remove_blocks(db, chain, {from, max_block}, "repair");
-  store::forget_dead_tasks(db, chain.id, from);
+  store::forget_dead_tasks(db, chain.id, {from, max_block});
+  store::forget_removals(db, chain.id, {from, max_block});
   store::forget_fork(db, chain.id);
   projection::give_up_blocks(db, chain.id, from);
   return covered;

@@ -3,10 +3,12 @@
 #include "decoding_inputs.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/config/address_input.hpp"
+#include "ethidx/consumer/cursor.hpp"
 #include "ethidx/projection/tokens.hpp"
 #include "ethidx/query/lookups.hpp"
 #include "ethidx/store/catalog/factories.hpp"
 #include "ethidx/store/catalog/streams.hpp"
+#include "ethidx/store/coverage/removal.hpp"
 #include "named_views.hpp"
 
 namespace ethidx::cli {
@@ -35,8 +37,21 @@ void want_deposits(pg::Connection& db, std::vector<sync::Job>& jobs, const Strea
   stream.id = store::register_stream(db, stream, store::IfEdited::retire);
   want(db, jobs, stream, TaskCode::events, blocks, verify);
   for (const BlockRange earlier :
-       query::wanted_from(db, of.id, projection::first_block(db, of.id, blocks.from)))
+       query::wanted_from(db, of.id, consumer::first_block(db, of.id, blocks.from)))
     want(db, jobs, stream, TaskCode::events, earlier, verify);
+}
+
+/// Only a range of numbers asks for them again. Any other is likely to be that of the run which stored them.
+void treat_removed_blocks(pg::Connection& db, const sync::Job& job, const ChainPlan& plan,
+                          const RangeRequest& range) {
+  const RangeSet removed = store::removed_blocks(db, job.stream->id, job.task).within(job.blocks);
+  if (removed.empty() || plan.outputs.keep_seconds) return;
+  if (range.fixed_end())
+    return store::forget_removals(db, job.stream->chain_id, job.blocks.span(), {{job.stream->id, job.task}});
+  log::info(
+      "{} of {}s {} of the stream {} were removed, and are left out; a run with numbers in --from and --to "
+      "fetches them again",
+      to_string(job.task), unit_of(job.stream->chain_id), to_string(removed, 3), job.stream->name);
 }
 
 void describe_accounts(const StreamRequest& request) {
@@ -149,6 +164,10 @@ void JobRegistrar::add_jobs(pg::Connection& db, const Resolved& resolved, std::v
     parent.id = store::register_stream(db, parent);
     stream.factory_id = store::register_factory(db, parent, *request.factory, resolved.factory_from);
     const BlockRange blocks{resolved.factory_from, resolved.blocks.to};
+    // Its children can only be found in those rows.
+    store::forget_removals(db, stream.chain_id,
+                           {store::factory_state(db, *stream.factory_id).read_to + 1, max_block},
+                           {{parent.id, TaskCode::events}});
     if (!blocks.empty()) want(db, jobs, parent, TaskCode::events, blocks, request.verify);
   }
   stream.id = store::register_stream(db, stream,
@@ -198,7 +217,14 @@ std::vector<sync::Job> JobRegistrar::jobs_for(const ChainPlan& plan, std::option
   check_abis(own, requests);
   own.transaction([&](pg::Connection& db) {
     jobs.clear();
-    for (const Resolved& stream : streams) add_jobs(db, stream, jobs);
+    for (const Resolved& stream : streams) {
+      std::vector<sync::Job> own_jobs;
+      add_jobs(db, stream, own_jobs);
+      for (sync::Job& job : own_jobs) {
+        treat_removed_blocks(db, job, plan, stream.plan->range);
+        sync::add_job(jobs, std::move(job));
+      }
+    }
   });
   for (const Resolved& stream : streams) {
     describe_factory(stream);

@@ -5,6 +5,7 @@
 #include "commands/commands.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/consumer/cursor.hpp"
 #include "ethidx/contracts/balance_check.hpp"
 #include "ethidx/projection/tokens.hpp"
 #include "ethidx/store/catalog/abis.hpp"
@@ -31,7 +32,7 @@ void ProjectionRunner::apply(const ChainPlan& plan, const std::vector<sync::Job>
     for (const sync::Job& job : jobs) {
       if (job.task != TaskCode::events || !request.streams.contains(job.stream->name)) continue;
       definition.first_blocks[job.stream->id] = session_.run([&](pg::Connection& db) {
-        return projection::first_block(db, job.stream->id, job.blocks.span().from);
+        return consumer::first_block(db, job.stream->id, job.blocks.span().from);
       });
       if (const BlockNumber first = definition.first_blocks[job.stream->id]; first < job.blocks.span().from)
         earlier_start = first;

@@ -86,6 +86,9 @@ json::object chain_json(const query::ChainStatus& chain, const query::ChainDetai
           {"follower", follower_json(chain.follower)},
           {"streams", array_json(chain.streams, with_details)},
           {"projections", array_json(chain.projections, query::projection_json)},
+          {"webhooks", array_json(chain.outputs.webhooks, query::webhook_json)},
+          {"archive", query::archive_json(chain.outputs.archive)},
+          {"removed", array_json(chain.outputs.removed, query::removed_json)},
           {"dead_tasks", array_json(details.dead_tasks, dead_task_json)},
           {"worker_processes", array_json(details.worker_processes, process_json)},
           {"endpoints", array_json(chain.endpoints, endpoint_json)}};

@@ -68,6 +68,33 @@ void print_projection(const query::ProjectionStatus& projection) {
   print_table(rows);
 }
 
+void print_outputs(const query::OutputStatus& outputs) {
+  for (const query::WebhookStatus& webhook : outputs.webhooks) {
+    fmt::print("\nWebhook {}: {}\n", text_cell(webhook.name), webhook.state);
+    std::vector<TableRow> rows{
+        {"sends", fmt::format("{} to {}", text_cell(webhook.view), text_cell(webhook.receiver))},
+        {"cursor",
+         fmt::format("block {}, {} behind", webhook.applied_block, with_commas(webhook.lag_blocks))},
+        {"messages", fmt::format("{} delivered, {} unsent", with_commas(webhook.delivered),
+                                 with_commas(webhook.pending))}};
+    if (webhook.failing_since) rows.push_back({"failing since", *webhook.failing_since});
+    if (webhook.reason) rows.push_back({"reason", printable(*webhook.reason, longest_reason)});
+    print_table(rows);
+  }
+  if (const auto& archive = outputs.archive) {
+    fmt::print("\nArchive {}: {}\n", printable(archive->folder),
+               archive->error ? "behind, since " + printable(*archive->error, longest_reason)
+                              : "up to " + number_cell(archive->last_block));
+  }
+  if (outputs.removed.empty()) return;
+  std::vector<TableRow> rows;
+  rows.reserve(outputs.removed.size());
+  for (const auto& [stream, task, blocks] : outputs.removed)
+    rows.push_back({text_cell(stream), task, ranges_text(blocks)});
+  fmt::print("\nRemoved, and not fetched again unless a run names them:\n");
+  print_table(rows);
+}
+
 void print_dead_tasks(const std::vector<query::ChainDetails::DeadTask>& tasks) {
   if (tasks.empty()) return;
   std::vector<TableRow> rows{{"STREAM", "BLOCKS", "CAUSE"}};
@@ -109,6 +136,7 @@ void print_status_text(const StatusReport& report) {
     for (const query::StreamStatus& stream : chain.streams)
       print_stream(stream, details.children_of(stream.coverage->stream_id));
     for (const query::ProjectionStatus& projection : chain.projections) print_projection(projection);
+    print_outputs(chain.outputs);
     print_dead_tasks(details.dead_tasks);
     print_worker_processes(details.worker_processes);
     print_endpoint_states(chain.endpoints);

@@ -102,6 +102,8 @@ int report_backfill(const Invocation& invocation, pg::Session& session, const Ch
                to_string(result.job.blocks, 3),
                result.missing.empty() ? "complete" : "missing " + to_string(result.missing),
                level_shares(result.blocks_at));
+    if (!result.removed.empty())
+      fmt::print("  Removed since they were stored: {}.\n", to_string(result.removed, 3));
     const int64_t proved = result.blocks_at.at(Verification::receipts);
     const int64_t unproved =
         result.blocks_at.at(Verification::bloom) + result.blocks_at.at(Verification::checked);

@@ -77,7 +77,8 @@ ChainPlans read_plans(const Invocation& invocation) {
                    std::move(streams),
                    std::move(projections),
                    part.settings.is_on("dev"),
-                   contract_options(part.settings)};
+                   contract_options(part.settings),
+                   read_outputs(part)};
     if (plan.follows()) plan.fetching.patience.reset();
     const Chain chain = plan.chain.value_or(Chain{});
     if (!plans.emplace(chain.id, std::make_shared<ChainPlan>(std::move(plan))).second)

@@ -83,7 +83,11 @@ class Traces final : public CallDataset {
              .indexes = {index_by_receiver(), index_by_sender(), index_by_transaction(), index_by_time()},
              .has_calls = true,
              .reads_traces = true,
-             .strongest_by_default = Verification::checked},
+             .strongest_by_default = Verification::checked,
+             .companions = {{.task = TaskCode("traces"),
+                             .name = "withdrawals",
+                             .row_noun = "withdrawal",
+                             .order = "block_number, withdrawal_index"}}},
             {"to_address"}) {}
 
   [[nodiscard]] Fetched fetch(const evm::Node& node, const FetchRequest& request) const override {
@@ -111,6 +115,18 @@ class Traces final : public CallDataset {
   void remove(pg::Connection& db, const Chain& chain, BlockRange blocks, bool may_truncate) const override {
     Dataset::remove(db, chain, blocks, may_truncate);
     remove_withdrawals(db, chain.id, blocks);
+  }
+
+  void remove_stream(pg::Connection& db, const store::StreamSelection& stream, BlockRange blocks,
+                     const std::vector<Sharer>& sharers) const override {
+    CallDataset::remove_stream(db, stream, blocks, sharers);
+    for (const Sharer& heir : sharers) {
+      const store::Selection& own = heir.stream.own;
+      if (!store::is_selected_by_events(own))
+        choose_inherited(db, "withdrawals", heir,
+                         own.selects_all() ? "true" : store::is_one_of({"to_address"}, own.filter.accounts));
+    }
+    release_chosen(db, "withdrawals", stream, blocks);
   }
 
   [[nodiscard]] Fetched stored_answer(pg::Connection& db, const Stream& stream,

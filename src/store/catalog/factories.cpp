@@ -68,6 +68,7 @@ std::optional<BlockNumber> first_change(pg::Connection& db, FactoryId id, ChainI
         UNION ALL
         SELECT block_number FROM (
           SELECT address, block_number FROM factory_children WHERE factory_id = $1 AND block_number BETWEEN $3 AND $4
+            AND NOT (SELECT removed_blocks(parent_id, 'events') FROM factories WHERE id = $1) @> block_number
           EXCEPT SELECT address, block_number FROM now) AS gone) AS changed)",
                                              announced);
   return db.query(sql, id, chain_id, blocks.from, blocks.to).front().optional_integer(0);

@@ -68,7 +68,7 @@ std::optional<Moment> locate_moment(pg::Connection& db, const Chain& chain, Task
       static_cast<int64_t>(std::ceil(static_cast<double>(unix_seconds - nearest.seconds) * pace));
   const BlockNumber block = std::clamp(nearest.block + way, possible.from, possible.to);
   const int64_t slack = std::abs(way) / slack_divisor + static_cast<int64_t>(slack_seconds * pace);
-  return Moment{block, possible.within({block - slack, block + slack})};
+  return Moment{block, possible.within({block - slack, block + slack}), possible.from - 1};
 }
 
 }  // namespace ethidx::store

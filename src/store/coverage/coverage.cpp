@@ -39,6 +39,42 @@ void replace_coverage(pg::Connection& db, const Stream& stream, TaskCode task, B
   insert(joined, provenance, several_sources);
 }
 
+RangeSet done_blocks(pg::Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
+                     Verification least, bool counts_removed) {
+  // A stream's rows do not overlap, so its key finds them, and in a third of the time that `stream_coverage`
+  // takes.
+  const pg::Result rows =
+      db.prepared(R"(
+      SELECT own.*, outer_id FROM stream_containment, LATERAL (
+        (SELECT from_block, to_block, false AS is_suspect FROM coverage
+         WHERE stream_id = outer_id AND task = $2 AND to_block >= $3 AND verification >= $5
+           AND from_block BETWEEN coalesce((SELECT max(from_block) FROM coverage
+                                            WHERE stream_id = outer_id AND task = $2 AND from_block <= $3), $3) AND $4
+         ORDER BY from_block)
+        UNION ALL
+        SELECT lower(part), upper(part) - 1, true FROM suspect_ranges, unnest(blocks) AS part
+        WHERE stream_id = outer_id AND task = $2) AS own
+      WHERE inner_id = $1
+      UNION ALL
+      SELECT lower(part), upper(part) - 1, false, 0 FROM removed_ranges, unnest(blocks) AS part
+      WHERE stream_id = $1 AND task = $2 AND $6)",
+                  stream_id, to_string(task), blocks.from, blocks.to, to_string(least), counts_removed);
+  std::map<StreamId, std::vector<BlockRange>> stored;
+  std::map<StreamId, RangeSet> suspect;
+  for (const pg::Row& row : rows) {
+    const BlockRange range = blocks.within({row.integer(0), row.integer(1)});
+    row.boolean(2) ? suspect[row.integer(3)].add(range) : stored[row.integer(3)].push_back(range);
+  }
+  RangeSet covered;
+  for (auto& [owner, ranges] : stored) {
+    RangeSet sound(std::move(ranges));
+    sound.remove(suspect[owner]);
+    covered.add(sound);
+  }
+  covered.remove(suspect[stream_id]);
+  return covered;
+}
+
 }  // namespace
 
 pg::Argument multirange(const RangeSet& blocks) {
@@ -56,34 +92,17 @@ RangeSet ranges_in(const pg::Result& rows) {
 
 RangeSet covered_blocks(pg::Connection& db, StreamId stream_id, TaskCode task, BlockRange blocks,
                         Verification least) {
-  // A stream's rows do not overlap, so its key finds them, and in a third of the time that `stream_coverage`
-  // takes.
-  const pg::Result rows = db.prepared(R"(
-      SELECT own.*, outer_id FROM stream_containment, LATERAL (
-        (SELECT from_block, to_block, false AS is_suspect FROM coverage
-         WHERE stream_id = outer_id AND task = $2 AND to_block >= $3 AND verification >= $5
-           AND from_block BETWEEN coalesce((SELECT max(from_block) FROM coverage
-                                            WHERE stream_id = outer_id AND task = $2 AND from_block <= $3), $3) AND $4
-         ORDER BY from_block)
-        UNION ALL
-        SELECT lower(part), upper(part) - 1, true FROM suspect_ranges, unnest(blocks) AS part
-        WHERE stream_id = outer_id AND task = $2) AS own
-      WHERE inner_id = $1)",
-                                      stream_id, to_string(task), blocks.from, blocks.to, to_string(least));
-  std::map<StreamId, std::vector<BlockRange>> stored;
-  std::map<StreamId, RangeSet> suspect;
-  for (const pg::Row& row : rows) {
-    const BlockRange range = blocks.within({row.integer(0), row.integer(1)});
-    row.boolean(2) ? suspect[row.integer(3)].add(range) : stored[row.integer(3)].push_back(range);
-  }
-  RangeSet covered;
-  for (auto& [owner, ranges] : stored) {
-    RangeSet sound(std::move(ranges));
-    sound.remove(suspect[owner]);
-    covered.add(sound);
-  }
-  covered.remove(suspect[stream_id]);
-  return covered;
+  return done_blocks(db, stream_id, task, blocks, least, false);
+}
+
+RangeSet missing_blocks(pg::Connection& db, StreamId stream_id, TaskCode task, RangeSet blocks,
+                        Verification least) {
+  if (!blocks.empty()) blocks.remove(done_blocks(db, stream_id, task, blocks.span(), least, true));
+  return blocks;
+}
+
+BlockNumber final_block(pg::Connection& db, ChainId chain_id) {
+  return db.query("SELECT final_block(chains) FROM chains WHERE chain_id = $1", chain_id).front().integer(0);
 }
 
 RangeSet uncovered_blocks(pg::Connection& db, StreamId stream_id, TaskCode task, RangeSet blocks,

@@ -36,7 +36,8 @@ void forget_mended_tasks(pg::Connection& db, ChainId chain_id) {
       SELECT t.id, mended.blocks
       FROM dead_tasks t JOIN streams s ON s.id = t.stream_id LEFT JOIN stream_tasks own USING (stream_id, task),
         LATERAL int8range(t.from_block, t.to_block, '[]') AS dead,
-        LATERAL (SELECT CASE WHEN s.retired THEN int8multirange(dead) ELSE range_agg(c.blocks) END
+        LATERAL (SELECT CASE WHEN s.retired THEN int8multirange(dead) ELSE coalesce(range_agg(c.blocks), '{}') END
+                          + removed_blocks(t.stream_id, t.task)
                           - coalesce(own.suspect, '{}') AS blocks
                  FROM stream_coverage c WHERE (c.stream_id, c.task) = (t.stream_id, t.task)
                    AND c.verification >= t.verification AND c.blocks && dead) AS mended
@@ -44,10 +45,11 @@ void forget_mended_tasks(pg::Connection& db, ChainId chain_id) {
            chain_id);
 }
 
-void forget_dead_tasks(pg::Connection& db, ChainId chain_id, BlockNumber from) {
-  db.query(cut_tasks(R"(SELECT id, int8multirange(int8range($2, NULL)) AS blocks FROM dead_tasks
-                        WHERE chain_id = $1 AND to_block >= $2)"),
-           chain_id, from);
+void forget_dead_tasks(pg::Connection& db, ChainId chain_id, BlockRange blocks,
+                       std::optional<StreamId> stream_id) {
+  db.query(cut_tasks(R"(SELECT id, int8multirange(int8range($2, $3, '[]')) AS blocks FROM dead_tasks
+                        WHERE chain_id = $1 AND to_block >= $2 AND from_block <= $3 AND stream_id = coalesce($4, stream_id))"),
+           chain_id, blocks.from, blocks.to, stream_id);
 }
 
 std::vector<DeadRange> dead_ranges(pg::Connection& db, ChainId chain_id) {

@@ -1,7 +1,7 @@
 #include "ethidx/store/coverage/selection_coverage.hpp"
 
 #include "ethidx/model/filter_difference.hpp"
-#include "ethidx/store/coverage/coverage.hpp"
+#include "ethidx/store/coverage/removal.hpp"
 
 namespace ethidx::store {
 namespace {
@@ -10,6 +10,7 @@ namespace {
 struct Source : StreamSelection {
   RangeSet held;
   RangeSet known;
+  RangeSet removed;
 };
 
 /// A contract that was not found among a factory's children is taken for none of them.
@@ -76,6 +77,8 @@ SelectionCoverage::SelectionCoverage(pg::Connection& db, const Selection& select
     if (chain.front().boolean(1) && !covered.empty())
       source.known.remove(BlockRange{covered.span().to + 1, max_block});
     source.known.add(covered);
+    source.removed = removed_blocks(db, source.id, selection.task);
+    source.known.add(source.removed);
   }
   std::erase_if(sources, [](const Source& source) { return source.known.empty(); });
 
@@ -90,6 +93,7 @@ SelectionCoverage::SelectionCoverage(pg::Connection& db, const Selection& select
         continue;
       stored_.add(source.held);
       known.add(source.known);
+      removed_.add(source.removed);
       if (contains(source.own, wish)) whole.held.add(source.held);
       if (is_contained || source.retired) continue;
       parts_.push_back({source.held, source.known.span()});

@@ -3,6 +3,7 @@
 #include <boost/json.hpp>
 #include "ethidx/base/text.hpp"
 #include "ethidx/store/coordination/locks.hpp"
+#include "ethidx/store/coverage/coverage.hpp"
 
 namespace ethidx::store {
 
@@ -27,6 +28,17 @@ std::string run_lock_name(RunId run_id) {
 
 std::string live_runs() {
   return "SELECT * FROM system_metrics WHERE status = 'running' AND " + pg::is_lock_held("'run ' || id");
+}
+
+void save_jobs(pg::Connection& db, RunId run_id, const std::vector<RunJob>& jobs) {
+  db.query(
+      "DELETE FROM run_jobs USING system_metrics r WHERE r.id = run_id AND (run_id = $1 OR status <> "
+      "'running')",
+      run_id);
+  for (const RunJob& job : jobs) {
+    db.defer("INSERT INTO run_jobs VALUES ($1, $2, $3, $4, $5)", run_id, job.stream_id, to_string(job.task),
+             multirange(job.blocks), to_string(job.least));
+  }
 }
 
 void save_run(pg::Connection& db, RunId run_id, const RunTotals& totals, std::string_view status) {

@@ -36,7 +36,8 @@ struct Plan : Replacement {
   std::vector<SuspectRange> settled;
 };
 
-/// A block is fresh unless it is stored at the chunk's level, or is in a doubt that the chunk cannot settle.
+/// A block is fresh unless it is stored at the chunk's level, was removed on purpose, or is in a doubt that
+/// the chunk cannot settle.
 Plan plan_write(pg::Connection& db, const Chunk& chunk, const RangeSet& contradicted) {
   const auto lacked_by = [&](StreamId stream_id) {
     return uncovered_blocks(db, stream_id, chunk.task, {chunk.blocks}, chunk.provenance.level);
@@ -45,7 +46,9 @@ Plan plan_write(pg::Connection& db, const Chunk& chunk, const RangeSet& contradi
   if ((endpoint && count_lies(db, *endpoint) > chunk.known_lies) ||
       !std::ranges::all_of(chunk.reused_streams, &RangeSet::empty, lacked_by))
     throw Refuted({WriteResult::Outcome::outdated});
-  Plan plan{{&chunk, lacked_by(chunk.stream->id)}, chunk.disputed};
+  Plan plan{
+      {&chunk, missing_blocks(db, chunk.stream->id, chunk.task, {chunk.blocks}, chunk.provenance.level)},
+      chunk.disputed};
   plan.in_doubt = plan.fresh;
   plan.disputed.add(contradicted);
   plan.disputed = plan.disputed.within(plan.fresh);

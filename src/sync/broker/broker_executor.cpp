@@ -171,7 +171,9 @@ std::map<JobKey, BrokerExecutor::News> BrokerExecutor::read_news(pg::Connection&
     const Job& job = *one.first;
     News& news = all[key];
     for (const BlockRange blocks : one.second.ranges()) {
-      news.covered.add(store::covered_blocks(db, job.stream->id, job.task, blocks, job.levels.least));
+      RangeSet done{blocks};
+      done.remove(store::missing_blocks(db, job.stream->id, job.task, done, job.levels.least));
+      news.covered.add(done);
       std::ranges::move(store::deaths_within(db, *job.stream, job.task, blocks),
                         std::back_inserter(news.deaths));
     }

@@ -106,7 +106,7 @@ std::optional<TaskResolver::StreamState> TaskResolver::read_stream(const Task& t
                        streams_);
     return StreamState{
         job, want->blocks,
-        store::uncovered_blocks(db, want->stream_id, task.code, {task.blocks}, job->levels.least)};
+        store::missing_blocks(db, want->stream_id, task.code, {task.blocks}, job->levels.least)};
   });
 }
 

@@ -121,8 +121,7 @@ void Planner::read_missing() {
   RangeSet to_fetch;
   for (Job& job : jobs) {
     RangeSet missing = session_.run([&](pg::Connection& db) {
-      RangeSet uncovered =
-          store::uncovered_blocks(db, job.stream->id, job.task, job.blocks, job.levels.least);
+      RangeSet uncovered = store::missing_blocks(db, job.stream->id, job.task, job.blocks, job.levels.least);
       read_circumstances(db, job, uncovered.within({{0, tip.head}}).span(), suspects, streams);
       return uncovered;
     });

@@ -93,7 +93,7 @@ void try_services(Run& run) {
     const store::Table& table = job.dataset->table;
     if (!table.reads_traces && !table.is_selected_by_accounts(job.stream->filter)) continue;
     const RangeSet unstored = session.run([&](pg::Connection& db) {
-      return store::uncovered_blocks(db, job.stream->id, job.task, job.blocks, job.levels.least);
+      return store::missing_blocks(db, job.stream->id, job.task, job.blocks, job.levels.least);
     });
     if (unstored.empty()) continue;
     run.endpoints.pool().set_blocks(job.blocks.span());

@@ -21,8 +21,11 @@ MetricsFlusher::MetricsFlusher(Run& run, store::Role role)
   session_.transaction([&](pg::Connection& db) {
     id_ = store::begin_run(db, run.chain().id, role);
     lock_.emplace(run.database, store::run_lock_name(id_)).try_hold(abandon_.get_token());
+    saved_revision_ = save_jobs(db);
   });
   thread_ = watched_loop(run.group, "the writer of metrics", Heartbeat::Kind::background, 1s, [this] {
+    if (run_.board.revision() != saved_revision_)
+      saved_revision_ = session_.transaction([this](pg::Connection& db) { return save_jobs(db); });
     if (run_.metrics.has_news() || run_.metrics.progress().blocks_left > 0 ||
         Clock::now() - sampled_at_ >= between_idle_saves)
       save("running");
@@ -42,6 +45,15 @@ MetricsFlusher::~MetricsFlusher() {
   } catch (const std::exception& failure) {
     log::debug("the run's last figures were not stored: {}", failure.what());
   }
+}
+
+uint64_t MetricsFlusher::save_jobs(pg::Connection& db) const {
+  const uint64_t revision = run_.board.revision();
+  std::vector<store::RunJob> jobs;
+  for (const Job& job : run_.board.jobs())
+    jobs.push_back({job.stream->id, job.task, job.blocks, job.levels.least});
+  store::save_jobs(db, id_, jobs);
+  return revision;
 }
 
 void MetricsFlusher::save(std::string_view status) {

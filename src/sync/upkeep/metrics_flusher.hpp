@@ -19,13 +19,15 @@ class MetricsFlusher {
 
  private:
   void save(std::string_view status);
-
+  /// Returns the revision of the board that they are of.
+  uint64_t save_jobs(pg::Connection& db) const;
   void tidy();
 
   Run& run_;
   std::stop_source abandon_;
   pg::Session session_;
   store::RunId id_ = 0;
+  uint64_t saved_revision_ = 0;
   std::optional<pg::SessionLock> lock_;
   std::vector<RunMetrics::Death> unsaved_deaths_;
   Instant sampled_at_ = Clock::now();

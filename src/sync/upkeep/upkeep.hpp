@@ -36,8 +36,9 @@ class Upkeep {
   pg::TableWatch index_watch_{run_.database, {"coverage", "parameter_indexes"}, run_.chain().id};
   bool has_indexes_to_build_ = false;
   Notifier hurried_;
-  contracts::ContractKeeper contracts_{run_.database, run_.endpoints, run_.options.contracts,
-                                       [this] { return run_state(); }, run_.group};
+  contracts::ContractKeeper contracts_{run_.database,          run_.endpoints,
+                                       run_.options.contracts, [this] { return run_state(); },
+                                       run_.board.is_surveyed, run_.group};
   std::vector<std::jthread> threads_;
 };
 

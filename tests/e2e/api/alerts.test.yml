@@ -22,6 +22,8 @@ tests:
       - { series: 'ethidx_dead_tasks{chain="well"}', values: 0+0x13 }
       - { series: 'ethidx_stuck_projections{chain="bsc"}', values: 0 1 0 1+0x10 }
       - { series: 'ethidx_stuck_projections{chain="well"}', values: 0+0x13 }
+      - { series: 'ethidx_stuck_outputs{chain="bsc"}', values: 0 1 0 1+0x10 }
+      - { series: 'ethidx_stuck_outputs{chain="well"}', values: 0+0x13 }
       - { series: 'ethidx_rpc_state{chain="bsc", rpc="liar", state="quarantined"}', values: 0 0 0 0 1+0x9 }
       - { series: 'ethidx_rpc_state{chain="well", rpc="honest", state="ready"}', values: 1+0x13 }
       - { series: 'up{job="ethidx", instance="a"}', values: 1 0 1 0+0x10 }
@@ -36,6 +38,7 @@ tests:
           - { labels: '{alertname="EthidxLagging", chain="bsc"}', value: 1 }
           - { labels: '{alertname="EthidxDeadTasks", chain="bsc"}', value: 1 }
           - { labels: '{alertname="EthidxProjectionStuck", chain="bsc"}', value: 1 }
+          - { labels: '{alertname="EthidxOutputStuck", chain="bsc"}', value: 1 }
           - { labels: '{alertname="EthidxEndpointLied", chain="bsc"}', value: 1 }
           - { labels: '{alertname="EthidxDown"}', value: 1 }
     alert_rule_test:

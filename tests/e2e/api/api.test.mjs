@@ -46,7 +46,6 @@ describe("the API", SIDE_BY_SIDE, () => {
     assert.deepEqual(await api.get("/api/openapi.json"), DESCRIPTION);
     assert.match(await api.get("/"), /<script[^>]* src=/);
     for (const path of ["/api/tables", "/api/tables/events", "/api/live"]) await api.get(path);
-    await api.refuses(503, /--reader-db/, "POST", "/api/sql", { query: "select 1" });
     const metrics = await api.get("/metrics");
     promtool(["check", "metrics"], metrics);
     for (const [, name] of readFileSync(ALERTS, "utf8").matchAll(/\bethidx_(\w+)/g)) {
@@ -55,8 +54,10 @@ describe("the API", SIDE_BY_SIDE, () => {
 
     stall.release();
     assertStatus(await run.finished, 0);
-    const server = start(["serve", ...ANY_PORT]);
+    const reader = assertStatus(await start(["reader", "every_route"]).finished, 0).stdout.trim();
+    const server = start(["serve", ...ANY_PORT, "--reader-db", reader]);
     const past = await apiOf(server);
+    assert.deepEqual((await past.expect(200, "POST", "/api/sql", { query: "select count(*) from gaps" })).rows, [[0]]);
     const events = BUSY.logsBetween(1, 400).length;
     const done = await past.chain();
     assert.deepEqual([done.state, done.seconds_left, done.lag_blocks, done.blocks_per_second], ["idle", 0, 64, 0]);

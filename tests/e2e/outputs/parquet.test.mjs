@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { copyFileSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { DuckDBInstance } from "@duckdb/node-api";
 import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
 import { assertStatus, startEthidx } from "../../support/ethidx.mjs";
+import { askDuck } from "../../support/lake.mjs";
 import { Chain } from "../../support/mocks/chain.mjs";
 import { eventLog, TOKENS } from "../../support/mocks/logs.mjs";
 import { tracing } from "../../support/mocks/tracer.mjs";
@@ -13,9 +13,6 @@ import { consecutiveRanges, NEEDS_RECORDINGS, recordedBlocks, recordedChain } fr
 import { setUp, tokenChain } from "../../support/rigs/rig.mjs";
 
 const TABLES = { events: "events", transactions: "transactions", blocks: "block_headers", traces: "transaction_traces" };
-
-// The extensions that it needs are built in, and it must fetch no other.
-const duck = await (await DuckDBInstance.create(":memory:", { autoinstall_known_extensions: "false", threads: "1" })).connect();
 
 /** A value of any reader, as PostgreSQL's text for it. */
 function asText(value) {
@@ -46,7 +43,7 @@ async function setUpLake(t, options) {
     const spelled = (rows) => rows.map((row) => JSON.stringify(Object.entries(row).map(([name, value]) => [name, asText(value)]).sort())).sort();
     const expected = spelled(await stored(task, where));
     assert.ok(expected.length > 0);
-    const byDuck = (await duck.runAndReadAll(`select * from '${lake}/${task}/*/*.parquet'`)).getRowObjectsJS();
+    const byDuck = await askDuck(`select * from '${lake}/${task}/*/*.parquet'`);
     const byHyparquet = [];
     for (const name of files(task)) {
       for (const row of await parquetReadObjects({ file: await asyncBufferFromFile(join(folderOf(task), name)), compressors, utf8: false }))

@@ -179,7 +179,8 @@ test("the private cluster needs no login, and a query cannot take its memory", a
   await sql("select 1");
   const own = "copy (select pid from pg_stat_activity where usename = 'ethidx_api' order by backend_start desc limit 1) to stdout";
   const pid = assertStatus(await runEthidx(["sql", own, ...place]), 0).stdout.trim();
-  const SCHED_IDLE = "5";
-  assert.equal(readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ")[38], SCHED_IDLE);
+  const NICE = 16;
+  assert.equal(readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ")[NICE], "19");
+  assert.match(readFileSync(`/proc/${pid}/status`, "utf8"), /^Cpus_allowed_list:\s+\d+$/m);
   assert.doesNotMatch(run.stderr, /warning|error/);
 });

@@ -42,6 +42,25 @@ export interface Run {
   duration_seconds: number;
 }
 
+export interface Webhook {
+  name: string;
+  view: string;
+  receiver: string;
+  state: "current" | "sending" | "waiting" | "blocked" | "failing" | "stopped";
+  reason: string | null;
+  applied_block: number;
+  lag_blocks: number;
+  pending: number;
+  delivered: number;
+  failing_since: string | null;
+}
+
+export interface Removed {
+  stream: string;
+  task: string;
+  ranges: { from_block: number; to_block: number }[];
+}
+
 export interface Projection {
   name: string;
   state: "current" | "applying" | "waiting" | "blocked" | "failed";
@@ -70,6 +89,9 @@ export interface Chain extends Progress {
   last_run: Run | null;
   streams: Stream[];
   projections: Projection[];
+  webhooks: Webhook[];
+  archive: { folder: string; last_block: number | null; error: string | null } | null;
+  removed: Removed[];
 }
 
 export interface Status {

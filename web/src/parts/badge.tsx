@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
-import type { Chain, Endpoint, Execution, Projection, Run } from "../api/types";
+import type { Chain, Endpoint, Execution, Projection, Run, Webhook } from "../api/types";
 import { capitalised } from "../text/words";
 import { Icon } from "./icon";
 
 export type Tone = "good" | "busy" | "quiet" | "warn" | "bad";
 
-type State = Chain["state"] | Endpoint["state"] | Execution["status"] | Run["status"] | Projection["state"];
+type State = (Chain | Endpoint | Projection | Webhook)["state"] | (Execution | Run)["status"];
 
 export const TONES: Record<State, Tone> = {
   following: "good",
@@ -13,6 +13,7 @@ export const TONES: Record<State, Tone> = {
   completed: "good",
   current: "good",
   applying: "busy",
+  sending: "busy",
   waiting: "busy",
   backfilling: "busy",
   probing: "busy",
@@ -20,6 +21,7 @@ export const TONES: Record<State, Tone> = {
   running: "busy",
   idle: "quiet",
   off: "quiet",
+  stopped: "quiet",
   unused: "quiet",
   resting: "warn",
   "set aside": "warn",
@@ -29,6 +31,7 @@ export const TONES: Record<State, Tone> = {
   forked: "bad",
   quarantined: "bad",
   blocked: "bad",
+  failing: "bad",
   failed: "bad",
 };
 

@@ -10,7 +10,8 @@ struct Moment {
   /// Every row before this block is earlier, and no other is. Where the blocks around it have no rows, it is
   /// reckoned from the pace of the chain.
   BlockNumber block = 0;
-  BlockRange plausible;  ///< Where else it may be.
+  BlockRange plausible;               ///< Where else it may be.
+  BlockNumber last_earlier_row = -1;  ///< The last block that has a row before the moment.
 };
 
 /// Nothing if the chain has no rows.

@@ -29,6 +29,13 @@ RangeSet covered_blocks(pg::Connection& db, StreamId stream_id, TaskCode task, B
 RangeSet uncovered_blocks(pg::Connection& db, StreamId stream_id, TaskCode task, RangeSet blocks,
                           Verification least);
 
+/// Of those, the ones to fetch: all but what was removed on purpose.
+RangeSet missing_blocks(pg::Connection& db, StreamId stream_id, TaskCode task, RangeSet blocks,
+                        Verification least);
+
+/// The last block whose stored rows are known to be final, or -1.
+BlockNumber final_block(pg::Connection& db, ChainId chain_id);
+
 /// Those that are proved by receipts, or confirmed by a second endpoint.
 RangeSet confirmed_blocks(pg::Connection& db, StreamId stream_id, TaskCode task);
 
@@ -51,7 +58,7 @@ void set_unconfirmed_coverage(pg::Connection& db, const Stream& stream, TaskCode
                               Verification level, const std::set<RpcId>& sources);
 
 /// Takes `blocks` out of the coverage of the chain, or of one of its streams and tasks, and returns what it
-/// took. Needs the chain's lock alone.
+/// took. Needs the chain's lock alone, or the locks of those blocks and of the bookkeeping.
 RangeSet remove_coverage(pg::Connection& db, ChainId chain_id, BlockRange blocks,
                          std::optional<std::pair<StreamId, TaskCode>> only = std::nullopt);
 

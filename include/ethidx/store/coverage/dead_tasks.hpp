@@ -13,7 +13,8 @@ void record_dead_task(pg::Connection& db, StreamId stream_id, const DeadTask& de
 /// Takes the blocks that have been stored since out of the chain's dead tasks.
 void forget_mended_tasks(pg::Connection& db, ChainId chain_id);
 
-void forget_dead_tasks(pg::Connection& db, ChainId chain_id, BlockNumber from);
+void forget_dead_tasks(pg::Connection& db, ChainId chain_id, BlockRange blocks,
+                       std::optional<StreamId> stream_id = std::nullopt);
 
 struct DeadRange {
   StreamId stream_id = 0;

@@ -12,6 +12,8 @@ class SelectionCoverage {
   /// The blocks that the streams with any such rows have stored, and those with the ones they still want.
   [[nodiscard]] const RangeSet& stored() const { return stored_; }
   [[nodiscard]] const RangeSet& known() const { return known_; }
+  /// Of those known, the blocks that a stream had and that were removed on purpose. They are among the gaps.
+  [[nodiscard]] const RangeSet& removed() const { return removed_; }
 
   /// An end that is not given is that of what is known.
   [[nodiscard]] RangeSet gaps(std::optional<BlockNumber> from, std::optional<BlockNumber> to) const;
@@ -28,6 +30,7 @@ class SelectionCoverage {
   std::vector<Part> parts_;
   RangeSet stored_;
   RangeSet known_;
+  RangeSet removed_;
   std::set<std::string> narrower_;
   BlockNumber head_ = 0;
 };

@@ -43,6 +43,16 @@ std::string run_lock_name(RunId run_id);
 /// SQL that selects the rows of `system_metrics` whose runs are held.
 std::string live_runs();
 
+struct RunJob {
+  StreamId stream_id = 0;
+  TaskCode task = TaskCode::events;
+  RangeSet blocks;
+  Verification least = Verification::checked;
+};
+
+/// Tells other processes what the run is to fetch.
+void save_jobs(pg::Connection& db, RunId run_id, const std::vector<RunJob>& jobs);
+
 void save_run(pg::Connection& db, RunId run_id, const RunTotals& totals, std::string_view status);
 void save_execution(pg::Connection& db, RunId run_id, const Execution& execution);
 

@@ -8,6 +8,7 @@ import { useChains } from "../../state/status";
 import { count } from "../../text/numbers";
 import { Activity } from "./activity";
 import { Answers } from "./answers";
+import { Outputs, StuckOutputs } from "./outputs";
 import { Projections, StuckProjections } from "./projections";
 import { Streams } from "./streams";
 
@@ -58,9 +59,11 @@ export function OverviewView(): JSX.Element {
               </Notice>
             )}
             <StuckProjections chain={chain} />
+            <StuckOutputs chain={chain} />
             <Answers chain={chain} endpoints={own} />
             <Streams chain={chain} coverage={coverage.data?.streams} dead={anyDead ? dead.data?.tasks : []} />
             <Projections chain={chain} />
+            <Outputs chain={chain} />
             <Activity chain={chain} endpoints={own} />
           </section>
         );
