@@ -2,7 +2,7 @@
 # docker compose up -d --scale worker=4            everything, with the dashboard on 127.0.0.1:8547
 # docker compose run --rm flyway                   migrate with Flyway; otherwise the first indexer does it
 #
-# Variables come from .env beside this file, which must set the two passwords and the token: see docs/install.md.
+# Variables come from .env beside this file, which must set the two passwords and the token: see docs/start/install.md.
 
 x-environment: &environment
   POSTGRES_CONNECTION: postgresql://ethidx@postgres/ethidx

@@ -17,7 +17,7 @@ function(ethidx_embed_web target)
     COMMAND "${NODE}" "${web}/bundle.mjs" "${bundle}"
     COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${source}" -DFUNCTION=web_files "-DFOLDER=${bundle}"
             -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EmbedFolder.cmake"
-    DEPENDS ${inputs} "${web}/bundle.mjs" "${web}/recipes.mjs" "${PROJECT_SOURCE_DIR}/docs/recipes.md"
+    DEPENDS ${inputs} "${web}/bundle.mjs" "${web}/recipes.mjs" "${PROJECT_SOURCE_DIR}/docs/guides/recipes.md"
             "${web}/tsconfig.json" "${web}/node_modules/.package-lock.json"
     COMMENT "Bundling the dashboard"
     VERBATIM)

@@ -85,12 +85,12 @@ SELECT kind, name, chain_id, from_block, for_good FROM projection_rewinds JOIN p
 DROP FUNCTION projection_note_change, projection_note_lost_coverage, projection_note_lost_children CASCADE;
 
 -- A consumer goes back only for the events of its own streams, and of their factories. A redecode leaves the raw
--- logs as they were, and a projection decodes those itself.
+-- logs as they were, but may bring rows into the view that a webhook sends.
 CREATE FUNCTION rewind_for_change() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $body$
 BEGIN
   INSERT INTO consumer_rewinds
   SELECT c.kind, c.name, c.chain_id, NEW.from_block FROM range_consumers c
-  WHERE c.chain_id = NEW.chain_id AND (NEW.kind <> 'redecode' OR c.kind <> 'projection') AND EXISTS (
+  WHERE c.chain_id = NEW.chain_id AND (NEW.kind <> 'redecode' OR c.kind = 'webhook') AND EXISTS (
     SELECT FROM unnest(c.stream_ids, c.first_blocks) AS own (id, first_block)
     JOIN streams s USING (id) LEFT JOIN factories f ON f.id = s.factory_id
     WHERE NEW.to_block >= own.first_block AND (NEW.task IS NULL OR NEW.stream_id IN (s.id, f.parent_id)));

@@ -20,7 +20,7 @@ await build({
   absWorkingDir: web,
   entryPoints: ["src/index.html", "src/icon.svg", "src/app.tsx", "src/app.css"],
   loader: { ".html": "copy", ".svg": "copy", ".woff2": "dataurl" },
-  define: { RECIPES: JSON.stringify(recipesIn(readFileSync(resolve(web, "../docs/recipes.md"), "utf8"))) },
+  define: { RECIPES: JSON.stringify(recipesIn(readFileSync(resolve(web, "../docs/guides/recipes.md"), "utf8"))) },
   outdir: resolve(process.argv[2]),
   bundle: true,
   minify: true,

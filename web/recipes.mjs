@@ -1,4 +1,4 @@
-// Finds the dashboard's examples in docs/recipes.md, so that they are written once.
+// Finds the dashboard's examples in docs/guides/recipes.md, so that they are written once.
 
 /**
  * Each block of SQL, named after the heading above it. Any further block under one heading gets a number.
@@ -16,6 +16,6 @@ export function recipesIn(markdown) {
     recipes.push({ title: blocks > 1 ? `${heading} (${blocks})` : heading, sql: code.trim() });
   }
   if (recipes.length === 0)
-    throw new Error("docs/recipes.md has no block of SQL for the dashboard's examples");
+    throw new Error("docs/guides/recipes.md has no block of SQL for the dashboard's examples");
   return recipes;
 }

@@ -1,4 +1,4 @@
-// The recipes of docs/operations.md, run as they are printed there.
+// The recipes of docs/guides/operations.md, run as they are printed there.
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { chmodSync, readFileSync } from "node:fs";
@@ -11,7 +11,7 @@ import { account, database, postgres, postgresProgram } from "../../support/post
 import { setUp } from "../../support/rigs/rig.mjs";
 import { waitUntil } from "../../support/wait.mjs";
 
-const PAGE = readFileSync(join(REPOSITORY, "docs/operations.md"), "utf8");
+const PAGE = readFileSync(join(REPOSITORY, "docs/guides/operations.md"), "utf8");
 
 /** The first block of code under a heading. */
 const recipe = (heading) => /```\w+\n([^]*?)```/.exec(PAGE.split(`## ${heading}\n`)[1])[1];

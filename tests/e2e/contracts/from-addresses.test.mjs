@@ -172,7 +172,7 @@ test("the recipes give the top tokens and pools, with symbols and in whole units
   await rig.anvil.mine();
 
   async function cook(title) {
-    const section = readFileSync(join(REPOSITORY, "docs/recipes.md"), "utf8").split(`## ${title}\n`)[1];
+    const section = readFileSync(join(REPOSITORY, "docs/guides/recipes.md"), "utf8").split(`## ${title}\n`)[1];
     const [command, query] = [...section.matchAll(/```\w+\n(.*?)```/gs)].map((block) => block[1].trim());
     // Anvil's blocks are older than a day.
     const flags = command.replace("1d", "2000w").replace("--to latest ", "").split(" ").slice(1);

@@ -76,8 +76,8 @@ describe("a marketplace's mapping", { concurrency: 2 }, () => {
     assert.deepEqual(await marketLines(db, "sales", "market, order_id, price, total"), ["gallery 1 5 5"]);
   });
 
-  test("the example of docs/marketplace.md works as written, and an edit rebuilds", async (t) => {
-    const page = readFileSync(join(REPOSITORY, "docs/marketplace.md"), "utf8");
+  test("the example of docs/guides/marketplace.md works as written, and an edit rebuilds", async (t) => {
+    const page = readFileSync(join(REPOSITORY, "docs/guides/marketplace.md"), "utf8");
     const [, text] = /`shop.toml`[^]*?```toml\n([^]*?)```/.exec(page);
     const [listed, repriced, bought, canceled] = [...text.matchAll(/^event = "(.*)"$/gm)].map(
       ([, event]) => event,

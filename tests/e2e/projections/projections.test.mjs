@@ -274,8 +274,8 @@ describe("projections", { concurrency: 2 }, () => {
     await rig.assertState(3_000_000);
   });
 
-  test("the example of docs/projections.md works as written", async (t) => {
-    const page = readFileSync(join(REPOSITORY, "docs/projections.md"), "utf8");
+  test("the example of docs/guides/projections.md works as written", async (t) => {
+    const page = readFileSync(join(REPOSITORY, "docs/guides/projections.md"), "utf8");
     const section = page.split("\n## ")[1];
     const usdc = /--address (\w+)/.exec(section)[1].toLowerCase();
     const approve = (owner, value) => eventLog(usdc, APPROVAL, [HOLDERS[owner], HOLDERS[4], value]);

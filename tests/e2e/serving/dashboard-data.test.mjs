@@ -136,7 +136,7 @@ test("the Data view", async (t) => {
   });
 
   await onPage("offers the recipes, and runs by keyboard", {}, async (page) => {
-    const markdown = readFileSync(join(REPOSITORY, "docs/recipes.md"), "utf8");
+    const markdown = readFileSync(join(REPOSITORY, "docs/guides/recipes.md"), "utf8");
     const recipes = [...markdown.matchAll(/```sql\n([^`]*)\n```/g)];
     const examples = page.getByRole("group", { name: "Examples" }).getByRole("button");
     await examples.first().waitFor();
@@ -148,7 +148,7 @@ test("the Data view", async (t) => {
       assert.ok((await examples.nth(index).innerText()).startsWith(heading), heading);
     }
     await answered(page, () => button(page, "A marketplace's sales").click());
-    assert.match(await page.getByRole("alert").innerText(), /"sales" does not exist[^]*docs\/recipes.md/);
+    assert.match(await page.getByRole("alert").innerText(), /"sales" does not exist[^]*docs\/guides\/recipes.md/);
 
     await editor(page).fill("select 1");
     await answered(page, () => page.keyboard.press("Meta+Enter"));

@@ -99,7 +99,7 @@ describe("a reader", { concurrency: 2 }, () => {
     const { db, succeed, index } = await setUp(t);
     await index(1, 30, ...WITH_STATE);
     const [url, port] = [(await succeed(["reader", "graphql"])).stdout.trim(), await freePort()];
-    const manual = readFileSync(join(REPOSITORY, "docs/readers.md"), "utf8");
+    const manual = readFileSync(join(REPOSITORY, "docs/guides/readers.md"), "utf8");
     const words = manual.match(/^npx postgraphile\S* (.*)$/m)[1].replace('"$(ethidx reader graphql)"', url).split(" ");
     const server = spawn(process.execPath, [...AS_NODE_22, join(REPOSITORY, "node_modules/.bin/postgraphile"), ...words, "-n", "127.0.0.1", "-p", port]);
     t.after(() => server.kill("SIGKILL"));

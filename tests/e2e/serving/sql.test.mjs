@@ -53,7 +53,7 @@ describe("SQL over HTTP", () => {
   }
 
   test("every recipe passes the guard", async () => {
-    const recipes = [...readFileSync(join(REPOSITORY, "docs/recipes.md"), "utf8").matchAll(/```sql\n([^`]*)```/g)];
+    const recipes = [...readFileSync(join(REPOSITORY, "docs/guides/recipes.md"), "utf8").matchAll(/```sql\n([^`]*)```/g)];
     assert.ok(recipes.length > 3);
     for (const [, query] of recipes) {
       const { status, body } = await api.send("POST", "/api/sql", { query });

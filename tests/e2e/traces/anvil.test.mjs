@@ -133,7 +133,7 @@ describe("on Anvil", { concurrency: 2 }, () => {
   test("the recipe gives a wallet's whole history", async (t) => {
     const rig = await setUpActors(t, "recipe");
     await rig.play(20);
-    const recipe = readFileSync(join(REPOSITORY, "docs/recipes.md"), "utf8").split("## A wallet's whole history")[1];
+    const recipe = readFileSync(join(REPOSITORY, "docs/guides/recipes.md"), "utf8").split("## A wallet's whole history")[1];
     const [, command] = /```sh\nethidx (.*)\n/.exec(recipe);
     const [, query] = /```sql\n([^]*?)```/.exec(recipe);
     const wallet = rig.accounts[0];

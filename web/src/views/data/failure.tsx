@@ -43,7 +43,7 @@ export function Failure({ error: { code, message }, sql }: { error: ApiError; sq
       {unmasked(message)}
       {example && (
         <small>
-          This example reads what its own run stores. See “{example.title}” in docs/recipes.md for the
+          This example reads what its own run stores. See “{example.title}” in docs/guides/recipes.md for the
           command.
         </small>
       )}

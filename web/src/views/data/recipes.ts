@@ -3,7 +3,7 @@ export interface Recipe {
   sql: string;
 }
 
-// The bundler fills this in from docs/recipes.md.
+// The bundler fills this in from docs/guides/recipes.md.
 declare const RECIPES: Recipe[];
 
 export const EXAMPLES = RECIPES;
