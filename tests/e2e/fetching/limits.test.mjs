@@ -1,4 +1,4 @@
-// The limits of docs/reference/limits.md. A run that is slow or greedy to refuse one is killed by its caps.
+// The "Limits" of docs/reference/usage.md. A run that is slow or greedy to refuse one is killed by its caps.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { gzipSync } from "node:zlib";
