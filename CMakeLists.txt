@@ -92,6 +92,7 @@ ethidx_embed(ethidx_query allowed_function_files "src/query/data/allowed_functio
 ethidx_embed(ethidx_api openapi_files "src/api/openapi.json")
 ethidx_embed_web(ethidx_api)
 ethidx_embed(ethidx_config endpoint_files "src/config/endpoints/built_in/*.txt")
+ethidx_embed_commit(ethidx_cli)
 target_compile_definitions(ethidx_cli PRIVATE ETHIDX_VERSION="${PROJECT_VERSION}")
 
 add_executable(ethidx src/main.cpp)

@@ -27,3 +27,13 @@ function(ethidx_embed target function pattern)
   target_sources(${target} PRIVATE "${source}")
   set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
+
+# ethidx_embed_commit(TARGET) compiles the name of the commit into TARGET.
+function(ethidx_embed_commit target)
+  set(source "${PROJECT_BINARY_DIR}/embedded/built_commit.cpp")
+  add_custom_target(ethidx_commit BYPRODUCTS "${source}" VERBATIM
+    COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${source}" "-DFOLDER=${PROJECT_SOURCE_DIR}" -P "${PROJECT_SOURCE_DIR}/cmake/Commit.cmake")
+  add_dependencies(${target} ethidx_commit)
+  target_sources(${target} PRIVATE "${source}")
+  set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()

@@ -117,6 +117,9 @@ CREATE TABLE archived_ranges (
   PRIMARY KEY (stream_id, task)
 );
 
+-- An endpoint that has lied is known by the digest of its URL after it is removed, so naming it again pardons nothing.
+ALTER TABLE rpcs ADD faulty_since timestamptz, ADD removed_digest bytea;
+
 -- What each run is to fetch. The rows of one that has ended stay until the next starts.
 CREATE TABLE run_jobs (
   run_id       integer NOT NULL REFERENCES system_metrics ON DELETE CASCADE,

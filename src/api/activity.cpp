@@ -15,6 +15,7 @@ net::ServerReply get_workers(const Call& call) {
   const Parameters& given = call.parameters;
   const query::ExecutionSearch search{
       .status = given.choice("status", {"processing", "completed", "failed"}),
+      .of_current_runs = given.choice("current", {"true", "false"}) == "true",
       .sort = given.choice("sort", query::ExecutionSearch::sort_keys()).value_or("started_at"),
       .descending = given.descending(),
       .page = {given.limit(), given.offset()}};
@@ -24,6 +25,7 @@ net::ServerReply get_workers(const Call& call) {
 net::ServerReply get_errors(const Call& call) {
   const Parameters& given = call.parameters;
   const query::FailureSearch search{.cause = given.text("cause"),
+                                    .rpc_id = given.number("rpc", 1, INT64_MAX),
                                     .before_id = given.number("before", 1, INT64_MAX).value_or(INT64_MAX),
                                     .limit = given.limit()};
   return json_text_reply(query::failures_json(call.db, {call.chain(), call.run()}, search));

@@ -71,9 +71,9 @@ std::string retry_message(int64_t requeued, int64_t without_run) {
   if (requeued == 0) return "There are no dead tasks.";
   const std::string marked = fmt::format("Marked {} to be tried again.", counted(requeued, "task"));
   if (without_run == 0)
-    return marked + " A live run takes the blocks that it wants; `ethidx retry` takes any.";
-  return fmt::format("{} No run is alive{}, so run `ethidx retry`.", marked,
-                     without_run < requeued ? fmt::format(" for {} of them", without_run) : "");
+    return marked + " A live run wants their blocks, and probes its endpoints again.";
+  return fmt::format("{} No run is alive that wants {}, so run `ethidx retry`.", marked,
+                     without_run < requeued ? fmt::format("{} of them", without_run) : "their blocks");
 }
 
 }  // namespace

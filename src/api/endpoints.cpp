@@ -37,6 +37,7 @@ boost::json::object endpoint_json(const query::EndpointStatus& endpoint) {
           {"workers", endpoint.workers},
           {"last_error", or_null(endpoint.last_error)},
           {"limits", limits},
+          {"faulty_since", or_null(endpoint.faulty_since)},
           {"quarantined_at", or_null(endpoint.quarantined_at)},
           {"updated_at", or_null(endpoint.updated_at)}};
 }

@@ -1,5 +1,4 @@
 #include "aptos_events.hpp"
-#include "ethidx/base/keccak.hpp"
 #include "ethidx/base/text.hpp"
 #include "ethidx/query/event_rows.hpp"
 #include "ethidx/query/lookups.hpp"
@@ -19,16 +18,11 @@ std::optional<Fixed> hex_parameter(const Parameters& parameters, const std::stri
 }
 
 std::optional<std::vector<std::string>> topics_of(const Call& call) {
-  auto event = call.parameters.text("event");
+  const auto event = call.parameters.text("event");
   if (!event) return std::nullopt;
   if (to_lower(*event).starts_with("0x"))
     return {{to_hex(hex_parameter<Hash32>(call.parameters, "event").value())}};
-  std::vector<std::string> topics = query::topics_matching(call.db, *event);
-  if (topics.empty() && event->ends_with(')')) {
-    std::erase(*event, ' ');
-    topics.push_back(to_hex(keccak256(*event)));
-  }
-  return topics;
+  return query::topics_matching(call.db, *event);
 }
 
 std::optional<query::EventKey> cursor_of(const Parameters& parameters) {

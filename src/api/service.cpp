@@ -41,10 +41,13 @@ constexpr bool for_monitors = true;
 const std::vector<Route>& routes() {
   static const std::vector<Route> all{
       {"GET", "/api/status", get_status, {"chain"}, for_monitors},
-      {"GET", "/api/coverage", get_coverage, {"chain", "stream", "task", "segments", "limit"}},
+      {"GET", "/api/coverage", get_coverage, {"chain", "stream", "task", "segments", "limit", "gap_offset"}},
       {"GET", "/api/history", get_history, {"chain", "run", "seconds", "points"}},
-      {"GET", "/api/workers", get_workers, {"chain", "run", "status", "sort", "order", "limit", "offset"}},
-      {"GET", "/api/errors", get_errors, {"chain", "run", "cause", "before", "limit"}},
+      {"GET",
+       "/api/workers",
+       get_workers,
+       {"chain", "run", "current", "status", "sort", "order", "limit", "offset"}},
+      {"GET", "/api/errors", get_errors, {"chain", "run", "cause", "rpc", "before", "limit"}},
       {"GET", "/api/rpcs", get_endpoints, {"chain"}},
       {"POST", "/api/rpcs", add_endpoint},
       {"PATCH", "/api/rpcs/{id}", switch_endpoint},
@@ -172,7 +175,12 @@ class Service : public net::HttpService {
   ServerReply answer(const ServerRequest& request) override {
     const Target target(request);
     try {
-      return finished(request, call(target, request.body));
+      const Instant asked_at = Clock::now();
+      ServerReply reply = finished(request, call(target, request.body));
+      // Of those who ask for the status, only a page names a referrer.
+      if (target.path == "/api/status" && request.headers.contains("referer") && options_.on_status_for_page)
+        options_.on_status_for_page(asked_at);
+      return reply;
     } catch (const Problem& problem) {
       const bool is_unready = target.path == "/readyz" && problem.kind().status >= internal.status;
       return finished(request, is_unready ? readiness_reply({problem.what()}) : reply_to(problem));

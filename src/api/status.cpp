@@ -14,6 +14,9 @@ json::object with_progress(json::object object, const query::Progress& progress)
   object.insert({{"wanted_blocks", progress.wanted()},
                  {"covered_blocks", progress.covered},
                  {"missing_blocks", progress.missing},
+                 {"run_blocks", progress.of_runs},
+                 {"queued_blocks", progress.queued},
+                 {"gap_blocks", progress.in_gaps},
                  {"blocks_per_second", progress.blocks_per_second},
                  {"lag_blocks", or_null(progress.lag)},
                  {"seconds_left", or_null(progress.seconds_left())}});

@@ -1,6 +1,7 @@
 #include "ethidx/cli/main.hpp"
 
 #include "commands/commands.hpp"
+#include "ethidx/base/embedded.hpp"
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/process.hpp"
 #include "ethidx/base/text.hpp"
@@ -71,7 +72,8 @@ int dispatch(const std::vector<std::string>& words, const std::stop_token& stop)
     return exit_done;
   }
   if (line.flags.contains("version")) {
-    fmt::print("ethidx {}\n", ETHIDX_VERSION);
+    fmt::print("ethidx {}{}\n", ETHIDX_VERSION,
+               built_commit().empty() ? "" : fmt::format(" ({})", built_commit()));
     return exit_done;
   }
   const config::CommandInfo& command = config::command_of(line);

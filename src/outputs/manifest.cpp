@@ -61,6 +61,19 @@ std::string file_name_of(BlockRange blocks) {
   return fmt::format("{}-{}.parquet", blocks.from, blocks.to);
 }
 
+RangeSet blocks_named_in(const std::filesystem::path& folder) {
+  RangeSet blocks;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
+    const std::string stem = entry.path().stem().string();
+    const std::vector<std::string_view> ends = split(stem, '-');
+    const auto from = ends.size() == 2 ? parse_integer(ends[0]) : std::nullopt;
+    const auto to = ends.size() == 2 ? parse_integer(ends[1]) : std::nullopt;
+    if (from && to && entry.path().extension() == ".parquet") blocks.add(BlockRange{*from, *to});
+  }
+  return blocks;
+}
+
 Manifest::Manifest(const LockedFolder& folder, std::string selection)
     : folder_(folder), selection_(std::move(selection)) {
   if (std::filesystem::exists(folder_.path / manifest_name)) read();

@@ -26,6 +26,8 @@ struct ListedFile {
 };
 
 std::string file_name_of(BlockRange blocks);
+/// By the names of its files. A folder that cannot be read has none.
+RangeSet blocks_named_in(const std::filesystem::path& folder);
 
 /// The file `_manifest.json`, which lists a folder's Parquet files.
 class Manifest {

@@ -12,15 +12,22 @@ namespace {
 // About 200 MB of events. A repair rewrites a whole file.
 constexpr int64_t rows_per_file = 2'000'000;
 
+std::filesystem::path folder_of(const std::filesystem::path& root, std::string_view name, ChainId chain_id) {
+  return root / name / fmt::format("chain_id={}", chain_id);
+}
+
 std::string digest_of(std::string_view text) {
   return to_hex(keccak256(text)).substr(2, 16);
 }
 
+// The time of its first migration tells one database from another, and the oid tells it from a restored copy.
 BlocksState state_of(pg::Connection& db, const ParquetSource& source, BlockRange blocks) {
   BlocksState state{"", true};
   for (const pg::Row& row :
        db.query(R"(
-      SELECT concat('changes'::regclass::oid, '.', stream_id), lower(part), upper(part) - 1, verification, is_sure
+      SELECT concat_ws('.', (SELECT extract(epoch FROM min(installed_on)) FROM flyway_schema_history),
+                       'changes'::regclass::oid, stream_id),
+             lower(part), upper(part) - 1, verification, is_sure
       FROM (SELECT stream_id, verification, confirmed OR verification = 'receipts' AS is_sure,
                    range_agg(int8range(from_block, to_block, '[]') * int8range($3, $4, '[]')) AS blocks
             FROM coverage WHERE chain_id = $1 AND task = $2 AND int8range(from_block, to_block, '[]') && int8range($3, $4, '[]')
@@ -110,8 +117,8 @@ class FolderWriter {
       keep(file);
     } else if (has_whole(file.blocks) && (has_same_streams || count_rows(file.blocks) >= file.rows)) {
       write_file(file.blocks);
-    } else if (removed_.overlaps(file.blocks) || source_.grows_files_under == 0 || has_whole(file.blocks)) {
-      // Otherwise the run that is writing this folder is still fetching those blocks.
+    } else if (removed_.overlaps(file.blocks) || has_whole(file.blocks) ||
+               source_.awaited.first_within(file.blocks) != file.blocks) {
       outcome_.outdated.add(file.blocks);
     }
   }
@@ -176,15 +183,22 @@ std::string selection_name(const store::Selection& selection, std::string_view d
                      details);
 }
 
+RangeSet blocks_with_files(const std::filesystem::path& root, ChainId chain_id, const store::Table& table) {
+  RangeSet blocks = blocks_named_in(folder_of(root, to_string(table.task), chain_id));
+  for (const store::Table& other : table.companions)
+    blocks = blocks.within(blocks_named_in(folder_of(root, other.name, chain_id)));
+  return blocks;
+}
+
 std::vector<ParquetOutcome> write_parquet_folders(pg::Connection& db, const std::filesystem::path& root,
                                                   const ParquetSource& source) {
-  const std::string chain = fmt::format("chain_id={}", source.chain_id);
-  std::vector outcomes{FolderWriter(db, root / to_string(source.table->task) / chain, source).run()};
+  std::vector outcomes{
+      FolderWriter(db, folder_of(root, to_string(source.table->task), source.chain_id), source).run()};
   if (!source.has_all_rows) return outcomes;
   for (const store::Table& table : source.table->companions) {
     ParquetSource other = source;
     other.table = &table;
-    outcomes.push_back(FolderWriter(db, root / table.name / chain, other).run());
+    outcomes.push_back(FolderWriter(db, folder_of(root, table.name, source.chain_id), other).run());
   }
   return outcomes;
 }

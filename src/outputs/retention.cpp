@@ -1,5 +1,6 @@
 #include "ethidx/outputs/retention.hpp"
 
+#include "ethidx/outputs/archive.hpp"
 #include "ethidx/store/catalog/backlog.hpp"
 #include "ethidx/store/catalog/stored_time.hpp"
 #include "ethidx/store/coverage/removal.hpp"
@@ -10,8 +11,8 @@
 namespace ethidx::outputs {
 namespace {
 
-// $1 is a chain, and $2 a stream or null. A file of the archive has the rows of all streams, so it waits for
-// the gaps of any.
+// $1 is a chain, $2 a stream or null, and $3 the blocks whose files the archive has lost. A file of the
+// archive has the rows of all streams, so it waits for the gaps of any.
 constexpr const char* holds_sql = R"(
 WITH stored AS (SELECT stream_id, range_agg(blocks) AS blocks FROM stream_coverage
                 WHERE task = 'events' AND stream_id IN (SELECT unnest(stream_ids) FROM range_consumers WHERE chain_id = $1
@@ -29,7 +30,7 @@ SELECT holder, remedy, lower(part), upper(part) - 1 FROM (
   FROM factories f JOIN streams s ON s.factory_id = f.id JOIN stored ON stream_id = parent_id WHERE f.chain_id = $1
   UNION ALL
   SELECT 'the archive', '--archive ' || folder, NULL, unarchived FROM archives, LATERAL (
-    SELECT own.blocks - coalesce(a.blocks, '{}') + own.blocks * (
+    SELECT own.blocks - coalesce(a.blocks - $3::int8multirange, '{}') + own.blocks * (
              SELECT coalesce(range_agg(int8range(from_block, to_block, '[]')), '{}') FROM changes
              WHERE chain_id = $1 AND id > a.last_change AND kind <> 'settled')
     FROM (SELECT stream_id, task, range_agg(int8range(from_block, to_block, '[]')) AS blocks FROM coverage
@@ -85,7 +86,8 @@ store::Removal removal_of(RangeSet blocks, ChainId chain_id, std::optional<Strea
 
 std::vector<Hold> holds_on(pg::Connection& db, ChainId chain_id, std::optional<StreamId> stream_id) {
   std::vector<Hold> holds;
-  for (const pg::Row& row : db.query(holds_sql, chain_id, stream_id)) {
+  const pg::Argument lost = store::multirange(lost_from_archive(db, chain_id));
+  for (const pg::Row& row : db.query(holds_sql, chain_id, stream_id, lost)) {
     if (holds.empty() || holds.back().holder != row.view(0))
       holds.push_back({row.text(0), "ethidx drop " + row.text(1)});
     holds.back().blocks.add(BlockRange{row.integer(2), row.integer(3)});

@@ -99,6 +99,15 @@ void Health::set_aside(std::string why, Instant now) {
   next_probe = now + between_probes_for_a_change;
 }
 
+void Health::try_afresh(Instant now) {
+  if (standing == Standing::quarantined || only_announces) return;
+  if (standing != Standing::up) standing = Standing::unprobed;
+  examination_due = true;
+  next_probe = now;
+  lacks.clear();
+  for (auto& [level, shortfall] : shortfalls) shortfall.blocks = shortfall.blocks.within(barred_blocks);
+}
+
 // A run of failures rules out ever more blocks, so that a chain which cannot be proved is soon left alone.
 void Health::rule_out_level(const Refusal& refusal, Verification level, BlockNumber block) {
   note_error(refusal);

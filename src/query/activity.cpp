@@ -48,7 +48,10 @@ matching AS MATERIALIZED (
            CASE WHEN killed THEN 'its process was killed' ELSE error END AS error
     FROM consumer_metrics c JOIN system_metrics s ON s.id = run_id LEFT JOIN rpcs r ON r.id = rpc_id,
          LATERAL (SELECT c.status = 'processing' AND run_id NOT IN (SELECT id FROM live) AS killed) AS k
-    WHERE ($1::bigint IS NULL OR s.chain_id = $1) AND ($2::integer IS NULL OR run_id = $2)) AS e
+    WHERE ($1::bigint IS NULL OR s.chain_id = $1) AND ($2::integer IS NULL OR run_id = $2)
+      AND (NOT $6 OR run_id IN (SELECT id FROM live UNION ALL
+                                SELECT max(id) FROM system_metrics
+                                WHERE plans AND chain_id NOT IN (SELECT chain_id FROM live) GROUP BY chain_id))) AS e
   WHERE $3::text IS NULL OR status = $3)
 SELECT json_build_object('total', (SELECT count(*) FROM matching), 'executions', coalesce(json_agg(e), '[]')) FROM (
   SELECT run_id, execution, chain_id, worker, rpc_id, endpoint, status, blocks, events, retries, started_at, ended_at,
@@ -58,7 +61,8 @@ SELECT json_build_object('total', (SELECT count(*) FROM matching), 'executions',
 // An endpoint's failures are not any one run's, so those of a run are its chain's while it lived.
 constexpr const char* failures_sql = R"(
 WITH matching AS NOT MATERIALIZED (
-  SELECT * FROM failures f WHERE ($1::bigint IS NULL OR chain_id = $1) AND ($2::integer IS NULL OR EXISTS (
+  SELECT * FROM failures f WHERE ($1::bigint IS NULL OR chain_id = $1) AND ($6::bigint IS NULL OR rpc_id = $6)
+  AND ($2::integer IS NULL OR EXISTS (
     SELECT FROM system_metrics s WHERE s.id = $2 AND s.chain_id = f.chain_id
       AND failed_at >= started_at AND first_at <= started_at + duration + interval '2 s'))),
 by_endpoint AS (
@@ -78,12 +82,16 @@ SELECT json_build_object(
   'log', (SELECT coalesce(json_agg(log ORDER BY id DESC), '[]') FROM log),
   'next', (SELECT min(id) FROM log WHERE (SELECT count(*) FROM page) > $5)))";
 
-constexpr const char* dead_tasks_sql = R"(,
+constexpr std::string_view is_wanted_by_run = R"(EXISTS (
+  SELECT FROM run_jobs j WHERE run_id IN (SELECT id FROM live) AND (j.stream_id, j.task) = (d.stream_id, d.task)
+    AND j.blocks && int8range(from_block, to_block, '[]')))";
+
+constexpr std::string_view dead_tasks_sql = R"({},
 matching AS NOT MATERIALIZED (SELECT * FROM dead_tasks WHERE $1::bigint IS NULL OR chain_id = $1)
 SELECT json_build_object('total', (SELECT count(*) FROM matching), 'tasks', coalesce(json_agg(t), '[]')) FROM (
   SELECT id, chain_id, stream_id, (SELECT name FROM streams WHERE id = stream_id) AS stream, task, from_block, to_block,
-         attempts, error, requeued, chain_id IN (SELECT chain_id FROM live WHERE plans) AS run_alive, created_at
-  FROM matching ORDER BY id DESC LIMIT $2 OFFSET $3) AS t)";
+         attempts, error, requeued, {} AS run_alive, created_at
+  FROM matching d ORDER BY id DESC LIMIT $2 OFFSET $3) AS t)";
 
 }  // namespace
 
@@ -104,27 +112,34 @@ std::string executions_json(pg::Connection& db, const ActivityScope& scope, cons
   const std::string key =
       search.sort == "worker" ? "(length(worker), worker)" : pg::quote_identifier(search.sort);
   const std::string sql = fmt::format(executions_sql, with_live(), key, search.descending ? "DESC" : "ASC");
-  return db.query(sql, scope.chain, scope.run, search.status, search.page.limit, search.page.offset)
+  return db
+      .query(sql, scope.chain, scope.run, search.status, search.page.limit, search.page.offset,
+             search.of_current_runs)
       .front()
       .text(0);
 }
 
 std::string failures_json(pg::Connection& db, const ActivityScope& scope, const FailureSearch& search) {
-  return db.query(failures_sql, scope.chain, scope.run, search.cause, search.before_id, search.limit)
+  return db
+      .query(failures_sql, scope.chain, scope.run, search.cause, search.before_id, search.limit,
+             search.rpc_id)
       .front()
       .text(0);
 }
 
 std::string dead_tasks_json(pg::Connection& db, std::optional<ChainId> chain, Page page) {
-  return db.query(with_live() + dead_tasks_sql, chain, page.limit, page.offset).front().text(0);
+  return db.query(fmt::format(dead_tasks_sql, with_live(), is_wanted_by_run), chain, page.limit, page.offset)
+      .front()
+      .text(0);
 }
 
 Requeued requeue_dead_tasks(pg::Connection& db, std::optional<ChainId> chain,
                             const std::optional<std::vector<int64_t>>& ids) {
-  const pg::Result marked = db.query(with_live() + R"(,
+  const pg::Result marked = db.query(fmt::format(R"({},
       marked AS (UPDATE dead_tasks SET requeued = true
-                 WHERE ($1::bigint IS NULL OR chain_id = $1) AND ($2::bigint[] IS NULL OR id = ANY ($2)) RETURNING chain_id)
-      SELECT count(*), count(*) FILTER (WHERE chain_id NOT IN (SELECT chain_id FROM live WHERE plans)) FROM marked)",
+                 WHERE ($1::bigint IS NULL OR chain_id = $1) AND ($2::bigint[] IS NULL OR id = ANY ($2)) RETURNING *)
+      SELECT count(*), count(*) FILTER (WHERE NOT {}) FROM marked d)",
+                                                 with_live(), is_wanted_by_run),
                                      chain, ids);
   return {marked.front().integer(0), marked.front().integer(1)};
 }

@@ -17,13 +17,15 @@ constexpr const char* endpoints_sql = R"(
          calls, blocks, errors, lies, round(blocks / greatest(sum(blocks) OVER (PARTITION BY chain_id), 1), 4),
          coalesce(workers, 0), last_error,
          max_range, max_results, max_batch, max_filter_size, round(max_rate::numeric, 1),
-         to_json(quarantined_at) #>> '{}', to_json(updated_at) #>> '{}', daily_calls
+         to_json(quarantined_at) #>> '{}', to_json(updated_at) #>> '{}', daily_calls,
+         to_json(faulty_since) #>> '{}', extract(epoch FROM now() - faulty_since)
   FROM rpcs
   LEFT JOIN (SELECT rpc_id AS id, count(*) AS workers FROM consumer_metrics
              WHERE status = 'processing' AND run_id IN (SELECT id FROM live) GROUP BY 1) AS busy USING (id)
   WHERE NOT removed AND ($1::bigint IS NULL OR chain_id = $1) ORDER BY id)";
 
 EndpointStatus endpoint_in(const pg::Row& row) {
+  const bool is_current = row.view(6) == row.view(7);
   return {.id = row.integer(0),
           .chain_id = row.integer(1),
           .name = row.text(2),
@@ -52,7 +54,9 @@ EndpointStatus endpoint_in(const pg::Row& row) {
                      .filter_size = row.optional_integer(24),
                      .rate = row.optional_real(25)},
           .quarantined_at = row.optional_text(26),
-          .updated_at = row.optional_text(27)};
+          .updated_at = row.optional_text(27),
+          .faulty_since = is_current ? row.optional_text(29) : std::nullopt,
+          .faulty_seconds = is_current ? row.optional_real(30).value_or(0) : 0};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "ethidx/base/log.hpp"
 #include "ethidx/derive/naming.hpp"
 #include "ethidx/store/catalog/selection.hpp"
+#include "ethidx/store/coverage/removal.hpp"
 #include "ethidx/store/dataset.hpp"
 
 namespace ethidx::query {
@@ -71,6 +72,22 @@ std::string example_query(pg::Session& session, const Stream& stream, TaskCode t
       "select block_number, {} from {} where chain_id = {} and block_number between {} and {} "
       "order by block_number desc limit 10",
       subject.columns, subject.relation, stream.chain_id, blocks.from, blocks.to);
+}
+
+bool may_have_had_events(pg::Session& session, const Stream& stream) {
+  try {
+    return session.transaction([&](pg::Connection& db) {
+      const auto selection = store::stream_selection(db, stream.chain_id, TaskCode::events, stream.name);
+      if (!selection || !store::removed_blocks(db, stream.id, TaskCode::events).empty()) return true;
+      db.script("SET LOCAL statement_timeout = '5s'");
+      return !db.query("SELECT FROM events WHERE " + store::selected_events(*selection, all_blocks) +
+                       " LIMIT 1")
+                  .empty();
+    });
+  } catch (const pg::DatabaseError& error) {
+    log::debug("could not tell whether the stream has events: {}", error.what());
+    return true;
+  }
 }
 
 }  // namespace ethidx::query

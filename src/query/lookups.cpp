@@ -1,5 +1,8 @@
 #include "ethidx/query/lookups.hpp"
 
+#include "ethidx/abi/declaration.hpp"
+#include "ethidx/base/hex.hpp"
+
 namespace ethidx::query {
 namespace {
 
@@ -66,8 +69,19 @@ std::vector<std::string> topics_named(pg::Connection& db, const std::string& nam
 }
 
 std::vector<std::string> topics_matching(pg::Connection& db, const std::string& text) {
-  return first_column(db.query(
-      "SELECT DISTINCT topic FROM declarations WHERE lower(name) = lower($1) OR declaration = $1", text));
+  std::vector<std::string> topics = first_column(db.query(R"(
+      SELECT topic FROM declarations WHERE lower(name) = lower($1) OR $1 IN (declaration, signature)
+      UNION SELECT topic FROM view_names v JOIN declarations ON id = declaration_id
+            WHERE v.name = regexp_replace(lower($1), '^\w*decoded\.', ''))",
+                                                          text));
+  if (!topics.empty() || text.find('(') == std::string::npos) return topics;
+  try {
+    for (const abi::Declaration& event : abi::parse_source_declaration(text))
+      topics.push_back(to_hex(abi::topic_of(event)));
+  } catch (const abi::SyntaxError& error) {
+    throw UsageError("`event` cannot be read: {}", error.what());
+  }
+  return topics;
 }
 
 }  // namespace ethidx::query

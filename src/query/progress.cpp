@@ -26,6 +26,19 @@ SELECT stream_id, task, new_blocks, new_rows, blocks, rows,
         WHERE inner_id = t.stream_id AND top >= lower(wanted))
 FROM stream_tasks t LEFT JOIN rates USING (stream_id, task) WHERE chain_id = ANY ($1))";
 
+// What live runs want of each stream, by the least level that they accept. A run also fetches the suspect
+// blocks of any stream. It tries again the tasks that died before it started.
+constexpr std::string_view jobs_sql = R"({},
+jobs AS (SELECT run_id, stream_id, task, blocks, verification FROM run_jobs WHERE run_id IN (SELECT id FROM live)
+         UNION ALL
+         SELECT live.id, stream_id, task, s.blocks, 'checked' FROM suspect_ranges s JOIN live USING (chain_id) WHERE plans)
+SELECT inner_id, task, verification, is_dead, lower(part), upper(part) - 1
+FROM jobs j JOIN live ON live.id = run_id JOIN stream_containment ON outer_id = stream_id,
+     LATERAL (SELECT coalesce(range_agg(int8range(from_block, to_block, '[]')), '{{}}') AS blocks FROM dead_tasks d
+              WHERE (d.stream_id, d.task) = (j.stream_id, j.task) AND NOT requeued AND created_at >= started_at) AS dead,
+     LATERAL (VALUES (false, j.blocks - dead.blocks), (true, j.blocks * dead.blocks)) AS parts (is_dead, blocks),
+     unnest(parts.blocks) AS part)";
+
 struct Rates {
   double blocks_per_second = 0;
   double rows_per_second = 0;
@@ -35,6 +48,9 @@ struct Motion {
   Rates of_ten_seconds;
   Rates of_a_minute;
   std::optional<BlockNumber> highest;
+  RangeSet of_runs;
+  /// The blocks that live runs will fetch unless they are stored at that level or a higher one.
+  std::map<Verification, RangeSet> demanded;
 };
 
 /// By stream and task.
@@ -48,15 +64,39 @@ Motions read_motions(pg::Connection& db, const std::vector<ChainId>& chain_ids) 
     };
     motions[{row.integer(0), row.text(1)}] = {rates_at(2), rates_at(4), row.optional_integer(6)};
   }
+  for (const pg::Row& row : db.query(fmt::format(jobs_sql, with_live()))) {
+    Motion& motion = motions[{row.integer(0), row.text(1)}];
+    const BlockRange blocks{row.integer(4), row.integer(5)};
+    motion.of_runs.add(blocks);
+    if (row.boolean(3)) continue;
+    for (const Verification level : verification_levels) {
+      if (level <= parse_verification(row.view(2))) motion.demanded[level].add(blocks);
+    }
+  }
   return motions;
+}
+
+Progress progress_of(const StreamCoverage& coverage, const Motion& motion) {
+  Progress progress{.covered = coverage.covered(), .missing = coverage.missing, .in_gaps = coverage.missing};
+  if (motion.of_runs.empty()) return progress;
+  for (const auto& [blocks, level] : coverage.pieces) {
+    progress.of_runs += motion.of_runs.within({blocks}).block_count();
+    const auto higher = level ? motion.demanded.upper_bound(*level) : motion.demanded.begin();
+    if (higher == motion.demanded.end()) continue;
+    const int64_t queued = higher->second.within({blocks}).block_count();
+    progress.queued += queued;
+    if (!level) progress.in_gaps -= queued;
+  }
+  return progress;
 }
 
 StreamStatus stream_status(const ChainStatus& chain, const std::shared_ptr<const StreamCoverage>& coverage,
                            const Motion& motion) {
+  Progress progress = progress_of(*coverage, motion);
   // At the head, ten seconds may hold no block.
-  const bool is_at_head = chain.following && coverage->missing <= chain.usual_lag();
+  const bool is_at_head = chain.following && progress.queued <= chain.usual_lag();
   const Rates& rates = is_at_head ? motion.of_a_minute : motion.of_ten_seconds;
-  Progress progress{coverage->covered(), coverage->missing, rates.blocks_per_second};
+  progress.blocks_per_second = rates.blocks_per_second;
   if (const auto goal = chain.target_block() ? chain.target_block() : chain.head_block)
     progress.lag = std::max<int64_t>(0, *goal - motion.highest.value_or(coverage->span().from - 1));
   return {coverage, progress, rates.rows_per_second, motion.highest};
@@ -69,6 +109,9 @@ void add_up_streams(ChainStatus& chain) {
   for (const StreamStatus& stream : chain.streams) {
     total.covered += stream.progress.covered;
     total.missing += stream.progress.missing;
+    total.of_runs += stream.progress.of_runs;
+    total.queued += stream.progress.queued;
+    total.in_gaps += stream.progress.in_gaps;
     total.blocks_per_second += stream.progress.blocks_per_second;
     // A stream that ends in the past is not behind the head.
     if (stream.coverage->span().to >= furthest - chain.usual_lag())
@@ -80,9 +123,9 @@ void add_up_streams(ChainStatus& chain) {
 }  // namespace
 
 std::optional<int64_t> Progress::seconds_left() const {
-  if (missing == 0) return 0;
+  if (queued == 0) return 0;
   if (blocks_per_second <= 0) return std::nullopt;
-  return std::llround(std::ceil(static_cast<double>(missing) / blocks_per_second));
+  return std::llround(std::ceil(static_cast<double>(queued) / blocks_per_second));
 }
 
 void add_progress(pg::Connection& db, const std::shared_ptr<const Coverage>& coverage,

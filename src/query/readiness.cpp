@@ -25,7 +25,7 @@ std::vector<std::string> faults_of(const ChainStatus& chain, std::optional<int64
   if (chain.follower_left) faults.emplace_back("its follower has ended");
   if (chain.following && lag > allowed)
     faults.push_back(fmt::format("it is {} behind the head", counted(lag, "block")));
-  if (chain.progress.missing > allowed)
+  if (chain.progress.missing > allowed || chain.progress.in_gaps > 0)
     faults.push_back("it lacks " + counted(chain.progress.missing, "block"));
   if (chain.dead_tasks > 0) faults.push_back("it has " + counted(chain.dead_tasks, "dead task"));
   for (const ProjectionStatus& projection : chain.projections) {

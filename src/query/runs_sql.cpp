@@ -11,7 +11,9 @@ const std::string& with_live() {
 
 // A killed run stays `running` in its row until the next one starts.
 const std::string_view runs_sql = R"(
-  SELECT id, chain_id, CASE WHEN killed THEN 'failed' ELSE status END AS status, blocks, events, failed_workers,
+  SELECT id, chain_id, CASE WHEN killed THEN 'failed' ELSE status END AS status, blocks, events,
+         failed_workers + CASE WHEN killed THEN (SELECT count(*) FROM consumer_metrics
+                                                 WHERE run_id = system_metrics.id AND status = 'processing') ELSE 0 END AS failed_workers,
          round(blocks_per_second::numeric, 2) AS blocks_per_second, started_at,
          CASE WHEN killed THEN started_at + duration ELSE ended_at END AS ended_at,
          round(extract(epoch FROM duration), 3) AS duration_seconds

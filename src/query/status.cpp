@@ -1,5 +1,6 @@
 #include "ethidx/query/status.hpp"
 
+#include "ethidx/base/text.hpp"
 #include "progress.hpp"
 #include "runs_sql.hpp"
 
@@ -15,7 +16,6 @@ SELECT chains.chain_id, name, kind, head_block, finalized_block, block_time_ms, 
        follow_state, follow_reason, target_block, to_json(followed_at) #>> '{{}}',
        run.id, run.status, run.blocks, run.events, run.failed_workers, run.blocks_per_second,
        to_json(run.started_at) #>> '{{}}', to_json(run.ended_at) #>> '{{}}', run.duration_seconds,
-       dead.blocks,
        CASE WHEN EXISTS (SELECT FROM live WHERE live.chain_id = chains.chain_id AND plans AND started_at < now() - interval '1 min')
             THEN NOT EXISTS (SELECT FROM run_samples s WHERE s.chain_id = chains.chain_id AND blocks > 0
                                AND sampled_at > now() - interval '1 min')
@@ -31,15 +31,8 @@ LATERAL (SELECT count(*) FILTER (WHERE status = 'processing' AND run_id = ANY (l
                                                     OR status = 'processing' AND run_id <> ALL (live_ids)), 0) AS failed,
                 coalesce(sum(executions) FILTER (WHERE status = 'completed'), 0) AS completed
          FROM consumer_metrics WHERE run_id = ANY (coalesce(nullif(live_ids, '{{}}'), ARRAY[run.id]))) AS workers,
-LATERAL (SELECT count(*) AS tasks, coalesce(sum(to_block - from_block + 1), 0) AS blocks
-         FROM dead_tasks d WHERE d.chain_id = chains.chain_id) AS dead
+LATERAL (SELECT count(*) AS tasks FROM dead_tasks d WHERE d.chain_id = chains.chain_id) AS dead
 WHERE $1::bigint IS NULL OR chains.chain_id = $1 ORDER BY 1)";
-
-/// What decides a chain's state, besides the members of ChainStatus.
-struct StateEvidence {
-  int64_t dead_blocks = 0;
-  bool is_silent = false;  ///< A run over a minute old has stored nothing for a minute, and builds no index.
-};
 
 ChainStatus chain_in(const pg::Row& row) {
   ChainStatus chain{
@@ -79,9 +72,23 @@ ChainStatus chain_in(const pg::Row& row) {
   return chain;
 }
 
-void decide_state(ChainStatus& chain, const StateEvidence& evidence) {
+/// Why no endpoint serves, if each that is in use has been at fault for a while.
+std::optional<std::string> lack_of_endpoints(const std::vector<EndpointStatus>& endpoints) {
+  constexpr double least_seconds = 5;
+  std::vector<std::string> faults;
+  for (const EndpointStatus& endpoint : endpoints) {
+    if (endpoint.state == "off" || endpoint.state == "unused") continue;
+    if (endpoint.faulty_seconds < least_seconds) return std::nullopt;
+    faults.push_back(fmt::format("{}: {}", endpoint.name, endpoint.reason().value_or(endpoint.state)));
+  }
+  if (faults.empty()) return std::nullopt;
+  return fmt::format("no endpoint is working ({})", join(faults, "; "));
+}
+
+/// `is_silent`: a run over a minute old has stored nothing for a minute, and builds no index.
+void decide_state(ChainStatus& chain, bool is_silent) {
   const FollowerReport report = chain.follower.value_or(FollowerReport{});
-  const int64_t backlog = chain.progress.missing - evidence.dead_blocks;
+  const int64_t backlog = chain.progress.queued;
   // A fork ends the follower, and its report stands until another run starts.
   if (report.state == "stalled" || (report.state == "forked" && chain.follower_left)) {
     chain.state = report.state == "stalled" ? ChainState::stalled : ChainState::forked;
@@ -90,7 +97,10 @@ void decide_state(ChainStatus& chain, const StateEvidence& evidence) {
     chain.state = backlog > chain.usual_lag() ? ChainState::backfilling : ChainState::following;
   } else if (chain.live_runs == 0) {
     chain.state = ChainState::idle;
-  } else if (evidence.is_silent && backlog > 0) {
+  } else if (const auto lack = lack_of_endpoints(chain.endpoints); lack && backlog > 0) {
+    chain.state = ChainState::stalled;
+    chain.reason = lack;
+  } else if (is_silent && backlog > 0) {
     chain.state = ChainState::stalled;
     chain.reason = "nothing has been stored for a minute";
   } else {
@@ -150,10 +160,10 @@ Status read_status(pg::Connection& db, const std::shared_ptr<const Coverage>& co
                    std::optional<ChainId> chain) {
   const pg::Result place = db.query("SELECT current_schema, to_json(now()) #>> '{}'");
   Status status{place.front().text(0), place.front().text(1)};
-  std::map<ChainId, StateEvidence> evidence;
+  std::map<ChainId, bool> is_silent;
   for (const pg::Row& row : db.query(fmt::format(chains_sql, with_live(), runs_sql), chain)) {
     status.chains.push_back(chain_in(row));
-    evidence[row.integer(0)] = {.dead_blocks = row.integer(27), .is_silent = row.boolean(28)};
+    is_silent[row.integer(0)] = row.boolean(27);
   }
   add_progress(db, coverage, status.chains);
   auto projections = read_projections(db, chain);
@@ -165,7 +175,7 @@ Status read_status(pg::Connection& db, const std::shared_ptr<const Coverage>& co
     one.projections = std::move(projections[one.chain_id]);
     one.outputs = std::move(outputs[one.chain_id]);
     one.endpoints = std::move(endpoints[one.chain_id]);
-    decide_state(one, evidence[one.chain_id]);
+    decide_state(one, is_silent[one.chain_id]);
   }
   return status;
 }

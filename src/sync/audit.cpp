@@ -3,6 +3,7 @@
 #include "ethidx/chain/deep_fork.hpp"
 #include "ethidx/store/catalog/streams.hpp"
 #include "ethidx/store/coverage/dead_tasks.hpp"
+#include "ethidx/store/coverage/removal.hpp"
 #include "ethidx/store/write/indexes.hpp"
 #include "execute/dispatcher.hpp"
 #include "row_audit.hpp"
@@ -51,6 +52,15 @@ std::vector<std::shared_ptr<Job>> other_jobs(pg::Connection& db, ChainId chain_i
   return jobs;
 }
 
+/// The blocks of which no stream has anything left.
+RangeSet wholly_removed(pg::Connection& db, ChainId chain_id) {
+  RangeSet blocks;
+  for (const auto& dataset : store::datasets_of(family_of(chain_id)))
+    blocks.add(store::blocks_with_removals(db, chain_id, dataset->table.task));
+  blocks.remove(store::stored_blocks(db, chain_id));
+  return blocks;
+}
+
 }  // namespace
 
 datasets::Findings audit(Run& run, BlockRange blocks, bool repair) {
@@ -67,6 +77,9 @@ datasets::Findings audit(Run& run, BlockRange blocks, bool repair) {
   const auto others = session.run([&](pg::Connection& db) { return other_jobs(db, chain.id, blocks); });
   // Blocks of which only other datasets were asked for lack no events.
   RangeSet with_events{blocks};
+  RangeSet removed =
+      session.run([&](pg::Connection& db) { return wholly_removed(db, chain.id); }).within({blocks});
+  with_events.remove(removed);
   for (const auto& job : others) with_events.remove(job->blocks);
   with_events.add(
       session.run([&](pg::Connection& db) { return store::wanted_blocks(db, chain.id, TaskCode::events); })
@@ -80,7 +93,8 @@ datasets::Findings audit(Run& run, BlockRange blocks, bool repair) {
   }
   for (const auto& job : others) audits.emplace_back(job, audit_rows);
 
-  datasets::Findings findings;
+  removed.remove(with_events);
+  datasets::Findings findings{.removed = removed};
   RangeSet unchecked;
   for (const auto& [job, audit_one] : audits) {
     if (job->factory) job->factory->refresh(session, chain);

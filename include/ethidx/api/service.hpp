@@ -18,6 +18,8 @@ struct Options {
   std::function<query::UserSql::Login(pg::Connection& db)> sql_login;
   /// Reads one entry of a pool file, or throws UsageError.
   std::function<EndpointConfig(std::string_view json)> parse_endpoint;
+  /// Called when the dashboard's page has been given the status, with the time at which it asked.
+  std::function<void(Instant)> on_status_for_page;
 
   [[nodiscard]] bool has_token() const { return token || read_token; }
 };

@@ -27,4 +27,7 @@ std::vector<EmbeddedFile> allowed_function_files();
 std::vector<EmbeddedFile> openapi_files();
 std::vector<EmbeddedFile> web_files();
 
+/// With `-dirty` if files differed from it. It is empty if the source was no git checkout.
+std::string_view built_commit();
+
 }  // namespace ethidx

@@ -13,6 +13,7 @@ struct Findings {
   RangeSet faulty;  ///< The blocks of those rows.
   RangeSet compared;
   RangeSet not_stored;  ///< A stream wants them and has no coverage, or no stream wants them.
+  RangeSet removed;     ///< They were removed on purpose, and are passed over.
 
   void add(const Findings& more);
 };

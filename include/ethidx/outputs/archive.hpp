@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "ethidx/model/block_range.hpp"
 #include "ethidx/model/chain.hpp"
 #include "ethidx/pg/database.hpp"
 
@@ -11,6 +12,9 @@ namespace ethidx::outputs {
 void register_archive(pg::Connection& db, ChainId chain_id, const std::filesystem::path& folder);
 /// Returns the number of chains that had it.
 int64_t forget_archive(pg::Connection& db, const std::filesystem::path& folder);
+
+/// The blocks that the chain's archive has had, and whose files are gone.
+RangeSet lost_from_archive(pg::Connection& db, ChainId chain_id);
 
 struct ArchiveOutcome {
   int64_t written_rows = 0;

@@ -19,6 +19,8 @@ struct ParquetSource {
   /// A file with fewer rows is replaced by one that has the next blocks too.
   int64_t grows_files_under = 0;
   std::function<void(BlockRange)> before_growing;
+  /// The final blocks that are stored or are being fetched. A file of those is not called outdated meanwhile.
+  RangeSet awaited;
 };
 
 /// One part of `ParquetSource::selection`. `details` is what else tells it from others.
@@ -35,6 +37,9 @@ struct ParquetOutcome {
   /// The blocks of the files that have changed since, and that the source cannot replace. They are kept.
   RangeSet outdated;
 };
+
+/// The blocks for which the table, and each other table of its task, has a file. It goes by their names.
+RangeSet blocks_with_files(const std::filesystem::path& root, ChainId chain_id, const store::Table& table);
 
 /// Brings `ROOT/TASK/chain_id=N` up to date, and any other table's folder: it writes the blocks that no file
 /// has, and those files again whose rows may have changed. `db` must be in a transaction with one snapshot.

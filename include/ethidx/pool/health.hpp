@@ -46,6 +46,9 @@ struct Health {
   /// It is not used until it has been examined again.
   void reexamine(const Refusal& refusal, Instant now);
   void set_aside(std::string why, Instant now);
+  /// The user may have mended it, so it is examined at once, and asked again for what it lacked. Its lies
+  /// and barred blocks stand.
+  void try_afresh(Instant now);
   /// It is not asked for the refusal's level, or a higher one, at the refusal's block.
   void rule_out_level(const Refusal& refusal, Verification level, BlockNumber block);
   /// It is not asked for the service that the refusal names. It is no worse at anything else.

@@ -26,6 +26,7 @@ struct ExecutionSearch {
   static const std::vector<std::string>& sort_keys();
 
   std::optional<std::string> status;
+  bool of_current_runs = false;  ///< Those that `WorkerCounts` counts.
   std::string sort;
   bool descending = true;
   Page page;
@@ -34,6 +35,7 @@ std::string executions_json(pg::Connection& db, const ActivityScope& scope, cons
 
 struct FailureSearch {
   std::optional<std::string> cause;
+  std::optional<int64_t> rpc_id;
   int64_t before_id = 0;
   int64_t limit = 0;
 };
@@ -43,7 +45,7 @@ std::string dead_tasks_json(pg::Connection& db, std::optional<ChainId> chain, Pa
 
 struct Requeued {
   int64_t tasks = 0;
-  int64_t without_run = 0;  ///< Those of them on chains where no run is alive.
+  int64_t without_run = 0;  ///< Those of them that no live run wants.
 };
 /// Marks the dead tasks with these ids, or all, to be tried again.
 Requeued requeue_dead_tasks(pg::Connection& db, std::optional<ChainId> chain,

@@ -45,6 +45,8 @@ struct EndpointStatus {
   Limits limits;
   std::optional<std::string> quarantined_at;
   std::optional<std::string> updated_at;
+  std::optional<std::string> faulty_since;  ///< While it rests, is set aside or is quarantined.
+  double faulty_seconds = 0;
 
   [[nodiscard]] std::optional<std::string> reason() const {
     return state == last_state ? last_reason : std::nullopt;

@@ -37,7 +37,8 @@ bool factory_starts_from(pg::Connection& db, int64_t factory_id, BlockNumber blo
 /// The topics, in hex, of the stored events that have exactly this name and are not anonymous.
 std::vector<std::string> topics_named(pg::Connection& db, const std::string& name);
 
-/// The topics, in hex, of the stored events with this declaration, or with this name in any letter case.
+/// The topics, in hex, that this declaration, signature, event's name or view's name stands for. A name may
+/// be in any letter case. Throws UsageError for a declaration that cannot be read.
 std::vector<std::string> topics_matching(pg::Connection& db, const std::string& text);
 
 }  // namespace ethidx::query

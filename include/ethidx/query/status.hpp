@@ -24,11 +24,14 @@ struct Progress {
   int64_t covered = 0;
   int64_t missing = 0;
   double blocks_per_second = 0;
+  int64_t of_runs = 0;  ///< The blocks that live runs want.
+  int64_t queued = 0;   ///< Those that they will still fetch, be it only to raise their level.
+  int64_t in_gaps = 0;  ///< The missing blocks that no live run will fetch.
   std::optional<int64_t>
       lag;  ///< From the highest stored block to the follower's target, or else to the head.
 
   [[nodiscard]] int64_t wanted() const { return covered + missing; }
-  /// Nothing while blocks are missing and none is being stored.
+  /// Until the queued blocks are stored. Nothing while none is being stored.
   [[nodiscard]] std::optional<int64_t> seconds_left() const;
 };
 

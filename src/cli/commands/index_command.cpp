@@ -98,7 +98,10 @@ int index_chains(const Invocation& invocation, config::ConfigWatch& watch, Chain
   announce_ready();
   for (uint64_t heard = 0; !stop.stop_requested(); chains.ended.wait(heard, between_checks, stop)) {
     heard = chains.ended.count();
-    if (const std::optional<int> status = chains.status()) return *status;
+    if (const std::optional<int> status = chains.status()) {
+      dashboard.show_end(stop);
+      return *status;
+    }
     chains.restart_failed_followers();
     if (take_reload_request()) {
       announce_reloading();

@@ -27,15 +27,14 @@ std::vector<sync::Job> dead_jobs(pg::Connection& db, const Chain& chain) {
   return jobs;
 }
 
-Work work_for(const Invocation& invocation, const FetchSettings& settings, Storage& storage,
-              const std::stop_token& stop) {
+Work work_for(const Invocation& invocation, const FetchSettings& settings, Storage& storage) {
   Work work;
   for (const Chain& chain : storage.chains(invocation.settings)) {
     auto jobs = storage.session().run([&](pg::Connection& db) { return dead_jobs(db, chain); });
     if (!jobs.empty()) work.emplace_back(chain, std::move(jobs));
   }
   if (work.size() > 1 && !settings.named.lists.empty()) {
-    const ChainId served = find_chain(invocation.settings, settings.named, {}, stop).id;
+    const ChainId served = find_chain(invocation.settings, settings.named, {}, storage.session()).id;
     std::erase_if(work, [&](const auto& one) { return one.first.id != served; });
   }
   return work;
@@ -56,7 +55,7 @@ int retry_command(const Invocation& invocation, const std::stop_token& stop) {
   for (Invocation part : invocation.chains) {
     const FetchSettings settings(part.settings);
     if (invocation.chains.size() > 1) part.line.flags["chain"] = part.settings.all("chain");
-    for (const auto& [chain, jobs] : work_for(part, settings, storage, stop)) {
+    for (const auto& [chain, jobs] : work_for(part, settings, storage)) {
       if (!dashboard) dashboard.emplace(dashboard_settings, storage);
       ChainRun chain_run(settings, watched_endpoints(part, settings), storage.database(), chain,
                          ChainRun::Unnamed::stored, stop);
@@ -69,6 +68,7 @@ int retry_command(const Invocation& invocation, const std::stop_token& stop) {
       update_projections(storage, chain.id, stop);
     }
   }
+  if (dashboard) dashboard->show_end(stop);
   if (!status) fmt::print("There are no dead tasks.\n");
   return status.value_or(exit_done);
 }

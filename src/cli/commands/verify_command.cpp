@@ -11,12 +11,11 @@ namespace ethidx::cli {
 namespace {
 
 /// With no endpoint named to tell the chain, the only stored one is meant.
-Chain chain_to_verify(const Invocation& invocation, const FetchSettings& settings, Storage& storage,
-                      const std::stop_token& stop) {
+Chain chain_to_verify(const Invocation& invocation, const FetchSettings& settings, Storage& storage) {
   const std::vector<Chain> stored = storage.chains(invocation.settings);
   Chain chain = stored.size() == 1 && settings.named.lists.empty()
                     ? stored.front()
-                    : find_chain(invocation.settings, settings.named, stored, stop);
+                    : find_chain(invocation.settings, settings.named, stored, storage.session());
   if (!family_of(chain.id).has_proofs)
     throw UsageError(
         "an Aptos node has no receipts to compare with; to fetch versions again, use `ethidx drop`");
@@ -43,6 +42,9 @@ int report(ChainId chain_id, const datasets::Findings& findings, BlockRange bloc
   }
   RangeSet unchecked{blocks};
   unchecked.remove(findings.compared);
+  unchecked.remove(findings.removed);
+  if (!findings.removed.empty())
+    fmt::print("Passed over blocks {}, which were removed.\n", to_string(findings.removed));
   const bool is_wrong = !repaired && !findings.faulty.empty();
   if (is_wrong) log::error("blocks {} are wrong; add --repair to mend them", to_string(findings.faulty));
   if (!findings.not_stored.empty())
@@ -65,7 +67,7 @@ int verify_command(const Invocation& invocation, const std::stop_token& stop) {
   storage.require_migrated();
 
   ChainRun chain_run(settings, watched_endpoints(invocation, settings), storage.database(),
-                     chain_to_verify(invocation, settings, storage, stop), ChainRun::Unnamed::stored, stop);
+                     chain_to_verify(invocation, settings, storage), ChainRun::Unnamed::stored, stop);
   const chain::Tip tip = chain_run.canonical().survey(range.fixed_end());
   const BlockRange blocks = range.resolve(chain_run.view(), tip);
   datasets::Findings findings;

@@ -53,7 +53,8 @@ ChainIndexer::ChainIndexer(std::shared_ptr<const ChainPlan> plan, pg::Database d
 
 int ChainIndexer::run(const std::stop_token& stop) {
   const auto first = plan();
-  const Chain chain = find_chain(first->invocation.settings, first->fetching.named, {}, stop);
+  pg::Session session(database_, stop);
+  const Chain chain = find_chain(first->invocation.settings, first->fetching.named, {}, session);
   // A follower that has lost the leader's lock starts again, as a standby.
   while (!stop.stop_requested()) {
     try {
@@ -61,7 +62,6 @@ int ChainIndexer::run(const std::stop_token& stop) {
     } catch (const chain::HeadRemoved& removal) {
       log::warning("{}; starting again from what is stored", removal.what());
     } catch (const chain::DeepFork& fork) {
-      pg::Session session(database_, stop);
       if (plan()->is_dev) {
         drop_forked_blocks(session, fork);
         continue;

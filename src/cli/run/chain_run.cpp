@@ -8,6 +8,7 @@
 #include "ethidx/evm/source.hpp"
 #include "ethidx/queue/local_transport.hpp"
 #include "ethidx/store/catalog/chains.hpp"
+#include "ethidx/store/catalog/endpoints.hpp"
 #include "ethidx/sync/serve.hpp"
 #include "outside_services.hpp"
 #include "terminal/progress.hpp"
@@ -50,6 +51,21 @@ Chain find_chain(const Settings& settings, const NamedEndpoints& named, const st
   std::erase_if(usable, [](const EndpointConfig& one) { return !one.active || !one.takes_calls(); });
   if (usable.empty()) throw UsageError("no endpoint is both active and http or https; name one with --rpc");
   return chain_with_id(endpoints::detect_chain(usable, evm::make_source, stop));
+}
+
+Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
+                 pg::Session& session) {
+  if (const auto chosen = chosen_chain(settings, stored)) return *chosen;
+  try {
+    return find_chain(settings, named, stored, session.stop_token());
+  } catch (const Error&) {
+    std::vector<std::string> urls;
+    std::ranges::transform(named.all(), std::back_inserter(urls), &EndpointConfig::url);
+    const auto known =
+        session.run([&](pg::Connection& db) { return store::chain_with_added_endpoints(db, urls); });
+    if (!known) throw;
+    return chain_with_id(*known);
+  }
 }
 
 ChainRun::ChainRun(FetchSettings settings, const endpoints::EndpointLists& named,

@@ -18,6 +18,11 @@ std::vector<StoredEndpoint> unstored_endpoints(const FetchSettings& settings, co
 Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
                  const std::stop_token& stop);
 
+/// The same. If no named endpoint answers, it is the chain that they have served, provided that the user has
+/// added others to it.
+Chain find_chain(const Settings& settings, const NamedEndpoints& named, const std::vector<Chain>& stored,
+                 pg::Session& session);
+
 /// The pool and the other parts that fetch one chain, wired together.
 class ChainRun {
  public:

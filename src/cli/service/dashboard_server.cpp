@@ -2,6 +2,7 @@
 
 #include "ethidx/base/log.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/base/threads.hpp"
 #include "ethidx/config/endpoint_entry.hpp"
 #include "ethidx/pg/location.hpp"
 #include "ethidx/store/catalog/readers.hpp"
@@ -73,6 +74,7 @@ DashboardServer::DashboardServer(const DashboardSettings& settings, const Storag
   api::Options options = settings.options;
   if (const pg::PrivateCluster* const cluster = storage.cluster(); cluster != nullptr && !options.sql_login)
     options.sql_login = [cluster](pg::Connection& db) { return private_sql_login(db, *cluster); };
+  options.on_status_for_page = [this](Instant asked_at) { page_asked_at_ = asked_at; };
   service_ = api::make_service(std::move(options), storage.database(), stopping_.get_token());
   try {
     server_.emplace(*settings.address, *service_);
@@ -82,6 +84,17 @@ DashboardServer::DashboardServer(const DashboardSettings& settings, const Storag
     server_.emplace(net::ListenAddress{settings.address->host, 0}, *service_);
   }
   log::info("the dashboard is at {}", server_->url());
+}
+
+void DashboardServer::show_end(const std::stop_token& stop) const {
+  constexpr auto longest_between_polls = 5s;
+  constexpr auto time_to_send = 200ms;
+  const Instant ended_at = Clock::now();
+  if (page_asked_at_.load() < ended_at - longest_between_polls) return;
+  while (page_asked_at_.load() < ended_at && Clock::now() < ended_at + longest_between_polls &&
+         sleep_for(20ms, stop)) {
+  }
+  sleep_for(time_to_send, stop);
 }
 
 }  // namespace ethidx::cli

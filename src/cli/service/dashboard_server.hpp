@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "config_names.hpp"
 #include "ethidx/api/service.hpp"
 #include "storage.hpp"
@@ -23,7 +25,12 @@ class DashboardServer {
   DashboardServer(const DashboardServer&) = delete;
   DashboardServer& operator=(const DashboardServer&) = delete;
 
+  /// If a page is watching, waits briefly for it to ask for the status once more, so that it can show the
+  /// end.
+  void show_end(const std::stop_token& stop) const;
+
  private:
+  mutable std::atomic<Instant> page_asked_at_ = Instant::min();
   std::stop_source stopping_;
   std::unique_ptr<net::HttpService> service_;
   std::optional<net::HttpServer> server_;

@@ -112,7 +112,8 @@ int report_backfill(const Invocation& invocation, pg::Session& session, const Ch
   }
   const bool names_contracts = !results.front().job.stream->filter.addresses.empty();
   if (names_contracts && progress.totals.blocks > 0 && progress.totals.events == 0 &&
-      std::ranges::all_of(progress.rows, [](const auto& entry) { return entry.second == 0; }))
+      std::ranges::all_of(progress.rows, [](const auto& entry) { return entry.second == 0; }) &&
+      !query::may_have_had_events(session, *results.front().job.stream))
     fmt::print(
         "No log matched. An address must be that of the contract that emits the event: a pool, not its "
         "factory or router. For a wallet, use --account.\n");

@@ -30,7 +30,8 @@ void find_faults(pg::Connection& db, const store::Chunk& chunk, Findings& findin
       FROM truth t FULL JOIN (SELECT * FROM events WHERE chain_id = $1 AND block_number BETWEEN $2 AND $3) e USING ({0})
       WHERE CASE WHEN t.chain_id IS NULL THEN true
                  WHEN e.chain_id IS NULL
-                 THEN EXISTS (SELECT FROM streams s WHERE s.chain_id = $1 AND s.wanted @> t.block_number AND {1})
+                 THEN EXISTS (SELECT FROM streams s WHERE s.chain_id = $1 AND s.wanted @> t.block_number AND {1}
+                                AND NOT removed_blocks(s.id, 'events') @> t.block_number)
                  ELSE ({2}) IS DISTINCT FROM ({3}) OR CASE
                    WHEN e.declaration_id IS NULL
                    THEN e.decoding <> 'none' OR e.param_1 IS NOT NULL
@@ -77,7 +78,8 @@ void mend_rows(pg::Connection& db, const store::Chunk& chunk) {
 std::vector<store::CoveredRange> wanted_parts(pg::Connection& db, const store::Chunk& chunk) {
   std::vector<store::CoveredRange> parts;
   for (const pg::Row& row : db.query(R"(SELECT id, lower(part), upper(part) - 1
-                                    FROM streams, unnest(wanted * int8multirange(int8range($2, $3, '[]'))) AS part
+                                    FROM streams, unnest(wanted * int8multirange(int8range($2, $3, '[]'))
+                                                         - removed_blocks(id, 'events')) AS part
                                     WHERE chain_id = $1)",
                                      chunk.stream->chain_id, chunk.blocks.from, chunk.blocks.to)) {
     parts.push_back({row.integer(0), {row.integer(1), row.integer(2)}});

@@ -4,8 +4,19 @@
 #include "ethidx/base/text.hpp"
 #include "ethidx/pg/locks.hpp"
 #include "ethidx/store/coordination/locks.hpp"
+#include "ethidx/store/coverage/removal.hpp"
 
 namespace ethidx::outputs {
+namespace {
+
+/// The block itself, or the one after those that were removed from there on.
+BlockNumber first_kept(pg::Connection& db, StreamId stream_id, BlockNumber block) {
+  const auto removed =
+      store::removed_blocks(db, stream_id, TaskCode::events).first_within({block, max_block});
+  return removed && removed->from == block ? removed->to + 1 : block;
+}
+
+}  // namespace
 
 void register_webhook(pg::Connection& db, const Webhook& webhook, const std::optional<Hash32>& topic) {
   const WebhookSettings& settings = webhook.settings;
@@ -17,10 +28,13 @@ void register_webhook(pg::Connection& db, const Webhook& webhook, const std::opt
   std::vector<StreamId> ids;
   std::vector<BlockNumber> firsts;
   std::vector<BlockNumber> lasts;
+  BlockNumber start = max_block;
   for (const RunStream& one : streams) {
     ids.push_back(one.stream->id);
     firsts.push_back(consumer::first_block(db, one.stream->id, one.blocks.span().from));
     lasts.push_back(one.blocks.span().to);
+    start = std::min(
+        start, settings.start_expression.empty() ? first_kept(db, ids.back(), firsts.back()) : firsts.back());
   }
 
   if (!db.query("SELECT FROM webhooks WHERE name = $1 AND chain_id <> $2", settings.name, webhook.chain_id)
@@ -41,7 +55,7 @@ void register_webhook(pg::Connection& db, const Webhook& webhook, const std::opt
         start_block = greatest(old.start_block, CASE WHEN old.start_expression <> $10 THEN $11 END))",
            settings.name, webhook.chain_id, ids, firsts, lasts, settings.view, settings.condition,
            url_host(settings.url), settings.awaits_finality, settings.start_expression, webhook.start_block,
-           std::ranges::min(firsts));
+           start);
   // A rewrite or a removal that is under way has not seen this cursor, so it must end before anything is
   // read.
   store::lock_blocks(db, webhook.chain_id, {});

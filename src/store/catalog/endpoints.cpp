@@ -19,12 +19,17 @@ std::optional<RpcId> find_endpoint(pg::Connection& db, ChainId chain_id, const s
   return found.empty() ? std::nullopt : found.front().optional_integer(0);
 }
 
+/// One that has lied and was removed gets its old row back.
 RpcId insert_endpoint(pg::Connection& db, ChainId chain_id, const EndpointConfig& endpoint) {
   return db
       .query(
-          R"(WITH new AS (INSERT INTO rpcs (chain_id, name, url, active, slots, rate, added, named_on, daily_calls)
-                             VALUES ($1, $2, $3, $4, $5, $6, $7, $10, $11) RETURNING id)
-                INSERT INTO rpc_secrets (rpc_id, url, headers) SELECT id, $8, $9 FROM new RETURNING rpc_id)",
+          R"(WITH old AS (UPDATE rpcs SET removed = false, removed_digest = NULL,
+                               (name, active, slots, rate, added, named_on, daily_calls) = ($2, $4, $5, $6, $7, $10, $11)
+                             WHERE chain_id = $1 AND lies > 0 AND removed_digest = sha256(convert_to($8, 'UTF8')) RETURNING id),
+                new AS (INSERT INTO rpcs (chain_id, name, url, active, slots, rate, added, named_on, daily_calls)
+                        SELECT $1, $2, $3, $4, $5, $6, $7, $10, $11 WHERE NOT EXISTS (TABLE old) RETURNING id)
+                INSERT INTO rpc_secrets (rpc_id, url, headers) SELECT id, $8, $9 FROM (TABLE old UNION TABLE new) AS rpc
+                RETURNING rpc_id)",
           chain_id, endpoint.name, mask_url(endpoint.url), endpoint.active, endpoint.slots,
           endpoint.calls_per_second, endpoint.added, endpoint.url, endpoint.headers, host_name(),
           endpoint.daily_calls)
@@ -59,8 +64,9 @@ std::vector<RpcId> register_endpoints(pg::Connection& db, ChainId chain_id,
     for (const EndpointConfig& endpoint : list.endpoints)
       ids.push_back(register_endpoint(db, chain_id, endpoint, list.file));
   }
-  db.query(R"(UPDATE rpcs SET active = false, listed_active = NULL, listed_in = NULL, state = 'off',
-                state_reason = 'no longer listed', updated_at = now()
+  db.query(R"(UPDATE rpcs SET active = false, listed_active = NULL, listed_in = NULL, updated_at = now(),
+                state = CASE state WHEN 'quarantined' THEN state ELSE 'off' END,
+                state_reason = CASE state WHEN 'quarantined' THEN state_reason ELSE 'no longer listed' END
               WHERE chain_id = $1 AND listed_in = ANY ($2) AND id <> ALL ($3))",
            chain_id, files, ids);
   return ids;
@@ -79,8 +85,10 @@ bool switch_endpoint(pg::Connection& db, RpcId id, bool active) {
 
 bool remove_endpoint(pg::Connection& db, RpcId id) {
   lock_endpoints(db);
-  return db.query(R"(WITH secrets AS (DELETE FROM rpc_secrets WHERE rpc_id = $1::bigint)
-                     UPDATE rpcs SET removed = true, active = false, listed_in = NULL WHERE id = $1 AND NOT removed)",
+  return db.query(R"(WITH secrets AS (DELETE FROM rpc_secrets WHERE rpc_id = $1::bigint RETURNING url)
+                     UPDATE rpcs SET removed = true, active = false, listed_in = NULL,
+                       removed_digest = (SELECT sha256(convert_to(url, 'UTF8')) FROM secrets WHERE lies > 0)
+                     WHERE id = $1 AND NOT removed)",
                   id)
              .affected() > 0;
 }
@@ -115,6 +123,14 @@ std::vector<StoredEndpoint> load_endpoints(pg::Connection& db, ChainId chain_id,
   return endpoints;
 }
 
+std::optional<ChainId> chain_with_added_endpoints(pg::Connection& db, const std::vector<std::string>& urls) {
+  const pg::Result found = db.query(R"(
+      SELECT DISTINCT chain_id FROM rpcs JOIN rpc_secrets s ON s.rpc_id = id
+      WHERE s.url = ANY ($1) AND chain_id IN (SELECT chain_id FROM rpcs WHERE added AND active))",
+                                    urls);
+  return found.size() == 1 ? found.front().optional_integer(0) : std::nullopt;
+}
+
 int64_t count_lies(pg::Connection& db, RpcId id) {
   return db.prepared("SELECT lies FROM rpcs WHERE id = $1", id).front().integer(0);
 }
@@ -140,6 +156,7 @@ void save_endpoint_report(pg::Connection& db, const EndpointReport& report) {
       WITH rpc AS (
         UPDATE rpcs SET state = CASE WHEN lies > $21 AND state = 'quarantined' THEN state ELSE $2 END,
           state_reason = CASE WHEN lies > $21 AND state = 'quarantined' THEN state_reason ELSE nullif($3, '') END,
+          faulty_since = CASE WHEN $2 IN ('resting', 'set aside', 'quarantined') THEN coalesce(faulty_since, now()) END,
           last_block = coalesce($4, last_block),
           earliest_block = coalesce($5, earliest_block), latency_ms = coalesce($6, latency_ms),
           last_error = coalesce(nullif($7, ''), last_error),

@@ -186,6 +186,7 @@ std::optional<std::string> user_of_stream(pg::Connection& db, StreamId stream_id
       SELECT 'a run that is going; stop it, or take the stream out of its config file'
       FROM run_jobs WHERE stream_id = $1 AND run_id IN (SELECT id FROM ({}) AS live)
       UNION ALL SELECT format('the %s %s; run `ethidx drop --%1$s %2$s` first', kind, name)
+                       || CASE kind WHEN 'webhook' THEN ', or run it once without that stream, which keeps its place' ELSE '' END
       FROM range_consumers WHERE $1 = ANY (stream_ids)
       UNION ALL SELECT format('the factory of the stream %s; drop that first', s.name)
       FROM factories f JOIN streams s ON s.factory_id = f.id WHERE parent_id = $1)",

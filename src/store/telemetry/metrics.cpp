@@ -10,7 +10,8 @@ namespace ethidx::store {
 RunId begin_run(pg::Connection& db, ChainId chain_id, Role role) {
   db.script(fmt::format(R"(
       WITH running AS MATERIALIZED (SELECT id FROM system_metrics WHERE status = 'running'),
-      killed AS (UPDATE system_metrics SET status = 'failed', ended_at = started_at + duration
+      killed AS (UPDATE system_metrics s SET status = 'failed', ended_at = started_at + duration,
+                   failed_workers = failed_workers + (SELECT count(*) FROM consumer_metrics WHERE run_id = s.id AND status = 'processing')
                  WHERE id IN (SELECT id FROM running WHERE pg_try_advisory_xact_lock({})) RETURNING id)
       UPDATE consumer_metrics SET status = 'failed', ended_at = started_at + duration, error = 'its process was killed'
       WHERE status = 'processing' AND run_id IN (SELECT id FROM killed))",

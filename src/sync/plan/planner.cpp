@@ -69,6 +69,9 @@ void Planner::take_requeued() {
     });
     if (blocks.empty()) continue;
     log::info("trying blocks {} of the stream {} again", to_string(blocks, 3), job.stream->name);
+    pool::Pool& pool = run_.endpoints.pool();
+    for (const pool::Endpoint& endpoint : pool.snapshot())
+      pool.judge(endpoint.id, [](pool::Health& health) { health.try_afresh(Clock::now()); });
     dispatcher_.update([&](Scheduler& scheduler) { scheduler.revive(job.key(), blocks); });
   }
 }

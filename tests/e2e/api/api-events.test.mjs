@@ -47,6 +47,12 @@ test("/api/events", async (t) => {
       [{ contract: getAddress(TOKENS[1]) }, (row) => row.contract_address === TOKENS[1]],
       [{ event: "transfer" }, (row) => row.event_name === "Transfer"],
       [{ event: signatureOf(TRANSFER) }, (row) => row.event_signature === topicOf(TRANSFER)],
+      ...[
+        "event Transfer(address indexed src, address indexed dst, uint wad);",
+        "Transfer(address,address,uint)",
+        "erc20_transfer",
+        "decoded.erc20_transfer",
+      ].map((event) => [{ event }, (row) => row.event_signature === topicOf(TRANSFER)]),
       [{ transaction: transaction_hash }, (row) => row.transaction_hash === transaction_hash],
       [{ from_block: FIRST + 20, to_block: LAST - 20 }, inMiddle],
       [

@@ -11,28 +11,9 @@ import { SECRET, startReceiver } from "../../support/mocks/receiver.mjs";
 import { tracing } from "../../support/mocks/tracer.mjs";
 import { seededRandom } from "../../support/random.mjs";
 import { NEEDS_RECORDINGS, readBlock, recordedChain } from "../../support/recordings.mjs";
+import { archived, filesIn, hourlyChain, logsOf, setUpHourly, stored } from "../../support/rigs/archive-rig.mjs";
 import { FAST, fastChain, FOLLOWERS_AT_ONCE, FROM_CONFIG, setUpFollower } from "../../support/rigs/follow-rig.mjs";
-import { transfers } from "../../support/rigs/pool-rig.mjs";
-import { setUp, tokenChain } from "../../support/rigs/rig.mjs";
 import { rangesIn } from "../../support/stored-state.mjs";
-
-const HOUR = 3600;
-const COLUMNS = "block_number::int, log_index::int, block_hash, topic_1";
-const spelled = (rows) => rows.map((row) => Object.values(row).join()).sort();
-const logsOf = (chain, from, to) =>
-  spelled(chain.logsBetween(from, to).map((log) => [Number(log.blockNumber), Number(log.logIndex), log.blockHash, log.topics[1]]));
-const archived = async (lake) => spelled(await askDuck(`select ${COLUMNS} from '${lake}/events/*/*.parquet'`));
-const stored = async (db) => spelled(await db.query(`select ${COLUMNS} from events`));
-const filesIn = (lake, chain) => readdirSync(join(lake, `events/chain_id=${chain.chainId}`)).filter((name) => name.endsWith(".parquet"));
-
-/** A block an hour. Block 200, the head, is half an hour old, so that 100 and those before it are over 100 hours old. */
-const hourlyChain = (options) =>
-  tokenChain({ logs: (number) => transfers(number % 7 && 1 + (number % 3), number), finality: 10, blockSeconds: HOUR, genesisTime: Math.floor(Date.now() / 1000 - 200.5 * HOUR), ...options });
-
-async function setUpHourly(t, options) {
-  const rig = await setUp(t, { chain: hourlyChain(), ...options });
-  return { ...rig, lake: join(rig.folder.path, "lake"), covered: () => rangesIn(rig.db, "coverage") };
-}
 
 describe("old rows", FOLLOWERS_AT_ONCE, () => {
   test("through kills, the folder and the database hold every row, and the database stays bounded", async (t) => {
@@ -158,6 +139,7 @@ describe("old rows", FOLLOWERS_AT_ONCE, () => {
     assertComplaint(await run(["drop", "--to", 30, "--yes"]), 1, /the projection erc20 has not had blocks 21-30/);
     await succeed(["drop", "--projection", "erc20", "--yes"]);
 
+    await succeed(["drop", "--archive", lake]);
     rmSync(lake, { recursive: true });
     writeFileSync(lake, "");
     assert.match(assertStatus(await run(["--from", 1, "--to", 200, "--keep", "100h", "--archive", lake]), 3).stderr, /cannot make the folder/);
@@ -172,6 +154,26 @@ describe("old rows", FOLLOWERS_AT_ONCE, () => {
     await succeed(["redecode"]);
     assertStatus(await withHook(receiver.url), 0);
     assert.deepEqual(receiver.messages.filter(({ type }) => type !== "event.added"), []);
+  });
+
+  test("verify passes over removed blocks, and a new webhook starts after them", async (t) => {
+    const { chain, db, folder, index, succeed, covered } = await setUpHourly(t);
+    await index(1, 200, "--address", TOKENS[0]);
+    await index(1, 200, "--address", TOKENS[1]);
+    await succeed(["drop", "--to", 50, "--yes"]);
+    await succeed(["drop", "--stream", await db.value("select max(name) from streams"), "--to", 80, "--yes"]);
+    const before = await stored(db);
+    for (const flags of [[], ["--repair"]]) {
+      assert.match((await succeed(["verify", "--from", 1, "--to", 200, ...flags])).stdout, /No row is missing[^]*Passed over blocks 1-50, which were removed/);
+    }
+    assert.deepEqual([await stored(db), await covered()], [before, [[51, 200]]]);
+
+    await index(1, 200);
+    await succeed(["drop", "--to", 100, "--yes"]);
+    const receiver = await startReceiver(t);
+    const config = folder.write("ethidx.toml", `[webhooks.hook]\nurl = "${receiver.url}"\nsecret = "${SECRET}"\nview = "erc20_transfer"`);
+    await index(1, "latest", "--config", config);
+    assert.equal(receiver.rows().length, chain.logsBetween(101, 190).length);
   });
 
   test("a stream that is added later never costs the archive its removed rows", async (t) => {

@@ -26,6 +26,10 @@ bool switch_endpoint(pg::Connection& db, RpcId id, bool active);
 /// Its secrets go. Its row stays, since writers in flight, coverage and history refer to it.
 bool remove_endpoint(pg::Connection& db, RpcId id);
 
+/// The chain that those URLs have served, if it is one, and it has active endpoints that came through the
+/// API.
+std::optional<ChainId> chain_with_added_endpoints(pg::Connection& db, const std::vector<std::string>& urls);
+
 /// The endpoints with those ids and those that were added; with no ids, every active one too.
 /// Without its id, one on another host's loopback is left out.
 std::vector<StoredEndpoint> load_endpoints(pg::Connection& db, ChainId chain_id,
