@@ -58,7 +58,7 @@ async function waitForSilence(idle, busy) {
 }
 
 describe("the dashboard of a live run", { concurrency: 4 }, () => {
-  test("shows progress moving, says when the run has gone, and recovers with `serve`", async (t) => {
+  test("shows progress moving, and then that the run is done, with its totals", async (t) => {
     const { addNode, db, start } = await setUpPool(t);
     const [early, late] = [stallAt(100), stallAt(399)];
     const run = start([
@@ -88,6 +88,24 @@ describe("the dashboard of a live run", { concurrency: 4 }, () => {
 
     late.release();
     assertStatus(await run.finished, 0);
+    const events = await db.value("select count(*) from events");
+    const ending = page.getByRole("status").filter({ hasText: "ethidx has exited" });
+    assert.match(await ending.innerText(), new RegExp(`^Done\\. On anvil, the run stored 400 blocks and ${events} events`));
+    assert.match(await page.locator(".answers").innerText(), /100%\s+400 of 400 blocks\s+Time left\s+Done/);
+    assert.equal(await page.locator("[role=alert], .stale, .disconnected, .strip :is(.missing, .partial)").count(), 0);
+    assert.equal(await page.title(), "Done · Overview · ethidx");
+
+    start(["serve", "--listen", new URL(page.url()).host]);
+    await ending.waitFor({ state: "detached" });
+    await answer(page, "Progress").getByText("400 of 400 blocks").waitFor();
+    assert.match(await answer(page, "Data").innerText(), /Whole\s+Every stored block is proved by receipts/);
+  });
+
+  test("says when a run is lost, and recovers with `serve`", async (t) => {
+    const { run, start } = await follow(t, { only: {} });
+    const page = await watch(t, run);
+    await page.getByText("Following").waitFor();
+    run.kill("SIGKILL");
     await page
       .getByRole("alert")
       .filter({ hasText: /No answer from ethidx.*figures are from/ })
@@ -95,8 +113,7 @@ describe("the dashboard of a live run", { concurrency: 4 }, () => {
     await page.getByText("Disconnected").waitFor();
 
     start(["serve", "--listen", new URL(page.url()).host]);
-    await answer(page, "Progress").getByText("400 of 400 blocks").waitFor();
-    assert.match(await answer(page, "Data").innerText(), /Whole\s+Every stored block is proved by receipts/);
+    await answer(page, "Time left").getByText("Not running").waitFor();
     await page.getByRole("alert").waitFor({ state: "detached" });
   });
 

@@ -115,7 +115,7 @@ test("the dashboard of a stored run", async (t) => {
       await page.keyboard.press(key);
     }
     for (const view of VIEWS) {
-      await press(page.locator(`nav a[href="#/${view}"]`));
+      await press(page.locator(`nav a[href="#/${view}${view === "events" ? "?chain=31337" : ""}"]`));
       await waitUntil(
         `${view} is shown`,
         async () => (await page.title()).toLowerCase() === `${view} · ethidx`,
@@ -165,7 +165,7 @@ test("the dashboard of a stored run", async (t) => {
     await waitForScheme("light");
   });
 
-  await onPage("asks nothing while the tab is hidden", "", async (page) => {
+  await onPage("stops asking each second while the tab is hidden", "", async (page) => {
     // A headless page is never really hidden.
     const hide = (value) => Object.defineProperty(document, "hidden", { value, configurable: true });
     const asked = () => page.evaluate(() => performance.getEntriesByType("resource").length);

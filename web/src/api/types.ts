@@ -12,6 +12,12 @@ export interface Progress {
   wanted_blocks: number;
   covered_blocks: number;
   missing_blocks: number;
+  /** All that live runs want. */
+  run_blocks: number;
+  /** What live runs will still fetch, with the stored blocks that they raise to a higher level. */
+  queued_blocks: number;
+  /** Missing, and no live run will fetch them. */
+  gap_blocks: number;
   blocks_per_second: number;
   seconds_left: number | null;
   lag_blocks: number | null;
@@ -134,6 +140,7 @@ export interface Execution {
   merged: number;
   chain_id: number;
   worker: string;
+  rpc_id: number | null;
   endpoint: string | null;
   status: "processing" | "completed" | "failed";
   blocks: number;
@@ -156,6 +163,7 @@ export interface ErrorGroup {
 export interface Failure {
   chain_id: number;
   id: number;
+  rpc_id: number | null;
   endpoint: string | null;
   cause: string;
   message: string;
@@ -172,6 +180,7 @@ export interface Endpoint {
   origin: "api" | "file" | "flag";
   state: "probing" | "ready" | "resting" | "set aside" | "quarantined" | "off" | "unused";
   state_reason: string | null;
+  faulty_since: string | null;
   slots: number;
   daily_calls: number | null;
   earliest_block: number | null;

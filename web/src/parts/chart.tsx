@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useCallback, useEffect } from "preact/hooks";
-import type { History, Point } from "../api/types";
+import type { History, Point, Run } from "../api/types";
 import { NOTHING, sum } from "../text/numbers";
 import { moment } from "../text/times";
 import { Card } from "./layout";
@@ -10,6 +10,8 @@ import { type Look, plotOptions } from "./plot-options";
 export interface Measure extends Look {
   title: string;
   of: (point: Point) => number | null;
+  /** Its mean over a whole run. */
+  ofRun?: (run: Run) => number;
 }
 
 type Series = [seconds: number[], values: (number | null)[]];
@@ -43,14 +45,31 @@ function seriesOf(history: History, measure: Measure): Series {
   return [seconds, values];
 }
 
-function summaryOf([, values]: Series, { format, bars }: Measure): string {
+/** The run that the history shows from start to end, if it shows no other. */
+function soleRun({ runs, from }: History, chosen?: number): Run | undefined {
+  const [run, ...others] = runs.filter(({ id, ended_at }) =>
+    chosen ? id === chosen : ended_at === null || secondsOf(ended_at) >= secondsOf(from),
+  );
+  return run && others.length === 0 && secondsOf(run.started_at) >= secondsOf(from) ? run : undefined;
+}
+
+/** A run's first and last steps are short, so the mean of its points is not the mean that its row has. */
+function summaryOf([, values]: Series, { format, bars, ofRun }: Measure, run?: Run): string {
   const known = values.filter((value) => value !== null);
   if (known.length === 0) return "";
   if (bars) return `${format(sum(known))} in all`;
-  return `mean ${format(sum(known) / known.length)} · peak ${format(Math.max(...known))}`;
+  const mean = run && ofRun ? ofRun(run) : sum(known) / known.length;
+  return `mean ${format(mean)} · peak ${format(Math.max(mean, ...known))}`;
 }
 
-export function Chart({ history, measure }: { history: History; measure: Measure }): JSX.Element {
+interface Props {
+  history: History;
+  measure: Measure;
+  /** The id of the run to which the history was narrowed. */
+  run?: number;
+}
+
+export function Chart({ history, measure, run }: Props): JSX.Element {
   const series = seriesOf(history, measure);
   const [seconds, values] = series;
   const optionsFor = useCallback((frame: HTMLElement) => plotOptions(frame, measure), [measure]);
@@ -67,7 +86,7 @@ export function Chart({ history, measure }: { history: History; measure: Measure
 
   function reading(): string {
     const [time, value] = pointed === null ? [] : [seconds[pointed], values[pointed]];
-    if (time === undefined) return summaryOf(series, measure);
+    if (time === undefined) return summaryOf(series, measure, soleRun(history, run));
     const figure = typeof value === "number" ? measure.format(value) : NOTHING;
     return `${figure} at ${moment(1000 * time, Date.now())}`;
   }

@@ -1,6 +1,4 @@
-import type { ComponentChildren, InputHTMLAttributes, JSX } from "preact";
-import { go, linkWith, usePlace } from "../state/place";
-import { count } from "../text/numbers";
+import type { InputHTMLAttributes, JSX } from "preact";
 import { Icon } from "./icon";
 
 export interface Choice {
@@ -26,37 +24,6 @@ export const Narrowing = ({ text, without }: { text: string; without: string }):
     <Icon name="close" />
   </a>
 );
-
-interface PagerProps {
-  /** Each button's text and link. One with no link is disabled, but keeps the keyboard's focus. */
-  pages: Record<string, string | false>;
-  children?: ComponentChildren;
-}
-
-export const Pager = ({ pages, children }: PagerProps): JSX.Element => (
-  <footer class="pager">
-    <span class="muted">{children}</span>
-    {Object.values(pages).some(Boolean) &&
-      Object.entries(pages).map(([text, link]) => (
-        <button key={text} class="button" aria-disabled={!link} onClick={() => link && go(link)}>
-          {text}
-        </button>
-      ))}
-  </footer>
-);
-
-/** Pages by the `offset` in the URL. */
-export function OffsetPager({ total, pageSize }: { total: number; pageSize: number }): JSX.Element {
-  const offset = Number(usePlace().params.offset ?? 0);
-  const end = Math.min(total, offset + pageSize);
-  const pages = {
-    Previous: offset > 0 && linkWith({ offset: Math.max(0, offset - pageSize) || undefined }),
-    Next: end < total && linkWith({ offset: end }),
-  };
-  return (
-    <Pager pages={pages}>{offset < total && `${count(offset + 1)} – ${count(end)} of ${count(total)}`}</Pager>
-  );
-}
 
 export const Field = ({ label, ...input }: { label: string } & InputHTMLAttributes): JSX.Element => (
   <label class="field">

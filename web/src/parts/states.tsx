@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Polled } from "../api/poll";
+import { useHasExited } from "../state/ending";
 import { capitalised } from "../text/words";
 import type { Tone } from "./badge";
 import { Icon, type IconName } from "./icon";
@@ -26,8 +27,9 @@ export const Notice = ({ tone, title, children }: Message & { tone: Tone }): JSX
   </div>
 );
 
-export const Loading = ({ what }: { what: string }): JSX.Element => (
-  <div class="empty loading" role="status">
+/** With `floating` it stands over an older reply, which keeps its place and the keyboard's focus. */
+export const Loading = ({ what, floating }: { what: string; floating?: boolean }): JSX.Element => (
+  <div class={floating ? "loading floating" : "loading empty"} role="status">
     <span class="spinner" />
     Loading {what}…
   </div>
@@ -40,7 +42,15 @@ interface LoadedProps<Data> {
 }
 
 /** Shows a reply, or says why there is none. */
-export function Loaded<Data>({ polled: { data, error }, what, children }: LoadedProps<Data>): JSX.Element {
+export function Loaded<Data>({ polled, what, children }: LoadedProps<Data>): JSX.Element {
+  const { data, error, isLoading } = polled;
+  if (useHasExited() && error && data === undefined) {
+    return (
+      <Empty icon="quiet" title="ethidx has exited">
+        Run <code>ethidx serve</code> to see {what}.
+      </Empty>
+    );
+  }
   const isNews = error && (data === undefined || !error.isPageWide);
   return (
     <>
@@ -49,7 +59,8 @@ export function Loaded<Data>({ polled: { data, error }, what, children }: Loaded
           {error.message}
         </Notice>
       )}
-      {data === undefined ? !error && <Loading what={what} /> : children(data)}
+      {isLoading && <Loading what={what} floating={data !== undefined} />}
+      {data !== undefined && children(data)}
     </>
   );
 }

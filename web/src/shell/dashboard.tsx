@@ -4,15 +4,21 @@ import type { ApiError } from "../api/client";
 import { usePoll } from "../api/poll";
 import type { Status } from "../api/types";
 import { Empty, Loading, Notice } from "../parts/states";
+import { ExitedContext, justEnded } from "../state/ending";
 import { linkTo, usePlace } from "../state/place";
 import { NO_STATUS, StatusContext, useChains, useStatus } from "../state/status";
 import { token } from "../state/token";
-import { toTheSecond } from "../text/times";
+import { TIME_ZONE, toTheSecond } from "../text/times";
 import { capitalised } from "../text/words";
 import { DataView } from "../views/data/data";
+import { alarmOf, inTrouble } from "./alarms";
+import { Ending, endingOf } from "./ending";
 import { TokenForm } from "./token-form";
 import { type Connection, TopBar } from "./top-bar";
 import { VIEWS } from "./views";
+
+// The title is all that shows of a hidden tab, and it carries the alarm.
+const HIDDEN_POLL_MS = 30_000;
 
 function Outage({ error, last }: { error: ApiError; last?: Status }): JSX.Element {
   const isGone = error.code === "unreachable";
@@ -58,34 +64,52 @@ function ReaderView(): JSX.Element {
 }
 
 export function Dashboard(): JSX.Element {
-  const { data: status, error } = usePoll("status");
+  const { data: status, error } = usePoll("status", {}, { hiddenEveryMs: HIDDEN_POLL_MS });
   const { view } = usePlace();
   const main = useRef<HTMLElement>(null);
+  const ended = status && error?.code === "unreachable" ? justEnded(status) : [];
+  const hasExited = ended.length > 0;
+  const troubled = status && !error ? inTrouble(status.chains) : [];
+  const news = hasExited ? [endingOf(ended)] : troubled.map((chain) => `⚠ ${alarmOf(chain)}`);
+  const title = [...news, capitalised(view), "ethidx"].join(" · ");
   useEffect(() => {
-    document.title = `${capitalised(view)} · ethidx`;
+    document.title = title;
+  }, [title]);
+  useEffect(() => {
     scrollTo(0, 0);
   }, [view]);
 
   if (error?.code === "unauthorized") return <TokenForm />;
   // The server knows this token, and keeps the status from it.
   const isReader = error?.code === "forbidden" && token.value !== "";
-  const outage = isReader ? undefined : error;
-  const connection: Connection = outage ? "disconnected" : status ? "live" : "connecting";
+  const outage = isReader || hasExited ? undefined : error;
+
+  function connection(): Connection {
+    if (isReader) return "read-only";
+    if (hasExited) return "ended";
+    if (outage) return "disconnected";
+    if (troubled[0]) return troubled[0].state === "forked" ? "forked" : "stalled";
+    return status ? "live" : "connecting";
+  }
+
   return (
     <StatusContext.Provider value={status ?? NO_STATUS}>
       <button class="button skip" onClick={() => main.current?.focus()}>
         Skip to the content
       </button>
-      <TopBar connection={isReader ? "read-only" : connection} />
+      <TopBar connection={connection()} troubled={troubled} />
       <main ref={main} tabIndex={-1}>
         {outage && <Outage error={outage} last={status} />}
+        {hasExited && <Ending chains={ended} />}
         <div class={outage ? "view stale" : "view"}>
-          {isReader ? <ReaderView /> : status ? <CurrentView /> : !error && <Loading what="the status" />}
+          <ExitedContext.Provider value={hasExited}>
+            {isReader ? <ReaderView /> : status ? <CurrentView /> : !error && <Loading what="the status" />}
+          </ExitedContext.Provider>
         </div>
       </main>
       {status && (
         <footer class="page-foot">
-          ethidx {status.version} · schema {status.schema}
+          ethidx {status.version} · schema {status.schema} · times in {view === "data" ? "UTC" : TIME_ZONE}
         </footer>
       )}
     </StatusContext.Provider>

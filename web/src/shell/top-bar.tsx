@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import type { Chain } from "../api/types";
 import { Icon } from "../parts/icon";
 import { go, linkTo, usePlace } from "../state/place";
 import { useSignal } from "../state/signal";
@@ -7,11 +8,18 @@ import { theme, toggleTheme } from "../state/theme";
 import { token } from "../state/token";
 import { count, sum } from "../text/numbers";
 import { capitalised } from "../text/words";
+import { Alarms } from "./alarms";
 import { VIEWS } from "./views";
 
 function Tabs({ isReader }: { isReader: boolean }): JSX.Element {
   const { view } = usePlace();
   const chains = useChains();
+  const isOnlyChain = useStatus().chains.length === 1 && chains.length === 1;
+  function linkOf(name: string): string {
+    // Events are of one chain, so their link names it. With no other to choose, that narrows no other view.
+    if (name === "events") return linkTo(name, { chain: chains[0]?.chain_id });
+    return linkTo(name, isOnlyChain ? { chain: undefined } : {});
+  }
   const alarms: Record<string, [number, string] | undefined> = {
     endpoints: [sum(chains.map(({ endpoints }) => endpoints.quarantined)), "quarantined"],
     errors: [sum(chains.map(({ dead_tasks }) => dead_tasks)), "dead"],
@@ -21,7 +29,7 @@ function Tabs({ isReader }: { isReader: boolean }): JSX.Element {
       {VIEWS.filter(({ name }) => !isReader || name === "data").map(({ name }) => {
         const [number, what] = alarms[name] ?? [0];
         return (
-          <a key={name} href={linkTo(name)} aria-current={name === view && "page"}>
+          <a key={name} href={linkOf(name)} aria-current={name === view && "page"}>
             <Icon name={name} />
             {capitalised(name)}
             {number > 0 && (
@@ -61,9 +69,9 @@ function ChainChoice(): JSX.Element | null {
   );
 }
 
-export type Connection = "connecting" | "live" | "disconnected" | "read-only";
+export type Connection = "connecting" | "live" | "stalled" | "forked" | "ended" | "disconnected" | "read-only";
 
-export function TopBar({ connection }: { connection: Connection }): JSX.Element {
+export function TopBar({ connection, troubled }: { connection: Connection; troubled: Chain[] }): JSX.Element {
   const otherTheme = useSignal(theme) === "dark" ? "light" : "dark";
   const themeLabel = `Use the ${otherTheme} theme`;
   return (
@@ -74,8 +82,8 @@ export function TopBar({ connection }: { connection: Connection }): JSX.Element 
           ethidx
         </span>
         <Tabs isReader={connection === "read-only"} />
+        <ChainChoice />
         <div class="actions">
-          <ChainChoice />
           <span class={`connection ${connection}`} role="status">
             {capitalised(connection)}
           </span>
@@ -94,6 +102,7 @@ export function TopBar({ connection }: { connection: Connection }): JSX.Element 
           )}
         </div>
       </div>
+      {troubled.length > 0 && <Alarms chains={troubled} />}
     </header>
   );
 }

@@ -23,9 +23,13 @@ export function useSignal<Value>(signal: Signal<Value>): Value {
   return signal.value;
 }
 
-/** A text that the browser remembers; an empty one is forgotten. */
+/** A text that the browser remembers, and that all its tabs share; an empty one is forgotten. */
 export function remembered(key: string): Signal<string> {
   const signal = new Signal(localStorage.getItem(key) ?? "");
   signal.watch((value) => (value ? localStorage.setItem(key, value) : localStorage.removeItem(key)));
+  addEventListener("storage", () => {
+    const stored = localStorage.getItem(key) ?? "";
+    if (stored !== signal.value) signal.set(stored);
+  });
   return signal;
 }

@@ -30,6 +30,9 @@ export const toTheMinute = formatter({ timeStyle: "short" });
 export const dayOf = formatter({ day: "numeric", month: "short" });
 const dateOf = formatter({ dateStyle: "medium" });
 
+/** The zone of every time that these functions give, such as "Europe/Berlin". */
+export const TIME_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 /** In the browser's time zone, with as much of the date as differs from `now`. */
 export function moment(time: number, now: number): string {
   if (dateOf(time) === dateOf(now)) return toTheSecond(time);

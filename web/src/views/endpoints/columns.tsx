@@ -3,6 +3,8 @@ import type { Endpoint } from "../../api/types";
 import { StateBadge } from "../../parts/badge";
 import { Meter } from "../../parts/layout";
 import type { Column } from "../../parts/table";
+import { Time } from "../../parts/time";
+import { linkTo } from "../../state/place";
 import { count, counted, milliseconds, percent, rough } from "../../text/numbers";
 import { failsOften, isSocket } from "./faults";
 
@@ -50,6 +52,11 @@ export const FIGURES: Column<Endpoint>[] = [
     cell: (endpoint) => (
       <>
         <StateBadge state={endpoint.state} />
+        {endpoint.faulty_since && (
+          <small>
+            At fault since <Time at={endpoint.faulty_since} />
+          </small>
+        )}
         <small>{reasonOf(endpoint)}</small>
       </>
     ),
@@ -70,9 +77,14 @@ export const FIGURES: Column<Endpoint>[] = [
     kind: "number",
     cell: (endpoint) => (
       <>
-        <span class={failsOften(endpoint) ? "alarm" : undefined} title={endpoint.last_error ?? undefined}>
+        <a
+          href={linkTo("errors", { rpc: endpoint.id })}
+          class={failsOften(endpoint) ? "alarm" : undefined}
+          title={endpoint.last_error ?? undefined}
+          aria-label={`${counted(endpoint.errors, "error")} of ${endpoint.name}`}
+        >
           {count(endpoint.errors)}
-        </span>
+        </a>
         <small>in {counted(endpoint.calls, "call")}</small>
       </>
     ),

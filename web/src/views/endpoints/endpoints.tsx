@@ -12,10 +12,11 @@ import { type Column, Table } from "../../parts/table";
 import { usePlace } from "../../state/place";
 import { FIGURES } from "./columns";
 import { AddDialog, RemoveDialog } from "./dialogs";
+import { namedApart } from "./names";
 
 function Switch({ endpoint, onChanged }: { endpoint: Endpoint; onChanged: () => void }): JSX.Element {
   const { id, name, url, active, chain_id } = endpoint;
-  const action = useAction();
+  const action = useAction({ fleeting: true });
   const toggle = (): void =>
     action.run(() => request("PATCH", `rpcs/${id}`, { active: !active }).then(onChanged));
   return (
@@ -85,7 +86,7 @@ export function EndpointsView(): JSX.Element {
         <Loaded polled={endpoints} what="the endpoints">
           {(rows) =>
             rows.length ? (
-              <Table label="Endpoints" columns={columns} rows={rows} keyOf={(row) => row.id} across={4} />
+              <Table label="Endpoints" columns={columns} rows={namedApart(rows)} keyOf={(row) => row.id} across={4} />
             ) : (
               <Empty icon="endpoints" title="No endpoints">
                 A run waits until it has one.

@@ -1,14 +1,14 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { useAction } from "../../api/action";
 import { request, withQuery } from "../../api/client";
 import { usePoll } from "../../api/poll";
 import type { DeadTask } from "../../api/types";
 import { Badge } from "../../parts/badge";
 import { ChainLabel } from "../../parts/chain-label";
-import { OffsetPager } from "../../parts/controls";
 import { Icon } from "../../parts/icon";
 import { Card } from "../../parts/layout";
+import { OffsetPager } from "../../parts/pager";
 import { Loaded, Notice } from "../../parts/states";
 import { type Column, Table } from "../../parts/table";
 import { Time } from "../../parts/time";
@@ -25,8 +25,15 @@ interface Retried {
 export function DeadTasks(): JSX.Element {
   const { chain, offset } = usePlace().params;
   const dead = usePoll("dead-tasks", { chain, offset, limit: PAGE_SIZE });
-  const action = useAction();
+  const action = useAction({ fleeting: true });
   const [outcome, setOutcome] = useState<Retried>();
+  // The notice lasts while a task is as it says.
+  const isPast =
+    !dead.isLoading &&
+    !dead.data?.tasks.some(({ requeued, run_alive }) => requeued && run_alive === !outcome?.without_run);
+  useEffect(() => {
+    if (isPast) setOutcome(undefined);
+  }, [isPast, outcome]);
   const retry = (ids?: number[]): void =>
     action.run(async () => {
       setOutcome(undefined);
@@ -84,7 +91,11 @@ export function DeadTasks(): JSX.Element {
       actions={dead.data && (dead.data.total ? retryAll : <Badge tone="good" text="No dead tasks" />)}
     >
       {action.error && <Notice tone="bad" title={action.error} />}
-      {outcome && <Notice tone={outcome.without_run ? "warn" : "good"} title={outcome.message} />}
+      {outcome && (
+        <Notice tone={outcome.without_run ? "warn" : "good"} title={outcome.without_run ? "Awaits a run." : "Queued."}>
+          {outcome.message}
+        </Notice>
+      )}
       <Loaded polled={dead} what="the dead tasks">
         {({ total, tasks }) =>
           total > 0 && (

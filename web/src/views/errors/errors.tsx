@@ -1,15 +1,18 @@
 import type { JSX } from "preact";
+import type { Query } from "../../api/client";
 import { usePoll } from "../../api/poll";
 import type { ErrorGroup, Failure, Replies } from "../../api/types";
 import { ChainLabel } from "../../parts/chain-label";
-import { Narrowing, Pager } from "../../parts/controls";
+import { Narrowing } from "../../parts/controls";
 import { Card, PageHead } from "../../parts/layout";
+import { CursorPager } from "../../parts/pager";
 import { Empty, Loaded } from "../../parts/states";
 import { type Column, Table } from "../../parts/table";
 import { Time } from "../../parts/time";
 import { linkWith, usePlace } from "../../state/place";
 import { count, NOTHING } from "../../text/numbers";
 import { capitalised } from "../../text/words";
+import { type Namer, useEndpointNames } from "../endpoints/names";
 import { DeadTasks } from "./dead-tasks";
 
 const PAGE_SIZE = 25;
@@ -21,11 +24,17 @@ const titleOf = (cause: string): string => (cause === "failed" ? "Other error" :
 /** The cause has a column of its own. */
 const messageOf = ({ cause, message }: ErrorGroup | Failure): string => message.replace(`${cause}: `, "");
 
-const GROUP_COLUMNS: Column<ErrorGroup>[] = [
+/** The first page of the log, narrowed otherwise. */
+const narrowedTo = (changes: Query): string => linkWith({ ...changes, before: undefined, trail: undefined });
+
+const endpointLink = (id: number | null, name?: string): JSX.Element | undefined =>
+  id === null ? undefined : <a href={narrowedTo({ rpc: id })}>{name ?? `#${id}`}</a>;
+
+const groupColumns = (nameOf: Namer): Column<ErrorGroup>[] => [
   {
     title: "Cause",
     kind: "lead",
-    cell: ({ cause }) => <a href={linkWith({ cause, before: undefined })}>{titleOf(cause)}</a>,
+    cell: ({ cause }) => <a href={narrowedTo({ cause })}>{titleOf(cause)}</a>,
   },
   { title: "Failures", kind: "number", cell: (group) => <strong>{count(group.count)}</strong> },
   {
@@ -35,7 +44,8 @@ const GROUP_COLUMNS: Column<ErrorGroup>[] = [
       <ul class="tags">
         {endpoints.slice(0, ENDPOINTS_SHOWN).map((endpoint) => (
           <li key={endpoint.rpc_id}>
-            {endpoint.name ?? "no endpoint"} <span class="muted">×{count(endpoint.count)}</span>
+            {endpointLink(endpoint.rpc_id, nameOf(endpoint.rpc_id, endpoint.name)) ?? "no endpoint"}{" "}
+            <span class="muted">×{count(endpoint.count)}</span>
           </li>
         ))}
         {endpoints.length > ENDPOINTS_SHOWN && <li>{endpoints.length - ENDPOINTS_SHOWN} more</li>}
@@ -46,7 +56,7 @@ const GROUP_COLUMNS: Column<ErrorGroup>[] = [
   { title: "Last seen", kind: "number", cell: (group) => <Time at={group.last_at} relative /> },
 ];
 
-const LOG_COLUMNS: Column<Failure>[] = [
+const logColumns = (nameOf: Namer): Column<Failure>[] => [
   {
     title: "Cause",
     kind: "lead",
@@ -59,9 +69,9 @@ const LOG_COLUMNS: Column<Failure>[] = [
   },
   {
     title: "Endpoint",
-    cell: ({ endpoint, chain_id }) => (
+    cell: ({ rpc_id, endpoint, chain_id }) => (
       <>
-        {endpoint ?? NOTHING} <ChainLabel id={chain_id} />
+        {endpointLink(rpc_id, nameOf(rpc_id, endpoint)) ?? NOTHING} <ChainLabel id={chain_id} />
       </>
     ),
   },
@@ -69,8 +79,8 @@ const LOG_COLUMNS: Column<Failure>[] = [
   { title: "Time", kind: "number", cell: (failure) => <Time at={failure.failed_at} /> },
 ];
 
-function Failures({ groups, log, next }: Replies["errors"]): JSX.Element {
-  const { cause, before } = usePlace().params;
+function Failures({ groups, log, next, nameOf }: Replies["errors"] & { nameOf: Namer }): JSX.Element {
+  const { cause } = usePlace().params;
   if (groups.length === 0) {
     return (
       <div class="card">
@@ -80,17 +90,13 @@ function Failures({ groups, log, next }: Replies["errors"]): JSX.Element {
       </div>
     );
   }
-  const everyCause = linkWith({ cause: undefined, before: undefined });
-  const pages = {
-    Newest: before !== undefined && linkWith({ before: undefined }),
-    Older: next !== null && linkWith({ before: next }),
-  };
+  const everyCause = narrowedTo({ cause: undefined });
   return (
     <>
       <Card title="Failures by cause" note="Choose one to narrow the log.">
         <Table
           label="Failures by cause"
-          columns={GROUP_COLUMNS}
+          columns={groupColumns(nameOf)}
           rows={groups}
           keyOf={(group) => group.cause}
         />
@@ -100,25 +106,31 @@ function Failures({ groups, log, next }: Replies["errors"]): JSX.Element {
         note="Newest first."
         actions={cause && <Narrowing text={titleOf(cause)} without={everyCause} />}
       >
-        <Table label="Log of failures" columns={LOG_COLUMNS} rows={log} keyOf={(failure) => failure.id} />
-        <Pager pages={pages}>{log.length === 0 && "No such failures."}</Pager>
+        <Table label="Log of failures" columns={logColumns(nameOf)} rows={log} keyOf={(failure) => failure.id} />
+        <CursorPager name="before" next={next}>
+          {log.length === 0 && "No such failures."}
+        </CursorPager>
       </Card>
     </>
   );
 }
 
 export function ErrorsView(): JSX.Element {
-  const { chain, cause, before } = usePlace().params;
-  const errors = usePoll("errors", { chain, cause, before, limit: PAGE_SIZE });
+  const { chain, rpc, cause, before } = usePlace().params;
+  const errors = usePoll("errors", { chain, rpc, cause, before, limit: PAGE_SIZE });
+  const nameOf = useEndpointNames();
   return (
     <>
       <PageHead
         title="Errors"
-        note="What failed and why. A failed request is tried again, so only dead tasks leave gaps."
+        note="What failed and why. A failed request is tried again, and leaves a gap only if its task is given up."
+        actions={
+          rpc && <Narrowing text={nameOf(Number(rpc)) ?? `Endpoint #${rpc}`} without={narrowedTo({ rpc: undefined })} />
+        }
       />
       <DeadTasks />
       <Loaded polled={errors} what="the failures">
-        {(data) => <Failures {...data} />}
+        {(data) => <Failures {...data} nameOf={nameOf} />}
       </Loaded>
     </>
   );

@@ -8,8 +8,7 @@ import { blockLink, type EventKind, FirstParameters, searchFor } from "./event-t
 
 const hasHandle = ({ account_address }: AptosEvent): boolean => !/^0x0+$/.test(account_address);
 
-const textOf = (value: unknown): string =>
-  unmasked(typeof value === "string" ? value : JSON.stringify(value));
+const textOf = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
 
 const fieldsOf = ({ data }: AptosEvent): [string, string][] =>
   Object.entries(data ?? {}).map(([name, value]) => [unmasked(name), textOf(value)]);
@@ -28,25 +27,29 @@ const Detail = ({ event }: { event: AptosEvent }): JSX.Element => (
       {event.data === null && <TooLarge event={event} />}
       <dl>
         {fieldsOf(event).map(([name, value]) => (
-          <Line key={name} label={name}>
-            {value}
-          </Line>
+          <Line key={name} label={name} value={value} />
         ))}
       </dl>
     </section>
     <section>
       <h3>{hasHandle(event) ? "Handle event" : "Module event"}</h3>
       <dl>
-        <Line label="Type">{unmasked(event.type)}</Line>
-        <Line label="Transaction" note={`event ${count(event.event_index)}`}>
-          {event.transaction_hash}
-        </Line>
+        <Line label="Type" value={event.type} />
+        <Line
+          label="Transaction"
+          note={`event ${count(event.event_index)}`}
+          value={event.transaction_hash}
+          subject="tx"
+        />
         {hasHandle(event) && (
           <>
-            <Line label="Handle" note={`creation number ${event.creation_number}`}>
-              {event.account_address}
-            </Line>
-            <Line label="Sequence number">{event.sequence_number}</Line>
+            <Line
+              label="Handle"
+              note={`creation number ${event.creation_number}`}
+              value={event.account_address}
+              subject="address"
+            />
+            <Line label="Sequence number" value={event.sequence_number} />
           </>
         )}
       </dl>

@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import type { Parameter, StoredEvent } from "../../api/types";
 import { Badge, type Tone } from "../../parts/badge";
-import { unmasked } from "../../text/words";
 
 export const DECODINGS: Record<StoredEvent["decoding"], { tone: Tone; meaning: string }> = {
   abi: { tone: "good", meaning: "Decoded with your ABI" },
@@ -22,4 +21,4 @@ export const DecodingBadge = ({ event: { decoding } }: { event: StoredEvent }): 
 export const nameOf = ({ name }: Parameter, index: number): string => name ?? `param_${index + 1}`;
 
 export const valueOf = ({ value, truncated }: Parameter): string =>
-  unmasked(value ?? "") + (truncated ? "… (cut short)" : "");
+  (value ?? "") + (truncated ? "… (cut short)" : "");

@@ -1,13 +1,15 @@
 import type { JSX } from "preact";
 import type { StoredEvent } from "../../api/types";
+import { CopyButton } from "../../parts/copy";
 import { Icon } from "../../parts/icon";
 import { type Column, Table } from "../../parts/table";
 import { Time } from "../../parts/time";
 import { linkTo } from "../../state/place";
 import { count, counted } from "../../text/numbers";
-import { shortHex } from "../../text/words";
+import { shortHex, unmasked } from "../../text/words";
 import { DecodingBadge, nameOf, valueOf } from "./decoding";
 import { EventDetail } from "./detail";
+import { ExplorerLink } from "./explorer";
 
 const PARAMETERS_SHOWN = 4;
 
@@ -18,24 +20,31 @@ const titleOf = ({ event_name, event_signature }: StoredEvent): string =>
   event_name ?? shortHex(event_signature ?? "No topics");
 
 export const blockLink = (block: number): JSX.Element => (
-  <a href={linkTo("events", { from_block: block, to_block: block })}>{count(block)}</a>
+  <span class="value">
+    <a href={linkTo("events", { from_block: block, to_block: block })}>{count(block)}</a>
+    <ExplorerLink subject="block" value={String(block)} />
+  </span>
 );
 
 export const FirstParameters = ({ all }: { all: [name: string, value: string][] }): JSX.Element => (
   <ul class="parameters">
     {all.slice(0, PARAMETERS_SHOWN).map(([name, value], index) => (
       <li key={index}>
-        <span class="muted">{name}</span> <bdi class="mono">{shortHex(value)}</bdi>
+        <span class="muted">{name}</span> <bdi class="mono">{shortHex(unmasked(value))}</bdi>
       </li>
     ))}
     {all.length > PARAMETERS_SHOWN && <li class="muted">{all.length - PARAMETERS_SHOWN} more</li>}
   </ul>
 );
 
-export const searchFor = (term: string, hex: string): JSX.Element => (
-  <a class="mono" href={linkTo("events", { [term]: hex })} title={hex}>
-    {shortHex(hex)}
-  </a>
+export const searchFor = (term: "contract" | "transaction", hex: string): JSX.Element => (
+  <span class="value">
+    <a class="mono" href={linkTo("events", { [term]: hex })} title={hex}>
+      {shortHex(hex)}
+    </a>
+    <CopyButton text={hex} what={shortHex(hex)} />
+    <ExplorerLink subject={term === "contract" ? "address" : "tx"} value={hex} />
+  </span>
 );
 
 function Parameters({
@@ -57,6 +66,7 @@ const FIGURES: Column<StoredEvent>[] = [
   { title: "Contract", cell: (event) => searchFor("contract", event.contract_address) },
   { title: "Transaction", cell: (event) => searchFor("transaction", event.transaction_hash) },
   { title: "Block", kind: "number", cell: (event) => blockLink(event.block_number) },
+  { title: "Log index", kind: "number", cell: (event) => count(event.log_index) },
   { title: "Time", kind: "number", cell: (event) => <Time at={event.block_timestamp} /> },
 ];
 

@@ -3,11 +3,12 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { usePoll } from "../../api/poll";
 import type { AptosEvent, Replies } from "../../api/types";
 import { Badge } from "../../parts/badge";
-import { Pager } from "../../parts/controls";
 import { PageHead } from "../../parts/layout";
+import { CursorPager } from "../../parts/pager";
 import { Empty, Loaded } from "../../parts/states";
 import { linkWith, usePlace } from "../../state/place";
 import { useChains } from "../../state/status";
+import { TIME_ZONE } from "../../text/times";
 import { APTOS_EVENTS } from "./aptos";
 import { EventTable, EVM_EVENTS } from "./event-table";
 import { Search, termsIn } from "./search";
@@ -39,15 +40,13 @@ const Rows = ({ events, ...rest }: RowsProps): JSX.Element =>
     <EventTable kind={EVM_EVENTS} events={events} {...rest} />
   );
 
-function Paging({ next, note }: Replies["events"]): JSX.Element {
-  const pages = {
-    Newest: usePlace().params.cursor !== undefined && linkWith({ cursor: undefined }),
-    [note ? "Search further" : "Older"]: next !== null && linkWith({ cursor: next }),
-  };
-  return <Pager pages={pages}>{note}</Pager>;
-}
+const Paging = ({ next, note }: Replies["events"]): JSX.Element => (
+  <CursorPager name="cursor" next={next} olderText={note ? "Search further" : undefined}>
+    {note}
+  </CursorPager>
+);
 
-export function EventsView(): JSX.Element {
+function EventsOfChain(): JSX.Element {
   const { params } = usePlace();
   const [chain] = useChains();
   const terms = termsIn(params);
@@ -69,7 +68,7 @@ export function EventsView(): JSX.Element {
     <>
       <PageHead
         title="Events"
-        note={`Stored on ${chain?.name ?? "the chain"}, newest first.`}
+        note={`Stored on ${chain?.name ?? "the chain"}, newest first. Times are in ${TIME_ZONE}.`}
         actions={
           isNewest && (
             <>
@@ -95,4 +94,14 @@ export function EventsView(): JSX.Element {
       </div>
     </>
   );
+}
+
+/** The URL is made to name the chain, so that a shared link keeps its rows when another chain is indexed. */
+export function EventsView(): JSX.Element | null {
+  const { params } = usePlace();
+  const [chain] = useChains();
+  useEffect(() => {
+    if (!params.chain) location.replace(linkWith({ chain: chain?.chain_id }));
+  }, [params]);
+  return params.chain ? <EventsOfChain /> : null;
 }

@@ -7,7 +7,7 @@ const BLOCK = { inputMode: "numeric", pattern: " *[0-9][0-9,_]* *", title: "A bl
 
 const FIELDS = {
   contract: { label: "Contract", placeholder: "0x…" },
-  event: { label: "Event", placeholder: "Name, signature or topic" },
+  event: { label: "Event", placeholder: "Transfer", "aria-describedby": "event-hint" },
   transaction: { label: "Transaction", placeholder: "0x…" },
   from_block: { label: "From block", ...BLOCK },
   to_block: { label: "To block", ...BLOCK },
@@ -60,6 +60,12 @@ export function Search({ terms, onAptos, onRepeat }: Props): JSX.Element {
           Clear
         </button>
       </div>
+      {!onAptos && (
+        <small id="event-hint">
+          Event takes what <code>--event</code> takes (a name, a signature, a declaration or a topic), or a view's
+          name.
+        </small>
+      )}
     </form>
   );
 }

@@ -29,11 +29,11 @@ function spanOfNewestRuns(chains: Chain[], now: string): number {
   return Object.values(SPANS).find((seconds) => Date.parse(now) - 1000 * seconds <= began) ?? SPANS["1 y"];
 }
 
-const Charts = ({ history }: { history: History }): JSX.Element =>
+const Charts = ({ history, run }: { history: History; run?: number }): JSX.Element =>
   history.points.length ? (
     <div class="halves">
       {MEASURES.map((measure) => (
-        <Chart key={measure.title} history={history} measure={measure} />
+        <Chart key={measure.title} history={history} measure={measure} run={run} />
       ))}
     </div>
   ) : (
@@ -77,7 +77,7 @@ export function HistoryView(): JSX.Element {
       <Loaded polled={history} what="the history">
         {(data) => (
           <>
-            <Charts history={data} />
+            <Charts history={data} run={run ? Number(run) : undefined} />
             <Runs runs={data.runs} />
           </>
         )}

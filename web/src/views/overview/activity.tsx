@@ -24,14 +24,17 @@ function RecentRate({ chain: { chain_id, last_run, live_runs } }: { chain: Chain
   const history = usePoll("history", query, { everyMs: 3000 });
   return (
     <Loaded polled={history} what="the rate">
-      {(data) => <Chart history={data} measure={EVENT_RATE} />}
+      {(data) => <Chart history={data} measure={EVENT_RATE} run={run} />}
     </Loaded>
   );
 }
 
-function Workers({ chain: { workers, live_runs } }: { chain: Chain }): JSX.Element {
+function Workers({ chain: { chain_id, workers, live_runs } }: { chain: Chain }): JSX.Element {
   const linked = (status: string, value: number): JSX.Element => (
-    <a href={linkTo("workers", { status })} class={status === "failed" && value ? "alarm" : undefined}>
+    <a
+      href={linkTo("workers", { chain: chain_id, current: "true", status })}
+      class={status === "failed" && value ? "alarm" : undefined}
+    >
       {count(value)}
     </a>
   );
@@ -47,10 +50,10 @@ function Workers({ chain: { workers, live_runs } }: { chain: Chain }): JSX.Eleme
 }
 
 /** Those at fault, then those that do the most. */
-function Pool({ endpoints }: { endpoints: Endpoint[] }): JSX.Element {
+function Pool({ chain, endpoints }: { chain: Chain; endpoints: Endpoint[] }): JSX.Element {
   const atFault = faultsOf(endpoints).map(({ endpoint }) => endpoint);
   const ranked = [...new Set([...atFault, ...endpoints.toSorted((a, b) => b.share - a.share)])];
-  const all = <a href={linkTo("endpoints")}>All {count(endpoints.length)}</a>;
+  const all = <a href={linkTo("endpoints", { chain: chain.chain_id })}>All {count(endpoints.length)}</a>;
   return (
     <Card title="Share of the work" actions={all}>
       <ul class="pool">
@@ -77,6 +80,6 @@ export const Activity = ({
   <div class="activity">
     <RecentRate chain={chain} />
     <Workers chain={chain} />
-    <Pool endpoints={endpoints} />
+    <Pool chain={chain} endpoints={endpoints} />
   </div>
 );

@@ -24,20 +24,24 @@ function Answer({ label, answer, subject, detail, tone, link }: Verdict & { link
 }
 
 export function Answers({ chain, endpoints }: { chain: Chain; endpoints?: Endpoint[] }): JSX.Element {
-  const { covered_blocks: covered, wanted_blocks: wanted } = chain;
+  const { chain_id, run_blocks, queued_blocks, covered_blocks, wanted_blocks } = chain;
+  const { now } = useStatus();
+  // That of the live runs, which may want fewer blocks than past runs did, or want stored ones again.
+  const [done, wanted] = run_blocks ? [run_blocks - queued_blocks, run_blocks] : [covered_blocks, wanted_blocks];
+  const linkOf = (view: string): string => linkTo(view, { chain: chain_id });
   return (
     <div class="card answers">
       <div class="answer" role="group" aria-label="Progress">
         <span class="label">Progress</span>
         <strong>
-          {percent(covered, wanted)}
-          <Meter fraction={wanted && covered / wanted} />
+          {percent(done, wanted)}
+          <Meter fraction={wanted && done / wanted} />
         </strong>
-        <p>{`${count(covered)} of ${counted(wanted, unitOf(chain))}`}</p>
+        <p>{`${count(done)} of ${counted(wanted, unitOf(chain))}`}</p>
       </div>
-      <Answer {...timeVerdict(chain, useStatus().now)} />
-      <Answer {...dataVerdict(chain)} link={chain.dead_tasks ? linkTo("errors") : undefined} />
-      <Answer {...endpointVerdict(chain, endpoints)} link={linkTo("endpoints")} />
+      <Answer {...timeVerdict(chain, now)} />
+      <Answer {...dataVerdict(chain)} link={chain.dead_tasks ? linkOf("errors") : undefined} />
+      <Answer {...endpointVerdict(chain, now, endpoints)} link={linkOf("endpoints")} />
     </div>
   );
 }

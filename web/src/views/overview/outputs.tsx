@@ -48,7 +48,8 @@ function Retention({ chain }: { chain: Chain }): JSX.Element | null {
       cell: ({ ranges }) => ranges.map((range) => `${count(range.from_block)} to ${count(range.to_block)}`).join("; "),
     },
   ];
-  const reach = archive?.last_block == null ? `has no ${unit} yet` : `goes up to ${unit} ${count(archive.last_block)}`;
+  const last = archive?.last_block ?? null;
+  const reach = last === null ? `has no ${unit} yet` : `goes up to ${unit} ${count(last)}`;
   return (
     <Card title="Old rows" note={archive && `The archive in ${archive.folder} ${reach}.`}>
       {removed.length > 0 && <Table label="Removed" columns={columns} rows={removed} keyOf={({ stream, task }) => `${stream} ${task}`} />}

@@ -6,13 +6,13 @@ import { Notice } from "../../parts/states";
 import { linkTo, usePlace } from "../../state/place";
 import { useChains } from "../../state/status";
 import { count } from "../../text/numbers";
+import { namedApart } from "../endpoints/names";
 import { Activity } from "./activity";
 import { Answers } from "./answers";
+import { GAPS_A_PAGE } from "./gaps";
 import { Outputs, StuckOutputs } from "./outputs";
 import { Projections, StuckProjections } from "./projections";
 import { Streams } from "./streams";
-
-const GAPS_SHOWN = 20;
 
 const ChainHead = ({ chain, isAlone }: { chain: Chain; isAlone: boolean }): JSX.Element => (
   <header class="page-head">
@@ -37,9 +37,10 @@ export function OverviewView(): JSX.Element {
   const chains = useChains();
   const query = { chain: usePlace().params.chain };
   const endpoints = usePoll("rpcs", query);
-  const coverage = usePoll("coverage", { ...query, limit: GAPS_SHOWN });
+  const coverage = usePoll("coverage", { ...query, limit: GAPS_A_PAGE });
   const anyDead = chains.some((chain) => chain.dead_tasks > 0);
   const dead = usePoll("dead-tasks", query, { paused: !anyDead });
+  const named = endpoints.data && namedApart(endpoints.data);
   const failure = [endpoints, coverage].find(({ error }) => error && !error.isPageWide)?.error;
   return (
     <>
@@ -49,7 +50,7 @@ export function OverviewView(): JSX.Element {
         </Notice>
       )}
       {chains.map((chain) => {
-        const own = endpoints.data?.filter(({ chain_id }) => chain_id === chain.chain_id);
+        const own = named?.filter(({ chain_id }) => chain_id === chain.chain_id);
         return (
           <section key={chain.chain_id} class="chain" aria-label={chain.name}>
             <ChainHead chain={chain} isAlone={chains.length === 1} />

@@ -18,7 +18,7 @@ const belongsTo =
   (other: { stream_id: number; task: TaskCode }): boolean =>
     other.stream_id === stream.stream_id && other.task === stream.task;
 
-/** At the head, what is missing is only the newest blocks, or dead. */
+/** At the head, what is left to fetch is only the newest blocks. */
 const timeLeft = ({ state }: Chain, { seconds_left }: Stream): string =>
   seconds_left && state !== "following" ? duration(seconds_left) : NOTHING;
 
@@ -32,7 +32,7 @@ export const Streams = ({ chain, coverage = [], dead = [] }: Props): JSX.Element
     {chain.streams.map((stream) => (
       <section
         key={`${stream.stream_id}/${stream.task}`}
-        class="stream"
+        class={stream.gap_blocks && stream.gap_blocks === stream.missing_blocks ? "stream left" : "stream"}
         aria-label={`${stream.name}: ${stream.task}`}
       >
         <header>
@@ -42,6 +42,7 @@ export const Streams = ({ chain, coverage = [], dead = [] }: Props): JSX.Element
           </h2>
           <dl class="figures">
             <Figure label="Stored" value={percent(stream.covered_blocks, stream.wanted_blocks)} />
+            <Figure label="To fetch" value={count(stream.queued_blocks)} />
             <Figure label={`${capitalised(unitOf(chain))}s/s`} value={rough(stream.blocks_per_second)} />
             <Figure label={`${capitalised(stream.task)}/s`} value={rough(stream.rows_per_second)} />
             <Figure label="Time left" value={timeLeft(chain, stream)} />
@@ -49,6 +50,7 @@ export const Streams = ({ chain, coverage = [], dead = [] }: Props): JSX.Element
           </dl>
         </header>
         <Strip
+          chain={chain}
           stream={stream}
           coverage={coverage.find(belongsTo(stream))}
           dead={dead.filter(belongsTo(stream))}

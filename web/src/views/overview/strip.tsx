@@ -1,28 +1,32 @@
 import type { JSX } from "preact";
-import type { Blocks, Stream, StreamCoverage } from "../../api/types";
-import { count, counted, range, sizeOf } from "../../text/numbers";
+import type { Blocks, Chain, Stream, StreamCoverage } from "../../api/types";
+import { useHasExited } from "../../state/ending";
+import { count, range, sizeOf, sum } from "../../text/numbers";
+import { Gaps } from "./gaps";
 import { type Shade, SHADES, stretchesOf } from "./stretches";
 
 interface Props {
+  chain: Chain;
   stream: Stream;
   coverage?: StreamCoverage;
   dead: Blocks[];
 }
 
-const Gaps = ({ coverage: { gaps, gap_count } }: { coverage: StreamCoverage }): JSX.Element => (
-  <details class="gaps">
-    <summary>{counted(gap_count, "gap")}</summary>
-    <ul class="tags">
-      {gaps.map((gap) => (
-        <li key={gap.to_block}>{range(gap)}</li>
-      ))}
-      {gap_count > gaps.length && <li>{count(gap_count - gaps.length)} more</li>}
-    </ul>
-  </details>
-);
+type Layout = Pick<StreamCoverage, "segments" | "gaps">;
 
-export function Strip({ stream, coverage, dead }: Props): JSX.Element {
-  const stretches = stretchesOf(coverage?.segments ?? [], dead);
+/** The status is the last that ethidx answers, so it overrules a coverage that was read before the run's end. */
+function finalLayout(stream: Stream, read?: Layout): Layout {
+  const { from_block, to_block, verification, missing_blocks } = stream;
+  const whole = { from_block, to_block, ...verification, missing: missing_blocks };
+  const agrees = (["missing", "checked", "receipts"] as const).every(
+    (kind) => sum(read?.segments.map((segment) => segment[kind]) ?? []) === whole[kind],
+  );
+  return read && agrees ? read : { segments: [whole], gaps: [] };
+}
+
+export function Strip({ chain, stream, coverage, dead }: Props): JSX.Element {
+  const layout = useHasExited() ? finalLayout(stream, coverage) : coverage;
+  const stretches = stretchesOf(layout?.segments ?? [], dead);
   const blocks: Partial<Record<Shade, number>> = { ...stream.verification, missing: stream.missing_blocks };
   const legend = (Object.keys(SHADES) as Shade[]).filter(
     (shade) => blocks[shade] ?? stretches.some((stretch) => stretch.shade === shade),
@@ -52,7 +56,7 @@ export function Strip({ stream, coverage, dead }: Props): JSX.Element {
             </li>
           ))}
         </ul>
-        {coverage && coverage.gap_count > 0 && <Gaps coverage={coverage} />}
+        {layout && stream.gap_count > 0 && <Gaps chain={chain} stream={stream} firstPage={layout.gaps} />}
       </div>
     </>
   );

@@ -2,6 +2,7 @@
 import type { Chain, Endpoint, Trust } from "../../api/types";
 import type { Tone } from "../../parts/badge";
 import { count, counted, percent, sum } from "../../text/numbers";
+import { totalsOf } from "../../text/runs";
 import { ago, duration, moment } from "../../text/times";
 import { unitOf } from "../../text/words";
 import { faultsOf } from "../endpoints/faults";
@@ -16,7 +17,7 @@ export interface Verdict {
 }
 
 export function timeVerdict(chain: Chain, now: string): Verdict {
-  const { state, missing_blocks, seconds_left, lag_blocks, head_seen_at, last_run } = chain;
+  const { state, missing_blocks, queued_blocks, seconds_left, lag_blocks, head_seen_at, last_run } = chain;
   const label = "Time left";
   if (state === "stalled")
     return { label, tone: "bad", answer: "Stalled", detail: "Nothing is being stored" };
@@ -28,11 +29,13 @@ export function timeVerdict(chain: Chain, now: string): Verdict {
   }
   if (state === "idle") {
     const detail = last_run?.ended_at
-      ? `The last run ended ${ago(last_run.ended_at, now)}`
+      ? `The last run stored ${totalsOf(chain, last_run)}, ${ago(last_run.ended_at, now)}`
       : "No run is alive";
-    return { label, answer: missing_blocks ? "Not running" : "Done", detail };
+    const isDone = missing_blocks === 0 && (!last_run || last_run.status === "completed");
+    return { label, answer: isDone ? "Done" : "Not running", detail };
   }
-  if (missing_blocks === 0) return { label, answer: "Finishing", detail: "Every block is stored" };
+  if (chain.run_blocks === 0) return { label, answer: "Not known", detail: "The run is starting" };
+  if (queued_blocks === 0) return { label, answer: "Finishing", detail: "Nothing is left to fetch" };
   if (seconds_left === null)
     return { label, answer: "Not known", detail: "No blocks stored in the last seconds" };
   const end = moment(Date.parse(now) + 1000 * seconds_left, Date.parse(now));
@@ -61,10 +64,18 @@ function proofOf({ streams }: Chain): string {
   return shares.map(({ blocks, words }) => `${percent(blocks, stored)} ${words}`).join(", ");
 }
 
+/** A stream's `gap_count` includes the ranges being fetched: one at the head, and otherwise any number. */
+function gapsOf({ state, streams }: Chain): string {
+  const gapped = streams.filter(({ gap_blocks }) => gap_blocks > 0);
+  const filling = gapped.filter(({ gap_blocks, missing_blocks }) => missing_blocks > gap_blocks).length;
+  if (filling && state !== "following") return "Has gaps";
+  return counted(Math.max(gapped.length, sum(gapped.map(({ gap_count }) => gap_count)) - filling), "gap");
+}
+
 export function dataVerdict(chain: Chain): Verdict {
-  const { state, dead_tasks, missing_blocks, covered_blocks, streams } = chain;
+  const { state, dead_tasks, missing_blocks, gap_blocks, queued_blocks, covered_blocks } = chain;
   const label = "Data";
-  const missing = `${counted(missing_blocks, unitOf(chain))} missing`;
+  const missing = (blocks: number): string => `${counted(blocks, unitOf(chain))} missing`;
   if (state === "forked")
     return { label, tone: "bad", answer: "Forked", detail: "Stored blocks are off the chain" };
   if (dead_tasks) {
@@ -75,21 +86,19 @@ export function dataVerdict(chain: Chain): Verdict {
       detail: `${dead_tasks === 1 ? "Its" : "Their"} ${unitOf(chain)}s are missing until a retry`,
     };
   }
-  if (missing_blocks && (state === "idle" || state === "stalled")) {
-    return {
-      label,
-      tone: "warn",
-      answer: counted(sum(streams.map((s) => s.gap_count)), "gap"),
-      detail: missing,
-    };
-  }
+  if (gap_blocks)
+    return { label, tone: "warn", answer: gapsOf(chain), detail: `${missing(gap_blocks)}, which no run is fetching` };
+  if (missing_blocks && state === "stalled")
+    return { label, tone: "warn", answer: "Incomplete", detail: missing(missing_blocks) };
   if (missing_blocks && state !== "following")
     return { label, tone: "busy", answer: "Filling in", detail: proofOf(chain) };
+  if (queued_blocks && state === "backfilling")
+    return { label, tone: "busy", answer: "Verifying", detail: proofOf(chain) };
   if (covered_blocks === 0) return { label, tone: "quiet", answer: "None", detail: proofOf(chain) };
   return { label, tone: "good", answer: "Whole", detail: proofOf(chain) };
 }
 
-export function endpointVerdict({ live_runs }: Chain, endpoints?: Endpoint[]): Verdict {
+export function endpointVerdict({ live_runs }: Chain, now: string, endpoints?: Endpoint[]): Verdict {
   const label = "Endpoints";
   if (!endpoints) return { label, answer: "…", detail: "Loading" };
   const active = endpoints.filter((endpoint) => endpoint.active).length;
@@ -105,7 +114,9 @@ export function endpointVerdict({ live_runs }: Chain, endpoints?: Endpoint[]): V
   const [worst] = faults;
   if (worst) {
     const answer = `${count(faults.length)} of ${count(active)} at fault`;
-    return { label, tone: worst.tone, answer, subject: worst.endpoint.name, detail: worst.why };
+    const { name, faulty_since } = worst.endpoint;
+    const since = faulty_since ? `(since ${moment(Date.parse(faulty_since), Date.parse(now))}) ` : "";
+    return { label, tone: worst.tone, answer, subject: name, detail: since + worst.why };
   }
   if (!live_runs)
     return { label, tone: "quiet", answer: "Not in use", detail: `${count(active)} switched on` };

@@ -3,8 +3,9 @@ import { usePoll } from "../../api/poll";
 import type { Execution } from "../../api/types";
 import { StateBadge } from "../../parts/badge";
 import { ChainLabel } from "../../parts/chain-label";
-import { Choices, Narrowing, OffsetPager } from "../../parts/controls";
+import { Choices, Narrowing } from "../../parts/controls";
 import { PageHead } from "../../parts/layout";
+import { OffsetPager } from "../../parts/pager";
 import { Empty, Loaded } from "../../parts/states";
 import { type Column, type Sorting, Table } from "../../parts/table";
 import { Time } from "../../parts/time";
@@ -12,12 +13,13 @@ import { go, linkWith, usePlace } from "../../state/place";
 import { count, NOTHING } from "../../text/numbers";
 import { duration } from "../../text/times";
 import { capitalised } from "../../text/words";
+import { type Namer, useEndpointNames } from "../endpoints/names";
 
 const PAGE_SIZE = 50;
 const STATUSES = [undefined, "processing", "completed", "failed"];
 const SORTED_FROM_A = ["worker", "endpoint", "status"];
 
-const COLUMNS: Column<Execution>[] = [
+const columnsOf = (nameOf: Namer): Column<Execution>[] => [
   {
     title: "Worker",
     kind: "lead",
@@ -30,7 +32,7 @@ const COLUMNS: Column<Execution>[] = [
       </>
     ),
   },
-  { title: "Endpoint", sortKey: "endpoint", cell: ({ endpoint }) => endpoint ?? NOTHING },
+  { title: "Endpoint", sortKey: "endpoint", cell: (row) => nameOf(row.rpc_id, row.endpoint) ?? NOTHING },
   {
     title: "Status",
     kind: "state",
@@ -46,8 +48,9 @@ const COLUMNS: Column<Execution>[] = [
 ];
 
 export function WorkersView(): JSX.Element {
-  const { chain, run, status, offset, sort = "started_at", order = "desc" } = usePlace().params;
-  const workers = usePoll("workers", { chain, run, status, sort, order, offset, limit: PAGE_SIZE });
+  const { chain, run, current, status, offset, sort = "started_at", order = "desc" } = usePlace().params;
+  const workers = usePoll("workers", { chain, run, current, status, sort, order, offset, limit: PAGE_SIZE });
+  const nameOf = useEndpointNames();
   const sorting: Sorting = {
     key: sort,
     ascending: order === "asc",
@@ -71,6 +74,9 @@ export function WorkersView(): JSX.Element {
             {run && (
               <Narrowing text={`Run ${run}`} without={linkWith({ run: undefined, offset: undefined })} />
             )}
+            {current === "true" && (
+              <Narrowing text="Current runs" without={linkWith({ current: undefined, offset: undefined })} />
+            )}
             <Choices label="Status" choices={statuses} />
           </>
         }
@@ -82,7 +88,7 @@ export function WorkersView(): JSX.Element {
               <>
                 <Table
                   label="Executions"
-                  columns={COLUMNS}
+                  columns={columnsOf(nameOf)}
                   rows={executions}
                   keyOf={(row) => `${row.run_id}/${row.execution}`}
                   sorting={sorting}
