@@ -70,8 +70,7 @@ std::optional<std::vector<int64_t>> ids_in(const json::object& body) {
 std::string retry_message(int64_t requeued, int64_t without_run) {
   if (requeued == 0) return "There are no dead tasks.";
   const std::string marked = fmt::format("Marked {} to be tried again.", counted(requeued, "task"));
-  if (without_run == 0)
-    return marked + " A live run wants their blocks, and probes its endpoints again.";
+  if (without_run == 0) return marked + " A live run wants their blocks, and probes its endpoints again.";
   return fmt::format("{} No run is alive that wants {}, so run `ethidx retry`.", marked,
                      without_run < requeued ? fmt::format("{} of them", without_run) : "their blocks");
 }

@@ -1,73 +1,17 @@
-// The package's units under a real systemd, booted in the root that scripts/check-fresh-root has made.
-// Each test goes on from the one before it.
+// The package's units under a real systemd. Each test goes on from the one before it.
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { promisify } from "node:util";
-import { fastChain } from "../support/rigs/follow-rig.mjs";
-import { startNode } from "../support/mocks/node.mjs";
 import { rabbitmq } from "../support/rabbitmq.mjs";
 import { waitUntil } from "../support/wait.mjs";
+import { becomes, boot, chain, configure, inside, journal, property, ROOT, shutDown, sql, storesNewBlock, systemctl } from "./booted-root.mjs";
 import { assertLogsIn } from "./stored-logs.mjs";
 
-const ROOT = process.env.ETHIDX_ROOT;
 const DATABASE = "postgresql://ethidx:secret@localhost/ethidx";
-const chain = fastChain();
-const node = await startNode(chain);
-let [container, init] = [];
 
-async function inside(...words) {
-  const env = { PATH: "/usr/sbin:/usr/bin", LANG: "C.UTF-8", DEBIAN_FRONTEND: "noninteractive" };
-  const run = promisify(execFile)("nsenter", ["--all", "--target", init, ...words], { env });
-  run.child.stdin.end();
-  return (await run).stdout.trim();
-}
-const systemctl = (...words) => inside("systemctl", ...words);
-const property = (name, unit = "ethidx") => systemctl("show", "--value", "--property", name, unit);
-const becomes = (name, pattern, unit) =>
-  waitUntil(`${name} is ${pattern}`, async () => pattern.test(await property(name, unit)));
-const journal = (...flags) => inside("journalctl", "--output=cat", "--identifier=ethidx", ...flags);
-const sql = (query) => inside("ethidxctl", "sql", query);
-
-function configure(variables) {
-  const all = { ETHEREUM_START_BLOCK: 1, ETH_RPC_URL: node.url, FOURBYTE_API_URL: "off", ETHIDX_EXPLORER: "off", ...variables };
-  const lines = Object.entries(all).map(([name, value]) => `${name}=${value}\n`);
-  writeFileSync(join(ROOT, "etc/ethidx/ethidx.env"), lines.join(""));
-}
-
-async function storesNewBlock() {
-  await becomes("StatusText", /the head is block/);
-  chain.mine();
-  const covered = "copy (select sum(to_block - from_block + 1) from coverage) to stdout";
-  await waitUntil("every block is stored", async () => Number(await sql(covered)) === chain.head);
-  await assertLogsIn(sql, chain, 1, chain.head);
-}
-
-before(async () => {
-  const flags = [
-    "--quiet",
-    `--directory=${ROOT}`,
-    "--hostname=fresh",
-    "--register=no",
-    "--keep-unit",
-    "--boot",
-  ];
-  container = spawn("systemd-nspawn", [...flags, "--console=passive"], {
-    stdio: ["ignore", "ignore", "inherit"],
-  });
-  await waitUntil("it has booted", async () => {
-    init = readFileSync(`/proc/${container.pid}/task/${container.pid}/children`, "utf8").trim();
-    return /running|degraded/.test(await systemctl("is-system-running").catch((error) => error.stdout));
-  });
-});
-
-after(async () => {
-  container.kill();
-  await once(container, "exit");
-});
+before(boot);
+after(shutDown);
 
 test("with no settings it says what is missing, and is not restarted", async () => {
   assert.equal(await property("UnitFileState"), "disabled");

@@ -47,8 +47,8 @@ struct Command {
 /// Runs it to its end, with no shell. Returns its exit status, or 128 plus the signal that killed it.
 int run_command(const Command& command);
 
-/// Confines another process to one core, gives it the lowest priority there, and limits its memory. It acts as
-/// `account`, since root in a container may not change another user's process. Returns false if it could not.
+/// Confines another process to one core, gives it the lowest priority there, and limits its memory. It acts
+/// as `account`, since root in a container may not change another user's process. Returns whether it could.
 bool restrain_process(pid_t process, const std::optional<Account>& account, size_t memory_bytes);
 
 }  // namespace ethidx

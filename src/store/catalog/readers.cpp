@@ -5,7 +5,7 @@
 namespace ethidx::store {
 namespace {
 
-constexpr int most_connections = 20;
+constexpr int most_reader_connections = 20;
 
 void create_role(pg::Connection& db, const std::string& name) {
   const pg::Result own =
@@ -21,7 +21,7 @@ void create_role(pg::Connection& db, const std::string& name) {
   db.script(fmt::format(R"(CREATE ROLE {0} LOGIN CONNECTION LIMIT {1};
                            ALTER ROLE {0} SET default_transaction_read_only = on;
                            ALTER ROLE {0} SET idle_in_transaction_session_timeout = '1min')",
-                        role, most_connections));
+                        role, most_reader_connections));
   if (own.front().boolean(0)) db.script(fmt::format("ALTER ROLE {} SET temp_file_limit = '1GB'", role));
 }
 
