@@ -19,7 +19,7 @@ const wide = (height) => ({ viewport: { width: 1280, height } });
 const MANUAL = [
   { name: "overview", view: "overview", screen: wide(728), colorScheme: "light" },
   { name: "phone", view: "overview", screen: PHONE, colorScheme: "dark" },
-  { name: "endpoints", view: "endpoints", screen: wide(540), colorScheme: "dark" },
+  { name: "endpoints", view: "endpoints", screen: wide(620), colorScheme: "dark" },
   { name: "events", view: "events", screen: wide(742), colorScheme: "light" },
 ].map(({ name, ...shot }) => ({ ...shot, path: join(HERE, `${name}.png`), chain: "devnet" }));
 

@@ -59,9 +59,12 @@ class SliceSizer {
     std::map<Verification, Density> densities;
     std::optional<Density> without_lists;
     std::map<std::pair<RpcId, Verification>, int64_t> timely_blocks;
+    std::map<RpcId, std::optional<int64_t>>
+        last_ranges;  ///< The limits under which the last slices were made.
     int64_t largest_slice = 16;
   };
 
+  static Slice cheapest_slice(const State& state, const Conditions& conditions);
   static Slice slice_for(const Conditions& conditions, const Density& density, int64_t timely_blocks);
 
   Guarded<State> state_;

@@ -27,6 +27,7 @@ constexpr double more_for_proved_slices = 1.5;
 // Bounds the calls of a slice, however fast the endpoint seemed.
 constexpr int64_t most_headers = 2000;
 constexpr int64_t most_requests = 256;
+constexpr int64_t most_requests_while_rising = 8;
 
 // Density varies, so a request aims well below a cap on results.
 constexpr double share_of_result_cap = 0.6;
@@ -45,10 +46,20 @@ double follow(double estimate, double seen) {
 
 Slice SliceSizer::next_slice(const Conditions& conditions) const {
   const auto state = state_.lock();
-  const auto timely = state->timely_blocks.find({conditions.endpoint, conditions.level});
-  const auto known = state->densities.find(conditions.level);
-  const Density density = known == state->densities.end() ? Density{} : known->second;
-  const int64_t blocks = timely == state->timely_blocks.end() ? first_slice_blocks : timely->second;
+  Slice slice = cheapest_slice(*state, conditions);
+  // A slice keeps the width that it began with, so a long one would hold back a limit that is rising.
+  const auto last = state->last_ranges.find(conditions.endpoint);
+  if (last != state->last_ranges.end() && last->second && last->second < conditions.limits.range &&
+      conditions.limits.range == slice.blocks_per_request)
+    slice.blocks = std::min(slice.blocks, most_requests_while_rising * slice.blocks_per_request);
+  return slice;
+}
+
+Slice SliceSizer::cheapest_slice(const State& state, const Conditions& conditions) {
+  const auto timely = state.timely_blocks.find({conditions.endpoint, conditions.level});
+  const auto known = state.densities.find(conditions.level);
+  const Density density = known == state.densities.end() ? Density{} : known->second;
+  const int64_t blocks = timely == state.timely_blocks.end() ? first_slice_blocks : timely->second;
   if (!conditions.may_omit_lists || conditions.filter_parts <= most_parts_always_listed)
     return slice_for(conditions, density, blocks);
 
@@ -56,15 +67,15 @@ Slice SliceSizer::next_slice(const Conditions& conditions) const {
   // first, because it shows how dense the blocks are both with them and without.
   Conditions unlisted = conditions;
   unlisted.filter_parts = 1;
-  if (state->without_lists && !conditions.above_finality) {
+  if (state.without_lists && !conditions.above_finality) {
     const int64_t most = std::max<int64_t>(1, conditions.blocks_left);
     const int64_t listed_width = slice_for(conditions, density, most).blocks_per_request;
-    const int64_t unlisted_width = slice_for(unlisted, *state->without_lists, most).blocks_per_request;
+    const int64_t unlisted_width = slice_for(unlisted, *state.without_lists, most).blocks_per_request;
     if (listed_width / conditions.filter_parts > unlisted_width)
       return slice_for(conditions, density, blocks);
   }
-  Slice slice = slice_for(unlisted, state->without_lists.value_or(Density{}),
-                          state->without_lists ? blocks : first_slice_blocks);
+  Slice slice = slice_for(unlisted, state.without_lists.value_or(Density{}),
+                          state.without_lists ? blocks : first_slice_blocks);
   slice.omits_lists = true;
   return slice;
 }
@@ -125,6 +136,7 @@ bool SliceSizer::observe(const Conditions& conditions, const Slice& slice, const
                                      static_cast<double>(fetched.logs_read + 1));
   }
   learn(state->densities[conditions.level], wanted_share);
+  state->last_ranges[conditions.endpoint] = conditions.limits.range;
   state->largest_slice = std::max(blocks, state->largest_slice - state->largest_slice / 8);
 
   // Where round trips are slow or rationed, smaller slices would only spend more of them on their checks.

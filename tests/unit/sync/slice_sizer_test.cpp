@@ -20,6 +20,21 @@ TEST_CASE("waiting for a shared ration does not shrink slices until their checks
   CHECK(slice.blocks / slice.blocks_per_request > 4 * checking_calls);
 }
 
+TEST_CASE("slices are short while an endpoint's limit on the range rises, and long again once it is steady") {
+  SliceSizer sizer;
+  const auto searches_under = [&](int64_t range) {
+    const SliceSizer::Conditions conditions{.limits = {.range = range}, .blocks_left = 10'000'000};
+    const Slice slice = sizer.next_slice(conditions);
+    sizer.observe(conditions, slice, {}, 10ms);
+    return slice.blocks / slice.blocks_per_request;
+  };
+  for (int round = 0; round < 10; ++round) searches_under(10);
+  CHECK(searches_under(10) == 256);
+  CHECK(searches_under(20) == 8);
+  CHECK(searches_under(40) == 8);
+  CHECK(searches_under(40) > 100);
+}
+
 TEST_CASE("dense blocks bound a slice by its bytes, more loosely where calls are rationed") {
   const auto slice_megabytes = [](const Limits& limits) {
     constexpr int64_t blocks_per_megabyte = 16;
