@@ -15,6 +15,7 @@ json::object with_progress(json::object object, const query::Progress& progress)
                  {"covered_blocks", progress.covered},
                  {"missing_blocks", progress.missing},
                  {"run_blocks", progress.of_runs},
+                 {"done_blocks", progress.done},
                  {"queued_blocks", progress.queued},
                  {"gap_blocks", progress.in_gaps},
                  {"blocks_per_second", progress.blocks_per_second},

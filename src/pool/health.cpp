@@ -104,6 +104,7 @@ void Health::try_afresh(Instant now) {
   if (standing != Standing::up) standing = Standing::unprobed;
   examination_due = true;
   next_probe = now;
+  last_error.clear();
   lacks.clear();
   for (auto& [level, shortfall] : shortfalls) shortfall.blocks = shortfall.blocks.within(barred_blocks);
 }

@@ -44,13 +44,15 @@ struct Rates {
   double rows_per_second = 0;
 };
 
+/// For each level, the blocks that are wanted at that level or a higher one.
+using Demand = std::map<Verification, RangeSet>;
+
 struct Motion {
   Rates of_ten_seconds;
   Rates of_a_minute;
   std::optional<BlockNumber> highest;
-  RangeSet of_runs;
-  /// The blocks that live runs will fetch unless they are stored at that level or a higher one.
-  std::map<Verification, RangeSet> demanded;
+  Demand wanted;  ///< By live runs.
+  Demand queued;  ///< The same, without their dead tasks.
 };
 
 /// By stream and task.
@@ -67,25 +69,30 @@ Motions read_motions(pg::Connection& db, const std::vector<ChainId>& chain_ids) 
   for (const pg::Row& row : db.query(fmt::format(jobs_sql, with_live()))) {
     Motion& motion = motions[{row.integer(0), row.text(1)}];
     const BlockRange blocks{row.integer(4), row.integer(5)};
-    motion.of_runs.add(blocks);
-    if (row.boolean(3)) continue;
     for (const Verification level : verification_levels) {
-      if (level <= parse_verification(row.view(2))) motion.demanded[level].add(blocks);
+      if (level > parse_verification(row.view(2))) continue;
+      motion.wanted[level].add(blocks);
+      if (!row.boolean(3)) motion.queued[level].add(blocks);
     }
   }
   return motions;
 }
 
+/// How many of the piece's blocks are wanted at a higher level than they have.
+int64_t unmet(const Demand& demand, const StreamCoverage::Piece& piece) {
+  const auto higher = piece.level ? demand.upper_bound(*piece.level) : demand.begin();
+  return higher == demand.end() ? 0 : higher->second.within({piece.blocks}).block_count();
+}
+
 Progress progress_of(const StreamCoverage& coverage, const Motion& motion) {
   Progress progress{.covered = coverage.covered(), .missing = coverage.missing, .in_gaps = coverage.missing};
-  if (motion.of_runs.empty()) return progress;
-  for (const auto& [blocks, level] : coverage.pieces) {
-    progress.of_runs += motion.of_runs.within({blocks}).block_count();
-    const auto higher = level ? motion.demanded.upper_bound(*level) : motion.demanded.begin();
-    if (higher == motion.demanded.end()) continue;
-    const int64_t queued = higher->second.within({blocks}).block_count();
+  for (const StreamCoverage::Piece& piece : coverage.pieces) {
+    const int64_t of_runs = unmet(motion.wanted, {piece.blocks});
+    const int64_t queued = unmet(motion.queued, piece);
+    progress.of_runs += of_runs;
+    progress.done += of_runs - unmet(motion.wanted, piece);
     progress.queued += queued;
-    if (!level) progress.in_gaps -= queued;
+    if (!piece.level) progress.in_gaps -= queued;
   }
   return progress;
 }
@@ -94,7 +101,8 @@ StreamStatus stream_status(const ChainStatus& chain, const std::shared_ptr<const
                            const Motion& motion) {
   Progress progress = progress_of(*coverage, motion);
   // At the head, ten seconds may hold no block.
-  const bool is_at_head = chain.following && progress.queued <= chain.usual_lag();
+  const bool is_at_head = chain.following && progress.queued <= chain.usual_lag() &&
+                          chain.follower.value_or(FollowerReport{}).state != "stalled";
   const Rates& rates = is_at_head ? motion.of_a_minute : motion.of_ten_seconds;
   progress.blocks_per_second = rates.blocks_per_second;
   if (const auto goal = chain.target_block() ? chain.target_block() : chain.head_block)
@@ -110,6 +118,7 @@ void add_up_streams(ChainStatus& chain) {
     total.covered += stream.progress.covered;
     total.missing += stream.progress.missing;
     total.of_runs += stream.progress.of_runs;
+    total.done += stream.progress.done;
     total.queued += stream.progress.queued;
     total.in_gaps += stream.progress.in_gaps;
     total.blocks_per_second += stream.progress.blocks_per_second;

@@ -25,6 +25,7 @@ struct Progress {
   int64_t missing = 0;
   double blocks_per_second = 0;
   int64_t of_runs = 0;  ///< The blocks that live runs want.
+  int64_t done = 0;     ///< Those that are stored at the level that the runs want.
   int64_t queued = 0;   ///< Those that they will still fetch, be it only to raise their level.
   int64_t in_gaps = 0;  ///< The missing blocks that no live run will fetch.
   std::optional<int64_t>

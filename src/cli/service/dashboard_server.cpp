@@ -88,13 +88,14 @@ DashboardServer::DashboardServer(const DashboardSettings& settings, const Storag
 
 void DashboardServer::show_end(const std::stop_token& stop) const {
   constexpr auto longest_between_polls = 5s;
-  constexpr auto time_to_send = 200ms;
+  // Each page asks for the status and the coverage once a second, and there may be several pages.
+  constexpr auto time_for_all_pages = 2s;
   const Instant ended_at = Clock::now();
   if (page_asked_at_.load() < ended_at - longest_between_polls) return;
   while (page_asked_at_.load() < ended_at && Clock::now() < ended_at + longest_between_polls &&
          sleep_for(20ms, stop)) {
   }
-  sleep_for(time_to_send, stop);
+  sleep_for(time_for_all_pages, stop);
 }
 
 }  // namespace ethidx::cli

@@ -54,6 +54,7 @@ describe("a database with a history", SIDE_BY_SIDE, () => {
     const api = await apiOf(run);
     const chain = await chainOnce(api, "some are proved", (one) => one.streams[0].verification.receipts > 0);
     assert.deepEqual([chain.run_blocks, chain.queued_blocks, chain.missing_blocks], [200, 200 - chain.streams[0].verification.receipts, 0]);
+    assert.equal(chain.done_blocks, chain.streams[0].verification.receipts);
     stall.release();
     assertStatus(await run.finished, 0);
   });
@@ -63,7 +64,7 @@ describe("a database with a history", SIDE_BY_SIDE, () => {
     const node = await addNode(pruned());
     const api = await apiOf(start(["--from", 1, ...rpcFlags(node), ...ANY_PORT]));
     const chain = await chainOnce(api, "the rest is stored", (one) => one.missing_blocks === 40 && one.gap_blocks === 40 && one.live_runs === 1);
-    assert.deepEqual([chain.queued_blocks, chain.seconds_left], [0, 0]);
+    assert.deepEqual([chain.queued_blocks, chain.seconds_left, chain.run_blocks - chain.done_blocks], [0, 0, 40]);
     node.manners = {};
     assert.equal((await api.expect(200, "POST", "/api/dead-tasks/retry")).without_run, 0);
     await chainOnce(api, "the gap closes", (one) => one.missing_blocks === 0);
@@ -97,6 +98,19 @@ describe("a database with a history", SIDE_BY_SIDE, () => {
     assert.ok(Date.parse(endpoint.faulty_since) <= Date.now() - 5000);
     assert.ok((await api.get("/api/errors", { rpc: endpoint.id })).log.length > 0);
     assert.deepEqual(await api.get("/api/errors", { rpc: endpoint.id + 1 }), { groups: [], log: [], next: null });
+  });
+
+  test("an endpoint whose key is mended is probed when it is switched off and on", async (t) => {
+    const { addNode, db, start } = await setUpPool(t);
+    const [locked, other] = [await addNode({ deliver: (_, honest) => honest({ error: "invalid api key" }, 401) }), await addNode()];
+    const api = await apiOf(start(["--from", 400, ...rpcFlags(locked, other), ...ANY_PORT]));
+    const inState = (state, id) => waitUntil(state, async () => (await api.get("/api/rpcs")).find((one) => one.state === state && one.id === (id ?? one.id)));
+    const { id } = await inState("set aside");
+    locked.manners = {};
+    await api.expect(200, "PATCH", `/api/rpcs/${id}`, { active: false });
+    await waitUntil("the run has seen it", async () => (await db.value("select state from rpcs where id = $1", [id])) === "off");
+    await api.expect(200, "PATCH", `/api/rpcs/${id}`, { active: true });
+    assert.equal((await inState("ready", id)).faulty_since, null);
   });
 
   test("a run that a page is watching shows it the end", async (t) => {

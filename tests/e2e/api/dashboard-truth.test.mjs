@@ -51,7 +51,7 @@ describe("the dashboard tells the truth", { concurrency: 2 }, () => {
     await says(page, "Data", "50 blocks missing, which no run is fetching");
     assert.doesNotMatch(await answer(page, "Data").innerText(), /Whole|Filling in/);
     release();
-    await page.getByRole("status").filter({ hasText: /^Done\..*which leaves 50 blocks missing/ }).waitFor();
+    await page.getByRole("status").filter({ hasText: /^Done\..*The database lacks 50 blocks in all/ }).waitFor();
   });
 
   test("a follower at the head is not whole while an abandoned range is missing", async (t) => {
@@ -84,11 +84,26 @@ describe("the dashboard tells the truth", { concurrency: 2 }, () => {
     await says(page, "Data", "1 dead task");
     stall.release();
     assertStatus(await run.finished, 3);
-    const ending = /^Ended with gaps\. On anvil, the run stored 99 blocks .*which leaves 1 block missing/;
+    const ending = /^Ended with gaps\. On anvil, the run stored 99 blocks .*The database lacks 1 block in all/;
     await page.getByRole("status").filter({ hasText: ending }).waitFor();
     await showView(page, "workers");
     await page.getByText("Run ethidx serve to see the workers.").waitFor();
     assert.equal(await page.locator("[role=alert], .stale, .disconnected").count(), 0);
+  });
+
+  test("every page that watches a run sees its end, and blocks that could not be proved are not called missing", async (t) => {
+    const { addNode, start, index } = await setUpPool(t);
+    const node = await addNode();
+    const flags = [...BY_ADDRESS, ...rpcFlags(node)];
+    await index(1, 100, ...flags, "--verify", "checked");
+    const [broken, stall] = [failAt(7), stallAt(99)];
+    node.manners = { respond: (call, honest) => (call.method === "eth_getLogs" ? honest() : broken.respond(call, () => stall.respond(call, honest))) };
+    const run = start(["--from", 1, "--to", 100, ...flags, "--verify", "receipts", ...ANY_PORT]);
+    const pages = [await watch(t, run), await watch(t, run)];
+    for (const page of pages) await says(page, "Data", "Its blocks stay at a lower level until a retry");
+    stall.release();
+    assertStatus(await run.finished, 3);
+    for (const page of pages) await page.getByRole("status").filter({ hasText: /^Ended with blocks unverified\./ }).waitFor();
   });
 
   test("a stall on a chain that is not chosen is an alarm in the top bar and the title", async (t) => {

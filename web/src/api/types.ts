@@ -14,6 +14,7 @@ export interface Progress {
   missing_blocks: number;
   /** All that live runs want. */
   run_blocks: number;
+  done_blocks: number;
   /** What live runs will still fetch, with the stored blocks that they raise to a higher level. */
   queued_blocks: number;
   /** Missing, and no live run will fetch them. */

@@ -74,7 +74,7 @@ export function EndpointsView(): JSX.Element {
     <>
       <PageHead
         title="Endpoints"
-        note="How each one is doing. A change reaches every process within two seconds."
+        note="How each one is doing. To have a mended one probed at once, switch it off and on."
         actions={
           <button class="button primary" onClick={() => setDialog("add")}>
             <Icon name="add" />

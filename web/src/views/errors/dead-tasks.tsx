@@ -93,7 +93,7 @@ export function DeadTasks(): JSX.Element {
       {action.error && <Notice tone="bad" title={action.error} />}
       {outcome && (
         <Notice tone={outcome.without_run ? "warn" : "good"} title={outcome.without_run ? "Awaits a run." : "Queued."}>
-          {outcome.message}
+          {outcome.message.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
         </Notice>
       )}
       <Loaded polled={dead} what="the dead tasks">

@@ -24,10 +24,10 @@ function Answer({ label, answer, subject, detail, tone, link }: Verdict & { link
 }
 
 export function Answers({ chain, endpoints }: { chain: Chain; endpoints?: Endpoint[] }): JSX.Element {
-  const { chain_id, run_blocks, queued_blocks, covered_blocks, wanted_blocks } = chain;
+  const { chain_id, run_blocks, done_blocks, covered_blocks, wanted_blocks } = chain;
   const { now } = useStatus();
   // That of the live runs, which may want fewer blocks than past runs did, or want stored ones again.
-  const [done, wanted] = run_blocks ? [run_blocks - queued_blocks, run_blocks] : [covered_blocks, wanted_blocks];
+  const [done, wanted] = run_blocks ? [done_blocks, run_blocks] : [covered_blocks, wanted_blocks];
   const linkOf = (view: string): string => linkTo(view, { chain: chain_id });
   return (
     <div class="card answers">

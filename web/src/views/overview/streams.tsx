@@ -20,7 +20,7 @@ const belongsTo =
 
 /** At the head, what is left to fetch is only the newest blocks. */
 const timeLeft = ({ state }: Chain, { seconds_left }: Stream): string =>
-  seconds_left && state !== "following" ? duration(seconds_left) : NOTHING;
+  seconds_left && state === "backfilling" ? duration(seconds_left) : NOTHING;
 
 export const Streams = ({ chain, coverage = [], dead = [] }: Props): JSX.Element => (
   <div class={`card streams ${chain.state}`}>

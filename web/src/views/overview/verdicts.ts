@@ -83,7 +83,7 @@ export function dataVerdict(chain: Chain): Verdict {
       label,
       tone: "bad",
       answer: counted(dead_tasks, "dead task"),
-      detail: `${dead_tasks === 1 ? "Its" : "Their"} ${unitOf(chain)}s are missing until a retry`,
+      detail: `${dead_tasks === 1 ? "Its" : "Their"} ${unitOf(chain)}s ${missing_blocks ? "are missing" : "stay at a lower level"} until a retry`,
     };
   }
   if (gap_blocks)
