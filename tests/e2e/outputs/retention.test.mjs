@@ -29,8 +29,10 @@ describe("old rows", FOLLOWERS_AT_ONCE, () => {
       assert.deepEqual(await archived(lake), logsOf(chain, 1, chain.finalized));
     }
     await settles();
+    const reorgs = [];
     for (let round = 0; round < 4; round++) {
-      chain.reorg(chain.head - random.below(10), chain.head + 150);
+      reorgs.push({ from: chain.head - random.below(10), oldHead: chain.head });
+      chain.reorg(reorgs.at(-1).from, chain.head + 150);
       // The kills come as a file is written, and just after.
       const before = filesIn(lake, chain).length;
       const deadline = Date.now() + 60_000;
@@ -38,7 +40,9 @@ describe("old rows", FOLLOWERS_AT_ONCE, () => {
       await rig.kill(run);
       const [covered] = await rig.covered("true");
       const held = new Set([...(await stored(db)), ...(await archived(lake))]);
-      assert.deepEqual(logsOf(chain, 1, covered[1]).filter((log) => !held.has(log)), []);
+      // A run that has stored nothing past a reorg may have been killed before it saw it.
+      const unseen = reorgs.filter(({ oldHead }) => covered[1] <= oldHead).map(({ from }) => from - 1);
+      assert.deepEqual(logsOf(chain, 1, Math.min(covered[1], ...unseen)).filter((log) => !held.has(log)), []);
       run = follow();
     }
     await settles();
