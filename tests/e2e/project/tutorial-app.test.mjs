@@ -19,7 +19,7 @@ test("the app's tutorial leads from Anvil to a live page and a signed webhook, a
   const browser = await launchBrowser();
   t.after(() => browser.close());
   const tutorial = await openTutorial(t, "app.md", {
-    servers: /^npx anvil|server\.mjs|ethidx --config/,
+    servers: /anvil\/bin\.mjs|server\.mjs|ethidx --config/,
     standIns: [[/^npm install --silent /, npmInstall]],
   });
   for (const heading of ["1. Deploy a contract", "2. Write a projection", "3. Run ethidx", "4. Show it on a page"])
