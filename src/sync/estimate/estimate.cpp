@@ -43,6 +43,8 @@ Estimate cost_of(const Slice& slice, const RangeSample& sample) {
       const double for_each_search =
           sampled_searches > 2 && count >= 2.0 * static_cast<double>(sampled_searches) ? 2 : 1;
       calls += for_each_search * static_cast<double>(searches - sampled_searches);
+      // A slice with fewer searches than the sample also has fewer replies to ask for again.
+      if (for_each_search > 1) calls = std::min(calls, count * ratio(searches, sampled_searches));
     } else if (reads_each_block) {
       calls *= scale;
     } else if (sample.calls_for_rows.contains(method)) {
