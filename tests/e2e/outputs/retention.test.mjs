@@ -48,6 +48,8 @@ describe("old rows", FOLLOWERS_AT_ONCE, () => {
     await settles();
     assert.deepEqual(await rangesIn(db, "gaps"), []);
 
+    // The run before it may have left nothing to do, and a process that is just starting cannot stop cleanly.
+    await rig.logged(run, /following the head/);
     const fetched = rig.node.fetches().length;
     await rig.stop(run);
     run = rig.follow("--projection", "erc20", "--partial");
