@@ -55,6 +55,13 @@ export async function openPage(browser, url, options = LAPTOP) {
   return page;
 }
 
+/** Gives `watch(t, run, hash)`, which opens a run's dashboard in a page that ends with the test `t`. */
+export const watcherIn = (browser) => async (t, run, hash = "") => {
+  const page = await openPage(browser, `${await dashboardOf(run)}/${hash}`);
+  t.after(() => page.close());
+  return page;
+};
+
 /** Goes to a view by its tab, and waits until it has loaded. */
 export async function showView(page, view) {
   const tab = page.locator(`nav a[href^="#/${view}"]`);

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { ANY_PORT } from "../../support/api.mjs";
-import { dashboardOf, launchBrowser, openPage, showView } from "../../support/browser.mjs";
+import { launchBrowser, showView, watcherIn } from "../../support/browser.mjs";
 import { assertStatus } from "../../support/ethidx.mjs";
 import { limited, refusalSaying } from "../../support/mocks/limited-node.mjs";
 import { failAt } from "../../support/mocks/manners.mjs";
@@ -12,12 +12,7 @@ import { waitUntil } from "../../support/wait.mjs";
 
 const browser = await launchBrowser();
 after(() => browser.close());
-
-async function watch(t, run, hash = "") {
-  const page = await openPage(browser, `${await dashboardOf(run)}/${hash}`);
-  t.after(() => page.close());
-  return page;
-}
+const watch = watcherIn(browser);
 
 const button = (page, name) => page.getByRole("button", { name, exact: true });
 const cells = (scope, label) => scope.locator(`td[data-label="${label}"]`).allInnerTexts();

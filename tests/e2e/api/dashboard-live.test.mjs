@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { dashboardOf, launchBrowser, openPage, showView, tabTo } from "../../support/browser.mjs";
+import { launchBrowser, showView, tabTo, watcherIn } from "../../support/browser.mjs";
 import { assertStatus } from "../../support/ethidx.mjs";
 import { fastChain } from "../../support/rigs/follow-rig.mjs";
 import { inEveryReceipt } from "../../support/mocks/lies.mjs";
@@ -14,12 +14,7 @@ const LISTEN = ["--listen", "127.0.0.1:0"];
 
 const browser = await launchBrowser();
 after(() => browser.close());
-
-async function watch(t, run, hash = "") {
-  const page = await openPage(browser, `${await dashboardOf(run)}/${hash}`);
-  t.after(() => page.close());
-  return page;
-}
+const watch = watcherIn(browser);
 
 const answer = (page, label) => page.getByRole("group", { name: label });
 const rowOf = (page, text) => page.getByRole("row").filter({ hasText: text });

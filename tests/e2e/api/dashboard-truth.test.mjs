@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { ANY_PORT } from "../../support/api.mjs";
-import { dashboardOf, launchBrowser, openPage, showView } from "../../support/browser.mjs";
+import { launchBrowser, showView, watcherIn } from "../../support/browser.mjs";
 import { assertStatus } from "../../support/ethidx.mjs";
 import { Chain } from "../../support/mocks/chain.mjs";
 import { failAt, stallAt } from "../../support/mocks/manners.mjs";
@@ -12,12 +12,7 @@ import { waitUntil } from "../../support/wait.mjs";
 
 const browser = await launchBrowser();
 after(() => browser.close());
-
-async function watch(t, run, hash = "") {
-  const page = await openPage(browser, `${await dashboardOf(run)}/${hash}`);
-  t.after(() => page.close());
-  return page;
-}
+const watch = watcherIn(browser);
 
 const answer = (page, label) => page.getByRole("group", { name: label });
 const says = (page, label, text) => answer(page, label).getByText(text).waitFor();
