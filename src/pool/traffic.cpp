@@ -42,6 +42,10 @@ Limits Contact::limits() const {
   return limits;
 }
 
+bool Contact::is_past_known_range(int64_t blocks) const {
+  return blocks > terms_.traffic->lock()->range.known().value_or(blocks);
+}
+
 int64_t Contact::largest_reply() const {
   return terms_.traffic->lock()->largest_reply;
 }

@@ -41,6 +41,8 @@ class EndpointAccess {
   [[nodiscard]] virtual Abilities abilities() const = 0;
   /// The limits to keep now. Now and then one is wider than what is known to work, to find out.
   [[nodiscard]] virtual Limits limits() const = 0;
+  /// Whether a search of that many blocks is one that finds out, and so is likely to be refused.
+  [[nodiscard]] virtual bool is_past_known_range(int64_t blocks) const = 0;
   /// The most logs that it has put in one reply.
   [[nodiscard]] virtual int64_t largest_reply() const = 0;
   /// True if it or this task has just failed, which makes an unexplained error more likely a limit.

@@ -68,6 +68,7 @@ class Contact : public EndpointAccess {
   [[nodiscard]] bool failing() const override { return terms_.failing; }
   [[nodiscard]] bool cancelled() const override { return calls_ > most_calls_ || should_cancel_(silence()); }
   [[nodiscard]] Limits limits() const override;
+  [[nodiscard]] bool is_past_known_range(int64_t blocks) const override;
   [[nodiscard]] int64_t largest_reply() const override;
 
   Duration take_turn(Methods methods) override;

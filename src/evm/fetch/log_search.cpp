@@ -69,10 +69,12 @@ class Searcher {
 
   void ask_by_range() {
     const int64_t widest = width();
+    // Searches that try a wider range together would all be refused together.
+    const size_t most_calls = node_.endpoint.is_past_known_range(widest) ? 1 : most_calls_at_once;
     std::vector<BlockRange> pieces;
     std::vector<Call> calls;
     for (BlockRange rest : std::exchange(pending_, {})) {
-      for (; !rest.empty() && pieces.size() < most_calls_at_once; rest.from = pieces.back().to + 1) {
+      for (; !rest.empty() && pieces.size() < most_calls; rest.from = pieces.back().to + 1) {
         pieces.push_back(rest.first(widest));
         calls.push_back(logs_call(pieces.back(), filter_));
         if (search_.guard) calls.back().guard = knows_block_call(*search_.guard).params;
