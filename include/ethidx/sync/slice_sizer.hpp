@@ -33,6 +33,7 @@ class SliceSizer {
     int64_t calls_left = INT64_MAX;
     int64_t filter_parts = 1;  ///< How many searches it takes to list all the filter's values.
     bool may_omit_lists = false;
+    bool bisects = false;  ///< Its blocks are found by bisecting the state of accounts.
 
     /// Whether every block's header is read, so that a slice's calls grow with its blocks.
     [[nodiscard]] bool reads_each_block() const { return level != Verification::checked || above_finality; }

@@ -22,14 +22,7 @@ void require_old_state(const Refusal& refusal) {
     throw Refused({.kind = refusal.kind, .message = refusal.message, .lacked = Service::old_state});
 }
 
-void read_ends(const Node& node, StateQuery::Kind kind, const std::vector<Stretch>& stretches,
-               Readings& readings) {
-  std::vector<StateQuery> queries;
-  for (const auto& [account, blocks] : stretches) {
-    for (const BlockNumber block : {blocks.from - 1, blocks.to}) {
-      if (readings.try_emplace({account, block}).second) queries.push_back({kind, account, {}, {block}});
-    }
-  }
+std::vector<StateReply> read_old_state(const Node& node, std::span<const StateQuery> queries) {
   std::vector<StateReply> replies;
   try {
     replies = read_state(node, queries);
@@ -40,6 +33,22 @@ void read_ends(const Node& node, StateQuery::Kind kind, const std::vector<Stretc
   for (const StateReply& reply : replies) {
     if (const auto* const refusal = std::get_if<Refusal>(&reply)) require_old_state(*refusal);
   }
+  return replies;
+}
+
+void read_ends(const Node& node, StateQuery::Kind kind, const std::vector<Stretch>& stretches,
+               Readings& readings) {
+  std::vector<StateQuery> queries;
+  for (const auto& [account, blocks] : stretches) {
+    for (const BlockNumber block : {blocks.from - 1, blocks.to}) {
+      if (readings.try_emplace({account, block}).second) queries.push_back({kind, account, {}, {block}});
+    }
+  }
+  // It may have the state of these blocks though it lacked that of others, and one call is enough to tell.
+  if (node.habits.lacked_state.contains(kind) && !queries.empty()) read_old_state(node, {queries.data(), 1});
+  node.habits.lacked_state.insert(kind);
+  std::vector<StateReply> replies = read_old_state(node, queries);
+  node.habits.lacked_state.erase(kind);
   for (size_t i = 0; i < queries.size(); ++i) {
     if (const auto* const refusal = std::get_if<Refusal>(&replies[i])) throw Refused(*refusal);
     readings[{queries[i].address, queries[i].at.block}] = std::get<Bytes>(std::move(replies[i]));

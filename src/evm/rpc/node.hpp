@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ethidx/model/chain_state.hpp"
 #include "parse/block_data.hpp"
 #include "rpc_client.hpp"
 
@@ -14,6 +15,7 @@ struct Habits {
   bool search_by_address_works = false;
   bool takes_block_hashes = true;             ///< In place of a number, when state is read.
   BlockNumber has_state_from = max_block;     ///< The oldest block for which it has shown some.
+  std::set<StateQuery::Kind> lacked_state;    ///< What it lacked when an account's past was last read.
   std::set<std::string_view> lacked_methods;  ///< Of those that trace.
   bool has_traced = false;
   bool misplaces_trace_logs = false;

@@ -6,6 +6,9 @@ namespace ethidx::sync {
 namespace {
 
 constexpr auto slice_time = 1500ms;
+constexpr int round_trips_per_slice = 6;
+// A bisection takes a round trip for each halving, so a smaller slice is hardly any quicker.
+constexpr int more_time_to_bisect = 8;
 constexpr int64_t first_slice_blocks = 16;
 // A first burst may pass a rate limit that the next will meet, so slices whose calls grow with them grow
 // slowly.
@@ -145,7 +148,9 @@ bool SliceSizer::observe(const Conditions& conditions, const Slice& slice, const
           .first->second;
   const double ration_s =
       least_slice_calls * conditions.sharers / conditions.limits.calls_per_second.value_or(INFINITY);
-  const Duration allowed = std::max({Duration(slice_time), 6 * conditions.latency, from_seconds(ration_s)});
+  const Duration usual = std::max<Duration>(slice_time, round_trips_per_slice * conditions.latency);
+  const Duration allowed =
+      std::max((conditions.bisects ? more_time_to_bisect : 1) * usual, from_seconds(ration_s));
   const bool is_one_search = !conditions.reads_each_block() && !conditions.limits.range;
   const double growth = is_one_search ? growth_of_one_search : growth_of_many_calls;
   const int64_t fitting = to_blocks(size * std::min(growth, to_seconds(allowed) / to_seconds(elapsed)));

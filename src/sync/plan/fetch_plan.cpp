@@ -77,6 +77,7 @@ SliceSizer::Conditions FetchPlan::conditions(const pool::Lease& lease) const {
     // These limits are those of searches for logs.
     made.limits.range.reset();
     made.limits.results.reset();
+    made.bisects = true;
     return made;
   }
   if (offer.level != Verification::checked) return made;

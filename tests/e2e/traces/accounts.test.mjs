@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { assertStatus, startEthidx } from "../../support/ethidx.mjs";
 import { assertEventsEqual } from "../../support/events-table.mjs";
 import { Chain } from "../../support/mocks/chain.mjs";
@@ -81,9 +82,10 @@ describe("an account's transactions", { concurrency: 2 }, () => {
     return new Chain({ head: 1_001_000, sparse: true, bodies: true, logs });
   }
 
-  async function assertFound(t, { methods, alter, flags = [], account = SENDER, others = [] }) {
+  async function assertFound(t, { methods, alter, flags = [], account = SENDER, others = [], latency = 0 }) {
     const chain = sparseChain();
-    const { db, node, index } = await setUp(t, { chain, manners: tracing(chain, { methods, alter }) });
+    const deliver = (_, honest) => sleep(latency).then(honest);
+    const { db, node, index } = await setUp(t, { chain, manners: { ...tracing(chain, { methods, alter }), ...(latency && { deliver }) } });
     const nodes = [node, ...(await Promise.all(others.map((more) => startNode(chain, tracing(chain, { methods: more })))))];
     t.after(() => Promise.all(nodes.slice(1).map((one) => one.close())));
     const { stdout } = await index(1, 1_000_000, "--account", account, "--tasks", "transactions", ...flags, ...nodes.flatMap(({ url }) => ["--rpc", url]));
@@ -98,6 +100,8 @@ describe("an account's transactions", { concurrency: 2 }, () => {
   test("100 in a million blocks take under 5,000 calls with trace_filter", (t) => assertFound(t, { methods: BOTH }));
   test("so do those that it was sent", (t) => assertFound(t, { methods: ["trace_filter"], account: RECEIVER }));
   test("and those that it sent, from its nonces alone", (t) => assertFound(t, { methods: ["eth_getTransactionCount"], flags: ["--only-sent"] }));
+  test("a distant endpoint gets no more, though each bisection takes seconds", (t) =>
+    assertFound(t, { methods: ["trace_filter"], account: RECEIVER, latency: 200 }));
   test("an endpoint that cannot search is not made to read every block", (t) => assertFound(t, { methods: [], others: [BOTH] }));
 
   test("trace_filter's limit on blocks is kept", (t) =>
