@@ -96,11 +96,13 @@ void JobRegistrar::confirm_starts(const ChainPlan& plan) {
     } catch (const contracts::NotDeployed&) {
       start.block = tip.head;
     } catch (const Unanswered& failure) {
-      log::warning("cannot confirm that the deployment is still in block {}: {}", start.block,
-                   failure.what());
+      log::warning("cannot confirm that the deployment is still in block {} ({}), so indexing from block {}",
+                   start.block, failure.what(), start.earliest);
+      start.block = start.earliest;
     }
     resolved_[key].from = std::min(resolved_[key].from, start.block);
-    start.is_final = start.block <= std::max(tip.finalized, run_.canonical().tip().finalized);
+    start.is_final =
+        start.block <= std::max({start.earliest, tip.finalized, run_.canonical().tip().finalized});
   }
   std::erase_if(unconfirmed_starts_, [](const auto& entry) { return entry.second.is_final; });
 }
@@ -115,7 +117,7 @@ BlockRange JobRegistrar::resolve_deployment(const ChainPlan& plan, const StreamP
   const BlockRange blocks =
       stream.range.resolve(view_, *tip, deployment_of(stream.request, plan.is_dev, finder, *tip));
   if (blocks.from > tip->finalized && stream.range.follows())
-    unconfirmed_starts_[key] = {addresses, blocks.from};
+    unconfirmed_starts_[key] = {addresses, blocks.from, tip->finalized + 1};
   return resolved_[key] = blocks;
 }
 

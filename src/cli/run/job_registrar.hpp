@@ -36,6 +36,7 @@ class JobRegistrar {
   struct UnconfirmedStart {
     SharedSet<Address> addresses;
     BlockNumber block = 0;
+    BlockNumber earliest = 0;  ///< The blocks below were final when it was found, so it cannot move there.
     bool is_due = false;
     bool is_final = false;
   };

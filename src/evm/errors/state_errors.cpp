@@ -37,6 +37,14 @@ std::optional<RefusalKind> kind_of_halt(const RpcError& error) {
   return RE2::PartialMatch(error.text, halt) ? std::optional(RefusalKind::reverted) : std::nullopt;
 }
 
+/// Anvil uses the same words for a block that it has pruned.
+bool is_past_head(const RpcError& error) {
+  static const RE2 heights(R"(block height is (\d+) but requested was (\d+))");
+  int64_t head = 0;
+  int64_t requested = 0;
+  return RE2::PartialMatch(error.text, heights, &head, &requested) && requested > head;
+}
+
 }  // namespace
 
 std::optional<RefusalKind> kind_of_state_error(const RpcError& error, const Asked& asked) {
@@ -51,6 +59,7 @@ std::optional<RefusalKind> kind_of_state_error(const RpcError& error, const Aske
   if (is_call && starts_as_revert(error)) return RefusalKind::reverted;
   // Providers number their refusals as they like, but none calls a refusal by the name of an opcode.
   if (const auto halt = is_call ? kind_of_halt(error) : std::nullopt) return halt;
+  if (is_past_head(error)) return RefusalKind::not_yet_known;
   if (error.code == -32801 || RE2::PartialMatch(error.text, no_state)) return RefusalKind::pruned;
   if (RE2::PartialMatch(error.text, no_block)) return RefusalKind::not_yet_known;
   if (asked.names_block_by_hash && RE2::PartialMatch(error.text, no_object))

@@ -91,18 +91,24 @@ describe("the first block", { concurrency: 3 }, () => {
     assert.match(assertStatus(await rig.attempt(rig.flags, "--dry-run", "--to", "latest"), 0).stdout, /81 rows/);
   });
 
-  test("a follower goes back if a reorg has moved the deployment to an earlier block", async (t) => {
-    const rig = await setUpAnvil(t);
-    await rig.mine(10);
-    const coin = await rig.deploy(Coin, "USD", 6);
-    rig.begin("--address", coin.address);
-    const blocks = (expected) => rig.eventually(async () => assert.deepEqual(await rig.rows("select block_number::int from events"), expected));
-    await blocks([[11]]);
-    await rig.rollBack(3);
-    assert.equal((await rig.deploy(Coin, "USD", 6)).address, coin.address);
-    await rig.mine(3);
-    await blocks([[9]]);
-  });
+  for (const [when, respond] of [
+    ["", (_, honest) => honest()],
+    [", though the endpoint has no state to show it", pruned(Infinity)],
+  ]) {
+    test(`a follower goes back if a reorg has moved the deployment to an earlier block${when}`, async (t) => {
+      const rig = await setUpAnvil(t);
+      await rig.mine(10);
+      const coin = await rig.deploy(Coin, "USD", 6);
+      rig.begin("--address", coin.address);
+      const blocks = (expected) => rig.eventually(async () => assert.deepEqual(await rig.rows("select block_number::int from events"), expected));
+      await blocks([[11]]);
+      rig.front.respond = respond;
+      await rig.rollBack(3);
+      assert.equal((await rig.deploy(Coin, "USD", 6)).address, coin.address);
+      await rig.mine(3);
+      await blocks([[9]]);
+    });
+  }
 
   test("a factory is read from its deployment, unless it is stored from block 1", async (t) => {
     const rig = await setUpCoin(t);

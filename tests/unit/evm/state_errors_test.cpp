@@ -62,14 +62,16 @@ TEST_CASE("each client's lack of state or of a block is the endpoint's") {
        {-32002, "No state available for block 0x5e1c"},
        {-32603, "No state available"},
        {-32000, "World state unavailable"},
-       {-32602, "BlockOutOfRangeError: block height is 5 but requested was 9"},
+       {-32602, "BlockOutOfRangeError: block height is 90 but requested was 9"},
        {-32801, "no historical RPC is available for this historical (pre-bedrock) execution request"}});
-  check_wordings(RefusalKind::not_yet_known, {{-32000, "header not found"},
-                                              {-32000, "header for hash not found"},
-                                              {-32000, "hash is not currently canonical"},
-                                              {-32001, "block not found: hash 0x5e1c"},
-                                              {-32000, "Block not found"},
-                                              {-32001, "Resource not found"}});
+  check_wordings(RefusalKind::not_yet_known,
+                 {{-32000, "header not found"},
+                  {-32000, "header for hash not found"},
+                  {-32000, "hash is not currently canonical"},
+                  {-32001, "block not found: hash 0x5e1c"},
+                  {-32000, "Block not found"},
+                  {-32602, "BlockOutOfRangeError: block height is 5 but requested was 9"},
+                  {-32001, "Resource not found"}});
 }
 
 TEST_CASE("an endpoint's own trouble with a call is no answer") {
