@@ -82,9 +82,12 @@ SELECT json_build_object(
   'log', (SELECT coalesce(json_agg(log ORDER BY id DESC), '[]') FROM log),
   'next', (SELECT min(id) FROM log WHERE (SELECT count(*) FROM page) > $5)))";
 
-constexpr std::string_view is_wanted_by_run = R"(EXISTS (
-  SELECT FROM run_jobs j WHERE run_id IN (SELECT id FROM live) AND (j.stream_id, j.task) = (d.stream_id, d.task)
-    AND j.blocks && int8range(from_block, to_block, '[]')))";
+std::string is_wanted_by_run() {
+  return fmt::format(R"(EXISTS (
+    SELECT FROM ({}) AS j JOIN stream_containment ON outer_id = j.stream_id
+    WHERE (inner_id, j.task) = (d.stream_id, d.task) AND j.blocks && int8range(from_block, to_block, '[]')))",
+                     live_jobs_sql);
+}
 
 constexpr std::string_view dead_tasks_sql = R"({},
 matching AS NOT MATERIALIZED (SELECT * FROM dead_tasks WHERE $1::bigint IS NULL OR chain_id = $1)
@@ -128,7 +131,8 @@ std::string failures_json(pg::Connection& db, const ActivityScope& scope, const 
 }
 
 std::string dead_tasks_json(pg::Connection& db, std::optional<ChainId> chain, Page page) {
-  return db.query(fmt::format(dead_tasks_sql, with_live(), is_wanted_by_run), chain, page.limit, page.offset)
+  return db
+      .query(fmt::format(dead_tasks_sql, with_live(), is_wanted_by_run()), chain, page.limit, page.offset)
       .front()
       .text(0);
 }
@@ -139,7 +143,7 @@ Requeued requeue_dead_tasks(pg::Connection& db, std::optional<ChainId> chain,
       marked AS (UPDATE dead_tasks SET requeued = true
                  WHERE ($1::bigint IS NULL OR chain_id = $1) AND ($2::bigint[] IS NULL OR id = ANY ($2)) RETURNING *)
       SELECT count(*), count(*) FILTER (WHERE NOT {}) FROM marked d)",
-                                                 with_live(), is_wanted_by_run),
+                                                 with_live(), is_wanted_by_run()),
                                      chain, ids);
   return {marked.front().integer(0), marked.front().integer(1)};
 }

@@ -26,18 +26,16 @@ SELECT stream_id, task, new_blocks, new_rows, blocks, rows,
         WHERE inner_id = t.stream_id AND top >= lower(wanted))
 FROM stream_tasks t LEFT JOIN rates USING (stream_id, task) WHERE chain_id = ANY ($1))";
 
-// What live runs want of each stream, by the least level that they accept. A run also fetches the suspect
-// blocks of any stream. It tries again the tasks that died before it started.
-constexpr std::string_view jobs_sql = R"({},
-jobs AS (SELECT run_id, stream_id, task, blocks, verification FROM run_jobs WHERE run_id IN (SELECT id FROM live)
-         UNION ALL
-         SELECT live.id, stream_id, task, s.blocks, 'checked' FROM suspect_ranges s JOIN live USING (chain_id) WHERE plans)
+// What live runs want of each stream, by the least level that they accept. A run tries again the tasks that
+// died before it started.
+constexpr std::string_view jobs_sql = R"({}
 SELECT inner_id, task, verification, is_dead, lower(part), upper(part) - 1
-FROM jobs j JOIN live ON live.id = run_id JOIN stream_containment ON outer_id = stream_id,
+FROM ({}) AS j JOIN live ON live.id = run_id JOIN stream_containment ON outer_id = stream_id,
      LATERAL (SELECT coalesce(range_agg(int8range(from_block, to_block, '[]')), '{{}}') AS blocks FROM dead_tasks d
               WHERE (d.stream_id, d.task) = (j.stream_id, j.task) AND NOT requeued AND created_at >= started_at) AS dead,
      LATERAL (VALUES (false, j.blocks - dead.blocks), (true, j.blocks * dead.blocks)) AS parts (is_dead, blocks),
-     unnest(parts.blocks) AS part)";
+     unnest(parts.blocks) AS part
+WHERE live.chain_id = ANY ($1))";
 
 struct Rates {
   double blocks_per_second = 0;
@@ -66,7 +64,7 @@ Motions read_motions(pg::Connection& db, const std::vector<ChainId>& chain_ids) 
     };
     motions[{row.integer(0), row.text(1)}] = {rates_at(2), rates_at(4), row.optional_integer(6)};
   }
-  for (const pg::Row& row : db.query(fmt::format(jobs_sql, with_live()))) {
+  for (const pg::Row& row : db.query(fmt::format(jobs_sql, with_live(), live_jobs_sql), chain_ids)) {
     Motion& motion = motions[{row.integer(0), row.text(1)}];
     const BlockRange blocks{row.integer(4), row.integer(5)};
     for (const Verification level : verification_levels) {

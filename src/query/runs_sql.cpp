@@ -19,4 +19,10 @@ const std::string_view runs_sql = R"(
          round(extract(epoch FROM duration), 3) AS duration_seconds
   FROM system_metrics, LATERAL (SELECT status = 'running' AND id NOT IN (SELECT id FROM live) AS killed) AS k)";
 
+// A run also fetches the suspect blocks of any stream.
+const std::string_view live_jobs_sql = R"(
+  SELECT run_id, stream_id, task, blocks, verification FROM run_jobs WHERE run_id IN (SELECT id FROM live)
+  UNION ALL
+  SELECT live.id, stream_id, task, s.blocks, 'checked' FROM suspect_ranges s JOIN live USING (chain_id) WHERE plans)";
+
 }  // namespace ethidx::query

@@ -10,4 +10,7 @@ const std::string& with_live();
 /// Selects the runs as reports show them. It needs the relation `live`, and a WHERE may follow it.
 extern const std::string_view runs_sql;
 
+/// Selects the blocks that live runs want of each stream and task. It needs the relation `live`.
+extern const std::string_view live_jobs_sql;
+
 }  // namespace ethidx::query
