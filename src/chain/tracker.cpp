@@ -273,7 +273,8 @@ void Tracker::reorganise(pool::Contact& contact, const HeadReport& seen) {
                                            ? std::vector<BlockRef>()
                                            : source_->blocks(contact, heights.first(longest_link));
   if (!canonical_.roll_back(*fork, branch, old_head.number)) return;
-  log::warning("the chain has reorganised: removed blocks {}, and the head is now {}",
+  log::warning("the chain has reorganised: removed {} {}, and the head is now {}",
+               fork->from == old_head.number ? "block" : "blocks",
                to_string(BlockRange{fork->from, old_head.number}), seen.head.number);
   head_.reset();
   move_head(branch.back(), seen.endpoint);

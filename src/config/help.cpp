@@ -72,7 +72,7 @@ std::string names_of(CommandSet commands) {
   for (const CommandInfo& command : command_table) {
     if (commands.contains(command.id) && !command.name.empty()) names.emplace_back(command.name);
   }
-  return join(names, " and ");
+  return listed(names);
 }
 
 std::string option_help(const Option& option, bool names_commands) {

@@ -95,7 +95,7 @@ class Loop {
     });
     if (!is_current) return;
     if (!is_blocked && std::exchange(logged_failure_, reason) != reason)
-      log::error("the {} {} has stopped: {}", key_.kind, key_.name, reason);
+      log::error("the {} {} has failed, and will be tried again: {}", key_.kind, key_.name, reason);
     retry_at_ = Clock::now() +
                 consumer_.pause_after_failure().value_or(backoff(first_retry, failures_++, longest_retry));
   }

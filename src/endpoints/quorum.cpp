@@ -37,7 +37,7 @@ bool Vote::is_outvoted(RpcId id) const {
 std::string Vote::dispute(BlockNumber height) const {
   std::vector<std::string> labels;
   std::ranges::transform(opinions, std::back_inserter(labels), &Opinion::label);
-  return fmt::format("{} disagree on the hash of block {}", join(labels, " and "), height);
+  return fmt::format("{} disagree on the hash of block {}", listed(labels), height);
 }
 
 Opinion Quorum::opinion_of(RpcId id, const Hash32& hash) const {

@@ -55,6 +55,8 @@ StreamResult result_of(pg::Connection& db, const Job& job) {
   StreamResult result{job, store::missing_blocks(db, job.stream->id, job.task, job.blocks, job.levels.least),
                       uncovered_at(job.levels.least)};
   result.removed.remove(result.missing);
+  result.below_level = result.missing;
+  result.below_level.remove(uncovered_at(Verification::checked));
   int64_t counted_higher = 0;
   for (const Verification level : {Verification::receipts, Verification::bloom, Verification::checked}) {
     result.blocks_at[level] = job.blocks.block_count() - uncovered_at(level).block_count() - counted_higher;

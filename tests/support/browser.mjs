@@ -79,3 +79,11 @@ export async function tabTo(locator) {
   }
   assert.fail(`Tab does not reach ${locator}`);
 }
+
+/** One of the figures at the top of the Overview. */
+export const answer = (page, label) => page.getByRole("group", { name: label });
+
+export const button = (page, name) => page.getByRole("button", { name, exact: true });
+
+/** The texts of a table's column. */
+export const cells = (scope, label) => scope.locator(`td[data-label="${label}"]`).allInnerTexts();

@@ -12,6 +12,8 @@ std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+/// "a", "a and b", "a, b and c".
+std::string listed(std::vector<std::string> parts);
 
 /// Trimmed lines, blank ones too, so that an index gives a line number. LF, CRLF and CR all end one.
 std::vector<std::string_view> lines_of(std::string_view text);

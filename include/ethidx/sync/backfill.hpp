@@ -10,6 +10,7 @@ struct StreamResult {
   RangeSet removed;  ///< On purpose.
   std::map<Verification, int64_t> blocks_at;
   int64_t unconfirmed = 0;  ///< Of those, the blocks that rest on one endpoint's word.
+  RangeSet below_level;     ///< Those of `missing` that are stored, but at a lower level than the job's.
 };
 
 /// Stores what the board's jobs want and coverage lacks, then finishes decoding and builds the indexes. The

@@ -168,7 +168,7 @@ int init_command(const Invocation& invocation, const std::stop_token& stop) {
   if (!project.has_no_explorer && invocation.line.flags.contains("explorer"))
     left_out.emplace_back("--explorer");
   fmt::print("\nRun it{}:\n  ethidx --config {}\n",
-             left_out.empty() ? "" : ", with the same " + join(left_out, " and "), init_config_file);
+             left_out.empty() ? "" : ", with the same " + listed(left_out), init_config_file);
   return exit_done;
 }
 

@@ -84,8 +84,9 @@ ChainRun::ChainRun(FetchSettings settings, const endpoints::EndpointLists& named
 void ChainRun::execute(const chain::Tip& tip, const std::function<void(sync::Run&)>& work) {
   const auto count = static_cast<int64_t>(endpoints_.pool().snapshot().size());
   const char* const unnamed = unnamed_ == Unnamed::built_in ? "built-in public endpoint" : "stored endpoint";
+  const char* const named = count > std::ssize(settings_.named.all()) ? "endpoint" : "named endpoint";
   log::info("{} (chain {}) is at {} {}; using {}", chain().name, chain().id, unit_of(chain().id), tip.head,
-            counted(count, settings_.named.lists.empty() ? unnamed : "named endpoint"));
+            counted(count, settings_.named.lists.empty() ? unnamed : named));
   pg::Session(database_, group_.token()).run([&](pg::Connection& db) {
     store::record_head(db, chain().id, tip.head, tip.finalized);
   });

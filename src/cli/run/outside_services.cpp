@@ -13,7 +13,7 @@ void log_outside_services(const contracts::ExplorerSettings& explorers,
     if (url) hosts.push_back(url_host(*url));
   }
   std::vector<std::string> uses;
-  if (!hosts.empty()) uses.push_back(fmt::format("{} about contracts (--explorer)", join(hosts, " and ")));
+  if (!hosts.empty()) uses.push_back(fmt::format("{} about contracts (--explorer)", listed(hosts)));
   if (fourbyte_url) uses.push_back(fmt::format("{} about signatures (--fourbyte)", url_host(*fourbyte_url)));
   if (!uses.empty()) log::info("besides the endpoints, it asks {}", join(uses, ", and "));
 }

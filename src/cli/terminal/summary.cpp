@@ -63,10 +63,36 @@ void print_totals(const Chain& chain, const std::vector<sync::StreamResult>& res
     has_only_events &= table.task == TaskCode::events;
   }
   const double rate = static_cast<double>(row_count) / to_seconds(progress.totals.duration);
-  fmt::print("Stored {} from {} of {} in {} ({} {}/s).\n", join(rows, " and "),
+  fmt::print("Stored {} from {} of {} in {} ({} {}/s).\n", listed(rows),
              counted(progress.distinct_blocks, unit_of(chain.id)), chain.name,
              format_duration(progress.totals.duration), with_commas(static_cast<int64_t>(rate)),
              has_only_events ? "events" : "rows");
+}
+
+RangeSet not_stored(const sync::StreamResult& result) {
+  RangeSet blocks = result.missing;
+  blocks.remove(result.below_level);
+  return blocks;
+}
+
+std::string outcome_of(const sync::StreamResult& result) {
+  std::vector<std::string> faults;
+  if (!not_stored(result).empty()) faults.push_back("missing " + to_string(not_stored(result)));
+  if (!result.below_level.empty())
+    faults.push_back(fmt::format("{} not raised to {}", to_string(result.below_level),
+                                 to_string(result.job.levels.least)));
+  return faults.empty() ? "complete" : join(faults, "; ");
+}
+
+void log_shortfall(const sync::StreamResult& result) {
+  constexpr std::string_view remedy = "run the same command again, or with other endpoints";
+  const sync::Job& job = result.job;
+  if (!not_stored(result).empty())
+    log::error("stream {} is missing {} {}; {}", job.stream->name, blocks_of(job),
+               to_string(not_stored(result)), remedy);
+  if (!result.below_level.empty())
+    log::error("stream {} has {} {} at a lower level than {}; {}", job.stream->name, blocks_of(job),
+               to_string(result.below_level), to_string(job.levels.least), remedy);
 }
 
 }  // namespace
@@ -99,9 +125,7 @@ int report_backfill(const Invocation& invocation, pg::Session& session, const Ch
   for (const sync::StreamResult& result : results) {
     const std::string& stream = result.job.stream->name;
     fmt::print("Stream {}, {} {}: {}. Verification: {}.\n", stream, blocks_of(result.job),
-               to_string(result.job.blocks, 3),
-               result.missing.empty() ? "complete" : "missing " + to_string(result.missing),
-               level_shares(result.blocks_at));
+               to_string(result.job.blocks, 3), outcome_of(result), level_shares(result.blocks_at));
     if (!result.removed.empty())
       fmt::print("  Removed since they were stored: {}.\n", to_string(result.removed, 3));
     const int64_t proved = result.blocks_at.at(Verification::receipts);
@@ -124,11 +148,7 @@ int report_backfill(const Invocation& invocation, pg::Session& session, const Ch
   if (whole)
     print_query(invocation, session, (of_children == results.end() ? results.front() : *of_children).job);
 
-  for (const sync::StreamResult& result : results) {
-    if (result.missing.empty()) continue;
-    log::error("stream {} is missing {} {}; run the same command again, or with other endpoints",
-               result.job.stream->name, blocks_of(result.job), to_string(result.missing));
-  }
+  std::ranges::for_each(results, log_shortfall);
   return whole ? exit_done : exit_incomplete;
 }
 

@@ -136,7 +136,7 @@ describe("a database with a history", SIDE_BY_SIDE, () => {
     const [{ id }] = await api.get("/api/rpcs");
     await api.expect(201, "POST", "/api/rpcs", { url: added.url });
     await api.expect(200, "PATCH", `/api/rpcs/${id}`, { active: false });
-    await index(1, 100, ...rpcFlags(named));
+    assert.match((await index(1, 100, ...rpcFlags(named))).stderr, /using 2 endpoints/);
     await assertStored(1, 100);
   });
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { ANY_PORT } from "../../support/api.mjs";
-import { launchBrowser, showView, watcherIn } from "../../support/browser.mjs";
+import { button, cells, launchBrowser, showView, watcherIn } from "../../support/browser.mjs";
 import { assertStatus } from "../../support/ethidx.mjs";
 import { limited, refusalSaying } from "../../support/mocks/limited-node.mjs";
 import { failAt } from "../../support/mocks/manners.mjs";
@@ -14,8 +14,6 @@ const browser = await launchBrowser();
 after(() => browser.close());
 const watch = watcherIn(browser);
 
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-const cells = (scope, label) => scope.locator(`td[data-label="${label}"]`).allInnerTexts();
 const distinct = (texts) => [...new Set(texts.map((text) => text.trim()))].sort();
 
 describe("faults in the dashboard", { concurrency: 2 }, () => {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { launchBrowser, showView, tabTo, watcherIn } from "../../support/browser.mjs";
+import { answer, launchBrowser, showView, tabTo, watcherIn } from "../../support/browser.mjs";
 import { assertStatus } from "../../support/ethidx.mjs";
 import { fastChain } from "../../support/rigs/follow-rig.mjs";
 import { inEveryReceipt } from "../../support/mocks/lies.mjs";
@@ -16,7 +16,6 @@ const browser = await launchBrowser();
 after(() => browser.close());
 const watch = watcherIn(browser);
 
-const answer = (page, label) => page.getByRole("group", { name: label });
 const rowOf = (page, text) => page.getByRole("row").filter({ hasText: text });
 
 /** One node's manners, each of which passes on to the next what it does not answer itself. */

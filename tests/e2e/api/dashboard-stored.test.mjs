@@ -38,7 +38,6 @@ async function store({ addNode, folder, run }) {
 }
 
 const serve = (rig, options) => dashboardOf(rig.start(["serve", "--listen", "127.0.0.1:0"], options));
-const cells = (page, label) => page.locator(`td[data-label="${label}"]`).allInnerTexts();
 
 async function waitForCells(page, label, expected) {
   const isThere = async () => String(await cells(page, label)) === String(expected);

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, describe, test } from "node:test";
 import { ANY_PORT } from "../../support/api.mjs";
-import { launchBrowser, showView, watcherIn } from "../../support/browser.mjs";
+import { answer, cells, launchBrowser, showView, watcherIn } from "../../support/browser.mjs";
 import { assertStatus } from "../../support/ethidx.mjs";
 import { Chain } from "../../support/mocks/chain.mjs";
 import { failAt, stallAt } from "../../support/mocks/manners.mjs";
@@ -14,9 +14,7 @@ const browser = await launchBrowser();
 after(() => browser.close());
 const watch = watcherIn(browser);
 
-const answer = (page, label) => page.getByRole("group", { name: label });
 const says = (page, label, text) => answer(page, label).getByText(text).waitFor();
-const cells = (page, label) => page.locator(`td[data-label="${label}"]`).allInnerTexts();
 
 /** A run on these blocks that is held at the first, once it has got there. */
 async function held({ addNode, start }, from, to, ...flags) {
@@ -45,6 +43,7 @@ describe("the dashboard tells the truth", { concurrency: 2 }, () => {
     await says(page, "Progress", /^\d\d? of 100 blocks$/);
     await says(page, "Data", "50 blocks missing, which no run is fetching");
     assert.doesNotMatch(await answer(page, "Data").innerText(), /Whole|Filling in/);
+    assert.equal(await page.getByText("Behind head").count(), 0);
     release();
     await page.getByRole("status").filter({ hasText: /^Done\..*The database lacks 50 blocks in all/ }).waitFor();
   });
@@ -97,7 +96,10 @@ describe("the dashboard tells the truth", { concurrency: 2 }, () => {
     const pages = [await watch(t, run), await watch(t, run)];
     for (const page of pages) await says(page, "Data", "Its blocks stay at a lower level until a retry");
     stall.release();
-    assertStatus(await run.finished, 3);
+    const { stdout, stderr } = assertStatus(await run.finished, 3);
+    assert.match(stdout, /blocks 1-100: 7 not raised to receipts\./);
+    assert.match(stderr, /has blocks 7 at a lower level than receipts/);
+    assert.doesNotMatch(stdout + stderr, /missing/);
     for (const page of pages) await page.getByRole("status").filter({ hasText: /^Ended with blocks unverified\./ }).waitFor();
   });
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ANY_PORT, apiOf } from "../../support/api.mjs";
-import { LAPTOP, launchBrowser, openPage, showView } from "../../support/browser.mjs";
+import { button, cells, LAPTOP, launchBrowser, openPage, showView } from "../../support/browser.mjs";
 import { Chain } from "../../support/mocks/chain.mjs";
 import { FAST } from "../../support/rigs/follow-rig.mjs";
 import { rpcFlags, setUpPool, transfers } from "../../support/rigs/pool-rig.mjs";
@@ -14,8 +14,6 @@ const TOKEN = "a-long-enough-token-for-a-test";
 const local = new Chain({ logs: (number) => transfers(2, number) });
 const known = new Chain({ chainId: FAST.id, logs: (number) => transfers(1, number) });
 
-const cells = (page, label) => page.locator(`td[data-label="${label}"]`).allInnerTexts();
-const button = (page, name) => page.getByRole("button", { name, exact: true });
 const untilFirst = (page, label, text) =>
   waitUntil(`the first ${label} is ${text}`, async () => (await cells(page, label))[0] === text);
 

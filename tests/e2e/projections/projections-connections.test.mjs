@@ -61,6 +61,6 @@ describe("projections and the pool", () => {
 
     chain.mine(3);
     await projected(rig, "counts", 63);
-    assert.doesNotMatch(run.stderr, /has stopped|waiting for PostgreSQL/);
+    assert.doesNotMatch(run.stderr, /has failed|waiting for PostgreSQL/);
   });
 });

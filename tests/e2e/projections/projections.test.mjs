@@ -90,7 +90,7 @@ describe("projections", { concurrency: 2 }, () => {
       chain.mine();
       await settled();
     }
-    for (const run of runs) assert.doesNotMatch(run.stderr, /rebuilt|has stopped/);
+    for (const run of runs) assert.doesNotMatch(run.stderr, /rebuilt|has failed/);
     chain.mine(30);
     await settled();
     await rig.eventually(async () => {

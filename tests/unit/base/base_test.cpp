@@ -55,6 +55,13 @@ TEST_CASE("foreign text becomes one line without control characters") {
   CHECK(printable("abcdef", 3) == "abc...");
 }
 
+TEST_CASE("a list has commas, and \"and\" before its last item") {
+  CHECK(listed({}).empty());
+  CHECK(listed({"a"}) == "a");
+  CHECK(listed({"a", "b"}) == "a and b");
+  CHECK(listed({"a", "b", "c"}) == "a, b and c");
+}
+
 TEST_CASE("every kind of line end counts as one") {
   CHECK(lines_of("a\r\n\r\n b \rc\n") == std::vector<std::string_view>{"a", "", "b", "c"});
 }

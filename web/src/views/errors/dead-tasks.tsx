@@ -13,7 +13,7 @@ import { Loaded, Notice } from "../../parts/states";
 import { type Column, Table } from "../../parts/table";
 import { Time } from "../../parts/time";
 import { usePlace } from "../../state/place";
-import { count, counted, range, sizeOf } from "../../text/numbers";
+import { count, counted, NOTHING, range, sizeOf } from "../../text/numbers";
 
 const PAGE_SIZE = 20;
 
@@ -62,7 +62,8 @@ export function DeadTasks(): JSX.Element {
       ),
     },
     { title: "Last error", kind: "text", cell: (task) => task.error },
-    { title: "Attempts", kind: "number", cell: (task) => count(task.attempts) },
+    // A task that no endpoint could be asked for has used none.
+    { title: "Attempts", kind: "number", cell: (task) => (task.attempts > 0 ? count(task.attempts) : NOTHING) },
     { title: "Given up", kind: "number", cell: (task) => <Time at={task.created_at} relative /> },
     {
       title: "Retry",

@@ -46,7 +46,7 @@ export const Streams = ({ chain, coverage = [], dead = [] }: Props): JSX.Element
             <Figure label={`${capitalised(unitOf(chain))}s/s`} value={rough(stream.blocks_per_second)} />
             <Figure label={`${capitalised(stream.task)}/s`} value={rough(stream.rows_per_second)} />
             <Figure label="Time left" value={timeLeft(chain, stream)} />
-            <Figure label="Behind head" value={count(stream.lag_blocks)} />
+            {chain.following && <Figure label="Behind head" value={count(stream.lag_blocks)} />}
           </dl>
         </header>
         <Strip
