@@ -6,7 +6,7 @@ import { assertComplaint, assertStatus } from "../../support/ethidx.mjs";
 import { Chain } from "../../support/mocks/chain.mjs";
 import { isRangeSearch, isSearch, limited, rangeLimited, refusalSaying, widthOf } from "../../support/mocks/limited-node.mjs";
 import { TOKENS } from "../../support/mocks/logs.mjs";
-import { madeUpAddress } from "../../support/random.mjs";
+import { madeUpAddress, seededRandom } from "../../support/random.mjs";
 import { FROM_CONFIG, toml } from "../../support/rigs/follow-rig.mjs";
 import {
   assertBetween,
@@ -174,7 +174,10 @@ describe("limits on calls", SIDE_BY_SIDE, () => {
 });
 
 describe("--dry-run", { concurrency: 3 }, () => {
-  const dense = (options) => new Chain({ chainId: 1, head: 700, logs: (number) => transfers(10 + (number % 20), number), ...options });
+  // A reply that is as large as the largest is asked for again. If the counts had a period, how often that
+  // happens would depend on where the slices begin.
+  const logs = (number) => transfers(10 + seededRandom(`dense ${number}`).below(20), number);
+  const dense = (options) => new Chain({ chainId: 1, head: 700, logs, ...options });
   const DENSE = dense();
   const RUNS = {
     "every log": { chain: DENSE, last: 600, flags: [] },
