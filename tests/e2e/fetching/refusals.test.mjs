@@ -67,7 +67,7 @@ const ACTIONS = {
     const manners = limited(refusal, (call) => widthOf(call) > limit);
     const last = 60 * limit;
     const { node, row, refused } = await runAlone(t, manners, { chain: sparseChain(last, 10), last });
-    assertBetween(1, refused, (entry.max_blocks ? 1 : 6) * IN_FLIGHT, "refusals");
+    assertBetween(1, refused, (entry.max_blocks ? 1 : 5) * IN_FLIGHT, "refusals");
     assertBetween(entry.max_blocks ?? limit / 2, row.max_range, limit, "max_range");
     assertBetween(60, node.calls.filter(isRangeSearch).length, 160, "searches");
   },
