@@ -26,9 +26,14 @@ std::vector<std::string_view> items_in_parentheses(std::string_view text, std::s
   return list_items(text.substr(1, text.size() - 2));
 }
 
-/// An address or a hash as people paste it, with capitals.
-bool is_mixed_case_hex(const std::string& text) {
-  return (text.size() == 42 || text.size() == 66) && parse_hex(text) && to_lower(text) != text;
+/// People paste addresses and hashes with capitals, by themselves and in arrays.
+std::string with_hex_in_lower_case(std::string text) {
+  for (size_t start = 0; (start = text.find("0x", start)) != std::string::npos; start += 2) {
+    const size_t size =
+        std::min(text.find_first_not_of("0123456789abcdefABCDEF", start + 2), text.size()) - start;
+    if (size == 42 || size == 66) text.replace(start, size, to_lower(text.substr(start, size)));
+  }
+  return text;
 }
 
 class FilterReader {
@@ -65,8 +70,9 @@ class FilterReader {
 
   std::string plain_comparison(const Column& column, std::string_view text, bool may_be_quoted) {
     static const std::map<std::string_view, std::string_view> signs{
-        {"gt.", ">"},  {"gte.", ">="}, {"lt.", "<"}, {"lte.", "<="},
-        {"cs.", "@>"}, {"cd.", "<@"},  {"ov.", "&&"}};
+        {"gt.", ">"}, {"gte.", ">="}, {"lt.", "<"}, {"lte.", "<="}};
+    static const std::map<std::string_view, std::string_view> signs_of_sets{
+        {"cs.", "@>"}, {"cd.", "<@"}, {"ov.", "&&"}};
     const std::string name = pg::quote_identifier(column.name);
     const auto value = [&] { return may_be_quoted ? without_quotes(text) : std::string(text); };
     if (take_prefix(text, "eq.")) return is_among(column, {value()});
@@ -80,6 +86,13 @@ class FilterReader {
     for (const auto& [word, sign] : signs) {
       if (take_prefix(text, word))
         return fmt::format("({} {} {})", name, sign, arguments_.add(as_stored(column, value())));
+    }
+    for (const auto& [word, sign] : signs_of_sets) {
+      if (!take_prefix(text, word)) continue;
+      std::vector<std::string> tests;
+      for (const std::string& place : spellings_of(column, value()))
+        tests.push_back(fmt::format("{} {} {}", name, sign, place));
+      return fmt::format("({})", join(tests, " OR "));
     }
     for (const std::string_view word : {"like", "ilike"}) {
       if (!take_prefix(text, fmt::format("{}.", word))) continue;
@@ -98,17 +111,22 @@ class FilterReader {
 
   static std::string as_stored(const Column& column, const std::string& value) {
     if (column.type == "bytea" && value.starts_with("0x")) return "\\" + value.substr(1);
-    return column.is_lower_case && is_mixed_case_hex(value) ? to_lower(value) : value;
+    return column.is_lower_case ? with_hex_in_lower_case(value) : value;
   }
 
   /// Addresses are stored in lower case, but a column of text may also hold a string that looks like one.
+  std::vector<std::string> spellings_of(const Column& column, const std::string& value) {
+    const std::string stored = as_stored(column, value);
+    std::vector<std::string> places{arguments_.add(stored)};
+    if (const std::string lower = with_hex_in_lower_case(stored); lower != stored)
+      places.push_back(arguments_.add(lower));
+    return places;
+  }
+
   std::string is_among(const Column& column, const std::vector<std::string>& values) {
     std::vector<std::string> places;
-    for (const std::string& value : values) {
-      const std::string stored = as_stored(column, value);
-      places.push_back(arguments_.add(stored));
-      if (is_mixed_case_hex(stored)) places.push_back(arguments_.add(to_lower(stored)));
-    }
+    for (const std::string& value : values)
+      std::ranges::move(spellings_of(column, value), std::back_inserter(places));
     return places.empty()
                ? "false"
                : fmt::format("({} IN ({}))", pg::quote_identifier(column.name), join(places, ", "));

@@ -90,6 +90,14 @@ describe("tables over HTTP", () => {
     });
   }
 
+  test("a pasted address is found in an array too", async () => {
+    await rig.db.query("insert into streams (chain_id, name, addresses) values (1337, 'pair', $1)", [TOKENS.slice(0, 2).sort()]);
+    const both = TOKENS.slice(0, 2).sort().map(getAddress);
+    for (const addresses of [`cs.{${both[0]}}`, `ov.{"${both[1]}"}`, `cd.{${both}}`, `eq.{${both}}`]) {
+      assert.deepEqual((await api.get("/api/tables/streams", { addresses, name: "eq.pair", select: "name" })).rows, [{ name: "pair" }]);
+    }
+  });
+
   test("text stays text", async () => {
     for (const event_name of ["eq.'; drop table events; --", 'in.("a\\",b",c)', "like.$1"]) {
       assert.deepEqual(await api.get("/api/tables/events", { event_name }), { rows: [], next: null });
