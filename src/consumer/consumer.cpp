@@ -77,13 +77,12 @@ class Loop {
     }
     const BlockRange blocks{cursor_.applied + 1, consumer_.reach(cursor_)};
     if (blocks.to < cursor_.reach) next_look_ = Clock::now() + 1s;
-    if (blocks.empty()) return false;
-    consumer_.apply(cursor_, blocks);
-    if (cursor_.applied >= blocks.from) {
+    if (!blocks.empty()) consumer_.apply(cursor_, blocks);
+    if (blocks.empty() || cursor_.applied >= blocks.from) {
       failures_ = 0;
       if (!std::exchange(logged_failure_, "").empty()) log::info("the {} {} goes on", key_.kind, key_.name);
     }
-    return true;
+    return !blocks.empty();
   }
 
   void record_failure(const std::string& reason, bool is_blocked = false) {

@@ -195,6 +195,16 @@ describe("a webhook", FOLLOWERS_AT_ONCE, () => {
     await rig.eventually(async () => assert.equal((await rig.state()).reason, null));
   });
 
+  test("the log says when a receiver is back, though no block has come since", async (t) => {
+    const rig = await setUpHook(t);
+    let isDown = true;
+    rig.receiver.answer = (_, accept, response) => (isDown ? response.writeHead(503).end() : accept());
+    const run = rig.begin();
+    await rig.logged(run, /the webhook hook has failed, and will be tried again/);
+    isDown = false;
+    await rig.logged(run, /the webhook hook goes on/);
+  });
+
   test("it heeds Retry-After, follows no redirect, and stops at 410", async (t) => {
     const rig = await setUpHook(t);
     const answers = [[429, { "retry-after": 3 }], [307, { location: "/elsewhere" }], [410]];
