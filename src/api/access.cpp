@@ -59,6 +59,9 @@ void require_token(const net::ServerRequest& request, Audience audience, const O
   const bool is_reader = is_token(given, options.read_token) || is_token(token_in_url, options.read_token);
   if (is_reader && audience == Audience::readers) return;
   if (is_reader) throw Problem(forbidden, "the read token opens only /api/tables, /api/sql and /api/live");
+  if (audience != Audience::readers && !options.token)
+    throw Problem(unauthorized,
+                  "this route is closed, since ETHIDX_READ_TOKEN is set and ETHIDX_API_TOKEN is not");
   throw Problem(
       unauthorized, "send the token of {} as `Authorization: Bearer TOKEN`",
       audience == Audience::readers && options.read_token ? "ETHIDX_READ_TOKEN" : "ETHIDX_API_TOKEN");

@@ -140,9 +140,8 @@ class Follower {
       return;
     next_line_ = Clock::now() + between_log_lines;
     run_.options.on_progress({});
-    log::info("following the head at {} {}; {} stored {}", unit_of(run_.chain().id), run_.tip().target,
-              counted(run_.metrics.progress().totals.events, "event"),
-              run_.options.broker == nullptr ? "so far" : "by this process");
+    log::info("following the head at {} {}; this process has stored {}", unit_of(run_.chain().id),
+              run_.tip().target, counted(run_.metrics.progress().totals.events, "event"));
   }
 
   Run& run_;

@@ -112,7 +112,10 @@ int report_backfill(const Invocation& invocation, pg::Session& session, const Ch
   const sync::Progress progress = metrics.progress();
   const bool whole = std::ranges::all_of(results, [](const auto& result) { return result.missing.empty(); });
   if (progress.totals.blocks + progress.blocks_by_others == 0 && whole) {
-    fmt::print("Nothing to fetch: those {}s of {} are stored already.\n", unit_of(chain.id), chain.name);
+    const bool has_all =
+        std::ranges::all_of(results, [](const auto& result) { return result.removed.empty(); });
+    fmt::print("Nothing to fetch: those {}s of {} {}.\n", unit_of(chain.id), chain.name,
+               has_all ? "are stored already" : "are stored already, or were stored and then removed");
   } else if (progress.totals.blocks > 0 || progress.blocks_by_others == 0) {
     print_totals(chain, results, progress);
   }

@@ -21,7 +21,8 @@ async function setUpDrop(t, options) {
     gaps: () => rangesIn(rig.db, "gaps"),
     assertLogs: (keeps) => assertEventsEqual(rig.db, rig.chain.chainId, rig.chain.expectedLogs(1, rig.chain.head).filter((log) => keeps(log, Number(log.blockNumber)))),
     async assertFetchesNothing(...words) {
-      assert.match((await rig.index(...words)).stdout, /Nothing to fetch/);
+      const { stdout } = await rig.index(...words);
+      assert.match(stdout, /Removed since/.test(stdout) ? /Nothing to fetch: .* or were stored and then removed/ : /Nothing to fetch: .* stored already\./);
     },
   };
 }

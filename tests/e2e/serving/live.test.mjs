@@ -133,6 +133,8 @@ describe("serving an app", FOLLOWERS_AT_ONCE, () => {
         await api.expect(401, ...request);
         await api.expect(security ? 200 : 403, ...request, { ...READER, origin: "https://app.test" });
       }
+      const advice = JSON.stringify(await api.expect(401, "GET", "/metrics"));
+      assert.match(advice, env.ETHIDX_API_TOKEN ? /send the token of ETHIDX_API_TOKEN/ : /this route is closed/);
       await api.expect(401, "GET", "/api/live?token=the-operator");
       await api.expect(401, "GET", "/api/tables/events?token=the-reader");
       const preflight = await exchange(api.url + "/api/sql", { method: "OPTIONS", headers: { origin: "https://app.test" } });
