@@ -167,7 +167,7 @@ class PooledState::Reading {
 
   /// Returns false for a failure that may not happen again.
   static bool learn(Peer& peer, const StateQuery& query, const Refusal& refusal) {
-    if (refusal.kind == RefusalKind::method || refusal.kind == RefusalKind::auth) {
+    if (lacks_method(refusal)) {
       peer.lacks_method_until[query.kind] = Clock::now() + lack_of_method_lasts;
     } else if (refusal.kind == RefusalKind::pruned && !query.at.or_later) {
       if (Clock::now() > peer.lacks_state_until) peer.lacks_state_to = -1;

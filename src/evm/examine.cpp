@@ -9,20 +9,13 @@
 namespace ethidx::evm {
 namespace {
 
-/// Whether it is about the endpoint as a whole, and not about what was asked.
-bool ends_examination(const Refusal& refusal) {
-  using enum RefusalKind;
-  return refusal.kind == rate || refusal.kind == quota || refusal.kind == unreachable ||
-         refusal.kind == wrong;
-}
-
 template <class Trial>
 std::optional<Refusal> refusal_of(Trial trial) {
   try {
     trial();
     return std::nullopt;
   } catch (const Refused& refused) {
-    if (ends_examination(refused.refusal())) throw;
+    if (is_about_endpoint(refused.refusal())) throw;
     return refused.refusal();
   }
 }
@@ -76,7 +69,7 @@ class Examiner {
       if (result.is_array() && (trial == by_hash || result.get_array().size() > 0)) ++passed;
     };
     const auto on_refusal = [&](size_t trial, const Refusal& refusal) {
-      if (ends_examination(refusal)) throw Refused(refusal);
+      if (is_about_endpoint(refusal)) throw Refused(refusal);
       if (trial != receipts && refusal.kind == RefusalKind::method) ++searches_without_method;
       return OnRefusal::go_on;
     };

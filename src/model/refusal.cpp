@@ -30,6 +30,16 @@ std::string_view to_string(RefusalKind kind) {
   return "";
 }
 
+bool lacks_method(const Refusal& refusal) {
+  return refusal.kind == RefusalKind::method || refusal.kind == RefusalKind::auth;
+}
+
+bool is_about_endpoint(const Refusal& refusal) {
+  using enum RefusalKind;
+  return refusal.kind == rate || refusal.kind == quota || refusal.kind == unreachable ||
+         refusal.kind == wrong;
+}
+
 std::string describe(const Refusal& refusal) {
   if (refusal.kind == RefusalKind::passing) return refusal.message;
   return std::string(to_string(refusal.kind)) + ": " + refusal.message;

@@ -11,11 +11,8 @@ namespace {
 void mend(pg::Connection& db, const Chain& chain, const store::Chunk& chunk, const RangeSet& blocks,
           std::span<const store::Partition> partitions) {
   const Stream& stream = *chunk.stream;
+  store::add_repaired_blocks(db, chain.id, chunk.unfinalized, chunk.blocks);
   // Rows that are covered at a higher level would otherwise be kept.
-  store::lock_bookkeeping(db, chain.id);
-  if (!store::add_unfinalized_blocks(db, chain.id, chunk.unfinalized))
-    throw Error("the chain reorganised during the repair, at blocks {}; run it again",
-                to_string(chunk.blocks));
   for (const BlockRange range : blocks.ranges())
     store::set_coverage(db, stream, chunk.task, range, chunk.provenance);
   store::Replacement part{&chunk, blocks};

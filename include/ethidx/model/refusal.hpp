@@ -59,6 +59,11 @@ struct Refusal {
   std::optional<Service> lacked;
 };
 
+/// Whether the method is switched off, or is for a dearer plan.
+bool lacks_method(const Refusal& refusal);
+/// Whether it is about the endpoint as a whole, so that no other way of asking can help.
+bool is_about_endpoint(const Refusal& refusal);
+
 /// Its kind and message, as one line.
 std::string describe(const Refusal& refusal);
 

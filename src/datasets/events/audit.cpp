@@ -90,11 +90,7 @@ std::vector<store::CoveredRange> wanted_parts(pg::Connection& db, const store::C
 void record_repair(pg::Connection& db, const store::Chunk& chunk, const Findings& findings,
                    const ChangedEvents& changed) {
   const ChainId chain_id = chunk.stream->chain_id;
-  store::lock_bookkeeping(db, chain_id);
-  if (!store::add_unfinalized_blocks(db, chain_id, chunk.unfinalized)) {
-    throw Error("the chain reorganised during the repair, at blocks {}; run it again",
-                to_string(chunk.blocks));
-  }
+  store::add_repaired_blocks(db, chain_id, chunk.unfinalized, chunk.blocks);
   for (const store::CoveredRange& part : wanted_parts(db, chunk)) {
     const Stream stream = store::load_stream(db, part.stream_id);
     const BlockNumber known_to =

@@ -48,9 +48,7 @@ void add_withdrawal_blocks(const Node& node, const SharedSet<Address>& accounts,
 
 AccountBlocks by_nonces(const Node& node, const SharedSet<Address>& accounts, BlockRange blocks) {
   if (!is_state_cheaper(accounts, blocks)) return {blocks, {blocks}};
-  const StateChanges sent =
-      find_changes(node, StateQuery::Kind::nonce, accounts, blocks, {}, most_found_blocks);
-  return {sent.searched, sent.heights};
+  return find_changes(node, StateQuery::Kind::nonce, accounts, blocks, {}, most_found_blocks);
 }
 
 /// Adds the blocks that change that value, besides the `known`. Returns false if the endpoint has no old
@@ -58,7 +56,7 @@ AccountBlocks by_nonces(const Node& node, const SharedSet<Address>& accounts, Bl
 bool add_changes(const Node& node, StateQuery::Kind kind, const SharedSet<Address>& accounts,
                  const BlocksByAccount& known, AccountBlocks& changed) {
   try {
-    const StateChanges changes =
+    const AccountBlocks changes =
         find_changes(node, kind, accounts, changed.searched, known, most_found_blocks);
     changed.heights.add(changes.heights);
     changed = {changes.searched, changed.heights.within({changes.searched})};

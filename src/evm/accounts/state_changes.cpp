@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "state/state.hpp"
-#include "traces/tracers.hpp"
 
 namespace ethidx::evm {
 namespace {
@@ -57,9 +56,9 @@ void read_ends(const Node& node, StateQuery::Kind kind, const std::vector<Stretc
 
 }  // namespace
 
-StateChanges find_changes(const Node& node, StateQuery::Kind kind, const SharedSet<Address>& accounts,
-                          BlockRange blocks, const BlocksByAccount& known, int64_t most) {
-  StateChanges found{blocks};
+AccountBlocks find_changes(const Node& node, StateQuery::Kind kind, const SharedSet<Address>& accounts,
+                           BlockRange blocks, const BlocksByAccount& known, int64_t most) {
+  AccountBlocks found{blocks};
   std::vector<Stretch> open;
   for (const Address& account : accounts) {
     // The first block has no state before it, and no transactions.

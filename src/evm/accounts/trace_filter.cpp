@@ -9,13 +9,11 @@
 #include "fetch/crowded_block.hpp"
 #include "fetch/headers.hpp"
 #include "parse/fields.hpp"
-#include "traces/tracers.hpp"
 
 namespace ethidx::evm {
 namespace {
 
 constexpr size_t most_searches = 256;
-constexpr size_t most_listed_accounts = 1000;
 constexpr int64_t few_witness_samples = 4;
 constexpr int64_t many_witness_samples = 64;
 
@@ -34,9 +32,9 @@ struct TraceSearch {
 
 std::vector<std::string> account_lists(const SharedSet<Address>& accounts) {
   std::vector<std::string> lists;
-  size_t count = 0;
+  int64_t count = 0;
   for (const Address& account : accounts) {
-    count++ % most_listed_accounts == 0 ? void(lists.emplace_back()) : lists.back().push_back(',');
+    count++ % usual_filter_size == 0 ? void(lists.emplace_back()) : lists.back().push_back(',');
     lists.back() += fmt::format(R"("{}")", to_hex(account));
   }
   return lists;

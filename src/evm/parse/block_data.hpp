@@ -8,6 +8,8 @@
 namespace ethidx::evm {
 
 constexpr int32_t blob_type = 3;
+constexpr int32_t last_ethereum_type = 4;
+constexpr int32_t op_deposit_type = 0x7e;
 
 /// How much of a block, or of its receipts, is read.
 enum class Detail { logs, transactions };

@@ -11,10 +11,9 @@ namespace {
 
 using simdjson::dom::element;
 
-constexpr int64_t op_deposit = 0x7e;
 constexpr int64_t arbitrum_legacy = 0x78;
 constexpr std::array<int64_t, 15> known_types{
-    0, 1, 2, 3, 4, 0x64, 0x65, 0x66, 0x68, 0x69, 0x6a, arbitrum_legacy, 0x7d, op_deposit, 0x7f};
+    0, 1, 2, 3, 4, 0x64, 0x65, 0x66, 0x68, 0x69, 0x6a, arbitrum_legacy, 0x7d, op_deposit_type, 0x7f};
 
 /// Some nodes send "0x" where there is none.
 std::optional<Hash32> state_root_in(element json) {
@@ -94,7 +93,7 @@ void encode_receipt(const Fields& receipt, std::span<const Log> logs, Bytes& out
   rlp.integer(static_cast<uint64_t>(receipt.cumulative_gas.value_or(0)));
   rlp.bytes(bloom_of(receipt, logs));
   encode_logs(logs, rlp);
-  if (receipt.type == op_deposit && receipt.deposit_version) {
+  if (receipt.type == op_deposit_type && receipt.deposit_version) {
     rlp.integer(static_cast<uint64_t>(receipt.deposit_nonce));
     rlp.integer(static_cast<uint64_t>(*receipt.deposit_version));
   }
@@ -106,7 +105,7 @@ void note_form(const Fields& receipt, Receipts& receipts) {
   receipts.lacks_outcome |= !receipt.cumulative_gas || (!receipt.status && !receipt.state_root);
   receipts.lacks_state_root |= !receipt.has_state_root();
   receipts.lacks_type |= !receipt.type;
-  receipts.lacks_deposit_version |= receipt.type == op_deposit && !receipt.deposit_version;
+  receipts.lacks_deposit_version |= receipt.type == op_deposit_type && !receipt.deposit_version;
 }
 
 void append_logs(std::optional<element> json, std::vector<Log>& logs) {

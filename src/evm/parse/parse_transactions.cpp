@@ -12,8 +12,6 @@ namespace {
 using simdjson::dom::element;
 using simdjson::dom::object;
 
-constexpr int32_t last_ethereum_type = 4;
-
 // `name` is always ethidx's own text.
 
 std::optional<Uint256> number_at(object fields, std::string_view name) {

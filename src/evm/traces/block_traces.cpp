@@ -19,13 +19,6 @@ constexpr int64_t most_blocks_per_request = 10;
 /// With more to ask for one by one, the endpoint is failing.
 constexpr size_t most_single_transactions = 32;
 
-/// Whether it is about the endpoint as a whole, so that no other way of asking can help.
-bool ends_tracing(const Refusal& refusal) {
-  using enum RefusalKind;
-  return refusal.kind == rate || refusal.kind == quota || refusal.kind == unreachable ||
-         refusal.kind == wrong;
-}
-
 /// One block's part in a fetch.
 struct TracedBlock {
   const Header* header = nullptr;
@@ -140,7 +133,7 @@ class BlockTracer {
       take_tree(*asked[index].first, *asked[index].second, std::move(tree), has_logs);
     };
     const auto on_refusal = [](size_t /*index*/, const Refusal& refusal) {
-      if (ends_tracing(refusal)) throw Refused(refusal);
+      if (is_about_endpoint(refusal)) throw Refused(refusal);
       return OnRefusal::send_no_more;
     };
     node_.send(calls, 1, {on_result, on_refusal});
@@ -157,7 +150,7 @@ class BlockTracer {
   }
 
   static void note_failure(TracedBlock& block, const Refusal& refusal) {
-    if (ends_tracing(refusal)) throw Refused(refusal);
+    if (is_about_endpoint(refusal)) throw Refused(refusal);
     if (!block.failure) block.failure = refusal;
   }
 

@@ -1,10 +1,9 @@
 #include "trace_checks.hpp"
 
+#include "parse/block_data.hpp"
+
 namespace ethidx::evm {
 namespace {
-
-constexpr int32_t last_signed_type = 4;
-constexpr int32_t op_deposit_type = 0x7e;
 
 /// Precompiles and a chain's system contracts, which need not act through the EVM's own instructions.
 bool is_protocol(const Address& address) {
@@ -115,7 +114,7 @@ std::optional<TraceFault> fault_in_trace(const CallTree& tree, const TraceEviden
   if (tree.failure) return TraceFault{*tree.failure};
   if (is_unrun_deposit(tree.frames.front(), transaction)) return std::nullopt;
   // A chain's other types of transaction need not be a call with the same fields.
-  const bool is_signed = transaction.type <= last_signed_type;
+  const bool is_signed = transaction.type <= last_ethereum_type;
   if (is_signed || transaction.type == op_deposit_type) {
     if (auto fault = fault_in_root(tree, transaction)) return TraceFault{std::string(*fault), is_signed};
   }

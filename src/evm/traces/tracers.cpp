@@ -57,10 +57,6 @@ std::vector<CallTree> parse_block_traces(const Node& node, Tracer tracer, const 
                            fmt::format("it gave traces of another block for block {}", block.number));
 }
 
-bool lacks_method(const Refusal& refusal) {
-  return refusal.kind == RefusalKind::method || refusal.kind == RefusalKind::auth;
-}
-
 Refusal lack_of_tracers() {
   return {.kind = RefusalKind::method,
           .message = "it serves neither debug_traceBlockByHash nor trace_block",

@@ -18,9 +18,6 @@ Call trace_call(const Hash32& transaction);
 /// Throws Refused if the reply is malformed, or of another block.
 std::vector<CallTree> parse_block_traces(const Node& node, Tracer tracer, const BlockRef& block, Json reply);
 
-/// Whether the refusal means that the method is switched off, or is for a dearer plan.
-bool lacks_method(const Refusal& refusal);
-
 /// The refusal for an endpoint that serves none of them.
 Refusal lack_of_tracers();
 /// Throws that, unless the endpoint takes a call for the block's traces, whatever it answers.

@@ -1,5 +1,6 @@
 #include "ethidx/store/coverage/unfinalized.hpp"
 #include "ethidx/base/text.hpp"
+#include "ethidx/store/coordination/locks.hpp"
 #include "ethidx/store/dataset.hpp"
 
 namespace ethidx::store {
@@ -46,6 +47,13 @@ bool add_unfinalized_blocks(pg::Connection& db, ChainId chain_id, const std::vec
               ON CONFLICT DO NOTHING)",
            chain_id, numbers, hashes, parents);
   return true;
+}
+
+void add_repaired_blocks(pg::Connection& db, ChainId chain_id, const std::vector<BlockRef>& blocks,
+                         BlockRange repaired) {
+  lock_bookkeeping(db, chain_id);
+  if (!add_unfinalized_blocks(db, chain_id, blocks))
+    throw Error("the chain reorganised during the repair, at blocks {}; run it again", to_string(repaired));
 }
 
 void forget_unfinalized_blocks(pg::Connection& db, ChainId chain_id, BlockRange heights) {

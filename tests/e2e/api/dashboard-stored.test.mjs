@@ -2,16 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  dashboardOf,
-  LAPTOP,
-  launchBrowser,
-  openPage,
-  PHONE,
-  showView,
-  tabTo,
-  VIEWS,
-} from "../../support/browser.mjs";
+import { cells, dashboardOf, LAPTOP, launchBrowser, openPage, PHONE, showView, tabTo, VIEWS } from "../../support/browser.mjs";
 import { Chain } from "../../support/mocks/chain.mjs";
 import { assertStatus } from "../../support/ethidx.mjs";
 import { limited, refusalSaying } from "../../support/mocks/limited-node.mjs";

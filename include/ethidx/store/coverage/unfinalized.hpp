@@ -12,6 +12,9 @@ std::vector<BlockRef> unfinalized_blocks(pg::Connection& db, ChainId chain_id,
 /// Stores the hashes of `blocks`, which ascend. False, with nothing stored, if they are on another fork than
 /// those stored. Needs the bookkeeping lock.
 bool add_unfinalized_blocks(pg::Connection& db, ChainId chain_id, const std::vector<BlockRef>& blocks);
+/// Takes that lock and does the same for a repair of `repaired`, which it ends by throwing if they are.
+void add_repaired_blocks(pg::Connection& db, ChainId chain_id, const std::vector<BlockRef>& blocks,
+                         BlockRange repaired);
 
 void forget_unfinalized_blocks(pg::Connection& db, ChainId chain_id, BlockRange heights);
 
