@@ -70,6 +70,17 @@ std::shared_ptr<PGconn> connect_blocking(LocationOptions options) {
   return {PQconnectdbParams(keys.data(), values.data(), 0), PQfinish};
 }
 
+/// At exit, libraries such as Kerberos free their state, which a thread that is still connecting may be
+/// using.
+void skip_cleanup_at_exit() {
+  const auto end_now = [](int status, void* /*argument*/) {
+    std::fflush(nullptr);
+    std::_Exit(status);
+  };
+  static std::once_flag registered;
+  std::call_once(registered, on_exit, +end_now, nullptr);
+}
+
 }  // namespace
 
 // Only libpq's blocking call gives up a silent host for the next, so it runs in a thread that can be left.
@@ -84,7 +95,9 @@ std::shared_ptr<PGconn> connect_to(const std::string& location, const std::stop_
   std::future<std::shared_ptr<PGconn>> outcome = attempt.get_future();
   std::thread(std::move(attempt), std::move(ordered)).detach();
   while (outcome.wait_for(100ms) != std::future_status::ready) {
-    if (stop.stop_requested()) throw Cancelled();
+    if (!stop.stop_requested()) continue;
+    skip_cleanup_at_exit();
+    throw Cancelled();
   }
   std::shared_ptr<PGconn> connection = outcome.get();
   if (PQstatus(connection.get()) != CONNECTION_OK) return connection;
