@@ -18,7 +18,7 @@ struct Slice {
 };
 
 /// Sizes the slices of one stream from how dense its blocks are and how fast each endpoint is, so that a
-/// slice fits in memory and takes a second or two, whether that is ten blocks or ten million.
+/// slice fits in memory and takes a few seconds, whether that is ten blocks or ten million.
 class SliceSizer {
  public:
   struct Conditions {

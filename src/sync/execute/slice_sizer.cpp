@@ -6,9 +6,10 @@ namespace ethidx::sync {
 namespace {
 
 constexpr auto slice_time = 1500ms;
-constexpr int round_trips_per_slice = 6;
+// The checks at the two ends of a slice take up to half of them.
+constexpr int round_trips_per_slice = 12;
 // A bisection takes a round trip for each halving, so a smaller slice is hardly any quicker.
-constexpr int more_time_to_bisect = 8;
+constexpr int more_time_to_bisect = 5;
 constexpr int64_t first_slice_blocks = 16;
 // A first burst may pass a rate limit that the next will meet, so slices whose calls grow with them grow
 // slowly.
@@ -95,6 +96,9 @@ Slice SliceSizer::slice_for(const Conditions& conditions, const Density& density
   // What a slice has fetched is lost if the calls run out before its end.
   const int64_t affordable = std::max<int64_t>(1, conditions.calls_left / (4 * int64_t{conditions.sharers}));
   int64_t blocks = timely_blocks;
+  // A slice is cut to whole searches below. One that may grow by less than a search would then never grow.
+  if (conditions.level == Verification::checked && limits.range && blocks > *limits.range)
+    blocks += (*limits.range - blocks % *limits.range) % *limits.range;
   if (density.bytes_per_block > 0) blocks = std::min(blocks, to_blocks(bytes / density.bytes_per_block));
   if (conditions.reads_each_block()) blocks = std::min({blocks, most_headers, affordable});
   // Near the end the slices shrink, so that the workers finish together.

@@ -20,6 +20,25 @@ TEST_CASE("waiting for a shared ration does not shrink slices until their checks
   CHECK(slice.blocks / slice.blocks_per_request > 4 * checking_calls);
 }
 
+TEST_CASE("on a distant endpoint with a narrow range, slices grow past the round trips of their checks") {
+  constexpr int64_t searches_in_flight = 4;
+  const auto searches_with_checks_of = [](int64_t round_trips) {
+    const SliceSizer::Conditions conditions{
+        .limits = {.range = 50}, .latency = 200ms, .workers = 4, .blocks_left = 1'000'000};
+    SliceSizer sizer;
+    int64_t searches = 0;
+    for (int round = 0; round < 20; ++round) {
+      const Slice slice = sizer.next_slice(conditions);
+      searches = slice.blocks / slice.blocks_per_request;
+      const int64_t searching = (searches + searches_in_flight - 1) / searches_in_flight;
+      sizer.observe(conditions, slice, {}, (round_trips + searching) * conditions.latency);
+    }
+    return searches;
+  };
+  CHECK(searches_with_checks_of(4) >= 6 * searches_in_flight);
+  CHECK(searches_with_checks_of(8) >= 2 * searches_in_flight);
+}
+
 TEST_CASE("slices are short while an endpoint's limit on the range rises, and long again once it is steady") {
   SliceSizer sizer;
   const auto searches_under = [&](int64_t range) {
