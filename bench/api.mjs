@@ -49,7 +49,8 @@ await watcher.connect();
 /** @param {(string | number)[]} args */
 const start = (...args) => startEthidx([...args, "--db", db.url, "--rpc", node.url], UNHURRIED);
 assertStatus(await start("migrate").finished, 0);
-const server = start("serve", ...ANY_PORT);
+// Its sessions get the name that they have during a request, so that idle ones are found too.
+const server = startEthidx(["serve", ...ANY_PORT, "--db", db.url], { ...UNHURRIED, env: { PGAPPNAME: "ethidx api" } });
 const api = await apiOf(server);
 
 /**
@@ -66,6 +67,9 @@ async function timed(target, request) {
   return { ms, text };
 }
 
+/** By process. A session that the server has closed keeps its last count. @type {Map<number, number>} */
+const ticksOfServer = new Map();
+
 /** The events stored, and the CPU time of the server with its database sessions and of the whole machine. */
 async function reading() {
   const { rows } = await watcher.query(`select
@@ -73,10 +77,11 @@ async function reading() {
     (select coalesce(json_agg(array[from_block, to_block]), '[]') from coverage) as ranges`);
   /** @param {string} path @param {number[]} fields */
   const ticks = (path, fields) => sum(fields.map((at) => Number(readFileSync(path, "utf8").split(/ +/)[at])));
+  for (const pid of [server.pid, ...rows[0].pids]) ticksOfServer.set(pid, ticks(`/proc/${pid}/stat`, [13, 14]));
   return {
     at: performance.now() / 1000,
     events: sum(rows[0].ranges.map(([from, to]) => eventsUpTo[to] - eventsUpTo[from - 1])),
-    serverTicks: sum([server.pid, ...rows[0].pids].map((pid) => ticks(`/proc/${pid}/stat`, [13, 14]))),
+    serverTicks: sum([...ticksOfServer.values()]),
     machineTicks: ticks("/proc/stat", [1, 2, 3, 6, 7]),
   };
 }
@@ -92,6 +97,8 @@ async function backfillInWindows() {
   page.on("message", (ms) => timesInBackfill.push(ms)).postMessage(true);
   // The first requests open the server's sessions.
   await waitUntil("the page has loaded", () => timesInBackfill.length >= 4);
+  await reading();
+  assert.ok(ticksOfServer.size > 1, "the server's sessions were not found");
   timesInBackfill.length = 0;
   const windows = [];
   for (let before = await reading(); run.running; ) {
