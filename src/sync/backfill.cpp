@@ -55,15 +55,16 @@ StreamResult result_of(pg::Connection& db, const Job& job) {
   StreamResult result{job, store::missing_blocks(db, job.stream->id, job.task, job.blocks, job.levels.least),
                       uncovered_at(job.levels.least)};
   result.removed.remove(result.missing);
+  const RangeSet not_stored = uncovered_at(Verification::checked);
   result.below_level = result.missing;
-  result.below_level.remove(uncovered_at(Verification::checked));
+  result.below_level.remove(not_stored);
   int64_t counted_higher = 0;
   for (const Verification level : {Verification::receipts, Verification::bloom, Verification::checked}) {
     result.blocks_at[level] = job.blocks.block_count() - uncovered_at(level).block_count() - counted_higher;
     counted_higher += result.blocks_at[level];
   }
   RangeSet unconfirmed = job.blocks;
-  unconfirmed.remove(uncovered_at(Verification::checked));
+  unconfirmed.remove(not_stored);
   unconfirmed.remove(store::confirmed_blocks(db, job.stream->id, job.task));
   result.unconfirmed = unconfirmed.block_count();
   return result;
